@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "support/connection.h"
+
+namespace rollup::test {
+
+enum class Comparison {
+    /// Values must print alike. Floats may differ by rounding, since the order of a sum is not defined.
+    by_text,
+    /// Values must be equal, for results that may spell one value in several ways, such as the key 1.0 or 1.00.
+    by_equality,
+};
+
+/// How a relation differs from a query, in columns or as a multiset of rows. Empty if it does not. One statement
+/// reads both, so they share a snapshot at any isolation level.
+std::string difference(Connection& connection, const std::string& relation, const std::string& query,
+                       Comparison comparison = Comparison::by_text);
+
+}  // namespace rollup::test
