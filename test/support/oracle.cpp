@@ -69,31 +69,38 @@ std::string describe(const std::vector<Row>& rows, const std::string& owner) {
     return text;
 }
 
+/// The line break ends a comment that the query may end in.
+std::string enclosed(const std::string& query) { return "SELECT * FROM (" + query + "\n) expected"; }
+
 }  // namespace
 
 std::string difference(Connection& connection, const std::string& relation, const std::string& query,
                        Comparison comparison) {
-    // The line break ends a comment that the query may end in.
+    const std::string columns = column_difference(connection, relation, query);
+    return columns.empty() ? row_difference(connection, relation, query, comparison) : columns;
+}
+
+std::string column_difference(Connection& connection, const std::string& relation, const std::string& query) {
+    const std::vector<Column> got = connection.exec("SELECT * FROM " + relation + " LIMIT 0").columns;
+    const std::vector<Column> expected = connection.exec(enclosed(query) + " LIMIT 0").columns;
+    if (got == expected) return "";
+    return fmt::format("{} has the columns{}\nthe query has{}\n", relation, describe(got), describe(expected));
+}
+
+std::string row_difference(Connection& connection, const std::string& relation, const std::string& query,
+                           Comparison comparison) {
     const std::string got = "SELECT * FROM " + relation;
-    const std::string expected = "SELECT * FROM (" + query + "\n) expected";
-
-    const std::vector<Column> got_columns = connection.exec(got + " LIMIT 0").columns;
-    const std::vector<Column> columns = connection.exec(expected + " LIMIT 0").columns;
-    if (got_columns != columns) {
-        return fmt::format("{} has the columns{}\nthe query has{}\n", relation, describe(got_columns),
-                           describe(columns));
-    }
-
-    constexpr const char* both = "SELECT true, * FROM ({}) a UNION ALL SELECT false, * FROM ({}) b";
-    const std::string sql = comparison == Comparison::by_text
-                                ? fmt::format(both, got, expected)
-                                : fmt::format(both, got + " EXCEPT ALL " + expected, expected + " EXCEPT ALL " + got);
+    const std::string expected = enclosed(query);
+    constexpr const char* both = "SELECT *, true FROM ({}) a UNION ALL SELECT *, false FROM ({}) b";
+    Result result =
+        connection.exec(comparison == Comparison::by_text
+                            ? fmt::format(both, got, expected)
+                            : fmt::format(both, got + " EXCEPT ALL " + expected, expected + " EXCEPT ALL " + got));
+    result.columns.pop_back();
     std::vector<Row> extra;
     std::vector<Row> missing;
-    for (const Row& row : connection.exec(sql).rows) {
-        (row.front() == "t" ? extra : missing).emplace_back(row.begin() + 1, row.end());
-    }
-    cancel(extra, missing, columns);
+    for (const Row& row : result.rows) (row.back() == "t" ? extra : missing).emplace_back(row.begin(), row.end() - 1);
+    cancel(extra, missing, result.columns);
     return describe(extra, relation) + describe(missing, "the query");
 }
 

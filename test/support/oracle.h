@@ -18,4 +18,9 @@ enum class Comparison {
 std::string difference(Connection& connection, const std::string& relation, const std::string& query,
                        Comparison comparison = Comparison::by_text);
 
+/// The two halves of `difference`, for callers that compare the same relation many times.
+std::string column_difference(Connection& connection, const std::string& relation, const std::string& query);
+std::string row_difference(Connection& connection, const std::string& relation, const std::string& query,
+                           Comparison comparison);
+
 }  // namespace rollup::test
