@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# Where the project is, what it needs, and how its C++ tests are configured. Every script sources this first.
+
+cd "$(dirname "${BASH_SOURCE[0]}")/../.." || exit
+
+# The caller's connection settings must not lead a client to a cluster of theirs.
+for variable in "${!PG@}"; do
+    [[ $variable == PG_CONFIG ]] || unset "$variable"
+done
+# The scripts run make afresh, not as a part of the make that called them.
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+export PG_CONFIG=${PG_CONFIG:-pg_config}
+JOBS=${JOBS:-$(nproc)}
+CMAKE_BUILD=build/cmake
+# shellcheck disable=SC2034  # for the scripts that source this
+TEST_PACKAGES=(cmake libpq-dev libgtest-dev)
+
+heading() { printf '\n== %s\n' "$*"; }
+
+die() {
+    echo "$*" >&2
+    exit 1
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || die "$output"
+}
+
+# The major version of the Debian server that PG_CONFIG stands for, installed or not. Nothing for any other server.
+debian_version() {
+    local path
+    path=$(command -v "$PG_CONFIG") || path=$PG_CONFIG
+    if [[ $path =~ ^/usr/lib/postgresql/([0-9]+)/bin/pg_config$ ]]; then
+        echo "${BASH_REMATCH[1]}"
+    elif [[ $path =~ ^((/usr)?/bin/)?pg_config$ ]]; then
+        if [[ $("$path" --version 2>/dev/null) =~ ^PostgreSQL\ ([0-9]+) ]]; then
+            echo "${BASH_REMATCH[1]}"
+        else
+            echo 15
+        fi
+    fi
+}
+
+# Installs what building and running the extension needs, and the given packages.
+install_packages() {
+    local packages=(g++ make libboost-dev libfmt-dev "$@") version
+    version=$(debian_version)
+    if [[ $version ]]; then
+        packages+=("postgresql-$version" "postgresql-server-dev-$version")
+    elif ! command -v "$PG_CONFIG" >/dev/null; then
+        die "PG_CONFIG names \"$PG_CONFIG\", which does not exist."
+    fi
+    scripts/install-packages "${packages[@]}"
+}
+
+configure_cmake() {
+    quietly cmake -S . -B "$CMAKE_BUILD" -DSERVER_INCLUDE_DIR="$("$PG_CONFIG" --includedir-server)"
+}

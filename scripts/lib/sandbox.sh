@@ -1,0 +1,71 @@
+# shellcheck shell=bash
+# A temporary folder with a private copy of PostgreSQL and its throwaway clusters. It goes when the script ends.
+
+SANDBOX=$(mktemp -d "${TMPDIR:-/tmp}/rollup.XXXXXX")
+BINDIR=
+
+# The server refuses to run as root, and the clone may be closed to other users. So whatever this runs must first
+# have been copied into the sandbox and handed over.
+unprivileged() {
+    local switch=()
+    ((EUID != 0)) || switch=(setpriv --reuid=nobody --regid="$(id -g nobody)" --clear-groups)
+    "${switch[@]}" env --chdir="$SANDBOX" HOME="$SANDBOX" TMPDIR="$SANDBOX" LC_ALL=C.UTF-8 \
+        ROLLUP_TEST_BINDIR="$BINDIR" "$@"
+}
+
+hand_over() {
+    ((EUID != 0)) || chown -Rh nobody: "$SANDBOX"
+}
+
+# An interrupted test program leaves its clusters running, so this looks for all of them.
+remove_sandbox() {
+    local pid_file
+    for pid_file in "$SANDBOX"/{data,*/data}/postmaster.pid; do
+        [[ -e $pid_file ]] || continue
+        unprivileged "$BINDIR/pg_ctl" stop --silent --mode=immediate --pgdata="${pid_file%/*}" || true
+    done
+    rm -rf "$SANDBOX"
+}
+trap remove_sandbox EXIT
+
+# PostgreSQL finds its files relative to its programs, so a copy that keeps the layout is an installation.
+install_extension() {
+    local root=$SANDBOX/install folders
+    heading "Building for $("$PG_CONFIG" --version)"
+    make --silent --jobs="$JOBS" PG_CONFIG="$PG_CONFIG"
+
+    mapfile -t folders < <("$PG_CONFIG" --bindir --pkglibdir --sharedir)
+    mkdir "$root"
+    tar --create --directory=/ --exclude=bitcode "${folders[@]#/}" | tar --extract --directory="$root"
+    quietly make install PG_CONFIG="$PG_CONFIG" DESTDIR="$root"
+    BINDIR=$root${folders[0]}
+    hand_over
+}
+
+# Starts the sandbox's own cluster and points clients at it. The arguments are lines for postgresql.conf.
+start_cluster() {
+    local data=$SANDBOX/data
+    export PGHOST=$SANDBOX PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
+    quietly unprivileged "$BINDIR/initdb" --pgdata="$data" --username=postgres --auth=trust --encoding=UTF8 \
+        --locale=C.UTF-8 --no-sync
+    printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$SANDBOX'" \
+        "shared_preload_libraries = 'rollup'" "max_worker_processes = 24" "timezone = 'UTC'" "$@" \
+        >>"$data/postgresql.conf"
+    unprivileged "$BINDIR/pg_ctl" start --silent --wait --pgdata="$data" --log="$SANDBOX/server.log" ||
+        die "$(cat "$SANDBOX/server.log")"
+}
+
+stop_cluster() {
+    unprivileged "$BINDIR/pg_ctl" stop --silent --mode=immediate --pgdata="$SANDBOX/data" || true
+    rm -rf "$SANDBOX/data"
+    unset PGHOST PGPORT PGUSER PGDATABASE
+}
+
+# From a fresh clone to a running cluster with the extension and the flights sample in it.
+start_demo_cluster() {
+    install_packages
+    install_extension
+    heading "Starting a throwaway cluster in $SANDBOX, with the flights that left New York in January 2013"
+    start_cluster "cluster_name = 'rollup demo'"
+    "$BINDIR/psql" --no-psqlrc --quiet --set=ON_ERROR_STOP=on --file=demo/load.sql
+}
