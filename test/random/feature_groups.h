@@ -1,0 +1,21 @@
+#pragma once
+
+namespace rollup::test {
+
+/// The groups of queries that the extension keeps incrementally. Add a group here once it does.
+inline constexpr const char* default_features = "basic";
+
+/// What a query may use. The group `basic` is always there: one table, WHERE, GROUP BY, HAVING, FILTER, and count,
+/// sum and avg of exact types.
+struct Features {
+    /// Every other aggregate, DISTINCT, grouping sets and projections.
+    bool measures = false;
+    /// Joins, views, CTEs, subqueries, set operations, windows, top-N and the clock.
+    bool nested = false;
+    /// Recursion, which no incremental strategy covers.
+    bool recursive = false;
+    /// The server has the hll and tdigest extensions.
+    bool sketches = false;
+};
+
+}  // namespace rollup::test
