@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A temporary folder with a private copy of PostgreSQL and its throwaway clusters. It goes when the script ends.
 
-SANDBOX=$(mktemp -d "${TMPDIR:-/tmp}/rollup.XXXXXX")
+SANDBOX=$(realpath "$(mktemp -d "${TMPDIR:-/tmp}/rollup.XXXXXX")")
 BINDIR=
 
 # The server refuses to run as root, and the clone may be closed to other users. So whatever this runs must first
@@ -28,6 +28,15 @@ remove_sandbox() {
 }
 trap remove_sandbox EXIT
 
+# conda's programs ignore where they are. They hold absolute paths, with room left after each for conda to rewrite it
+# as it installs them. This does the same to the copies.
+relocate_programs() {
+    ROOT=$1 PREFIX=$2 perl -0777 -pi -e '
+        my $room = length $ENV{ROOT};
+        s{(?<=\0)(\Q$ENV{PREFIX}\E/[^\0]*)\0{$room}(?=\0)}{$ENV{ROOT}$1}g' "$BINDIR"/{postgres,initdb,pg_config}
+    [[ $("$BINDIR/pg_config" --sharedir) == "$1"/* ]] || die "Cannot make a private copy of the PostgreSQL in $2."
+}
+
 # PostgreSQL finds its files relative to its programs, so a copy that keeps the layout is an installation.
 install_extension() {
     local root=$SANDBOX/install folders
@@ -39,6 +48,7 @@ install_extension() {
     tar --create --directory=/ --exclude=bitcode "${folders[@]#/}" | tar --extract --directory="$root"
     quietly make install PG_CONFIG="$PG_CONFIG" DESTDIR="$root"
     BINDIR=$root${folders[0]}
+    [[ $("$BINDIR/pg_config" --sharedir) == "$root"/* ]] || relocate_programs "$root" "${folders[0]%/*}"
     hand_over
 }
 
