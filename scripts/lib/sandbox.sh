@@ -43,7 +43,7 @@ install_extension() {
     heading "Building for $("$PG_CONFIG" --version)"
     make --silent --jobs="$JOBS" PG_CONFIG="$PG_CONFIG"
 
-    mapfile -t folders < <("$PG_CONFIG" --bindir --pkglibdir --sharedir)
+    mapfile -t folders <<<"$("$PG_CONFIG" --bindir --pkglibdir --sharedir)"
     mkdir "$root"
     tar --create --directory=/ --exclude=bitcode "${folders[@]#/}" | tar --extract --directory="$root"
     quietly make install PG_CONFIG="$PG_CONFIG" DESTDIR="$root"
