@@ -79,7 +79,7 @@ void add_holistic(Aggregates& all) {
                            {"rank(2) WITHIN GROUP (ORDER BY {0}){2}", int4, int8, sorts},
                            {"string_agg({0}, ',' ORDER BY {1}, {0}){2}", text, text, sorts},
                            {"string_agg(DISTINCT {0}, ',' ORDER BY {0}){2}", text, text, sorts},
-                           {"array_agg({0} ORDER BY {1} DESC, {0}){2}", int4, array, sorts},
+                           {"array_agg({0}::int4 ORDER BY {1} DESC, {0}){2}", int4, array, sorts},
                            {"json_agg({0} ORDER BY {0}){2}", text, json, sorts},
                            {"jsonb_object_agg(coalesce({0}, '-'), {1} ORDER BY {1}){2}", text, jsonb, sorts},
                            {"lib.sum({0}){2}", int4, int4},
