@@ -1,0 +1,82 @@
+PG_CONFIG ?= pg_config
+
+# These targets set the machine up first, so they must work before PostgreSQL is installed.
+SCRIPTED = demo psql test lint
+
+ifneq ($(filter $(SCRIPTED),$(MAKECMDGOALS)),)
+
+export PG_CONFIG
+.PHONY: $(SCRIPTED)
+$(SCRIPTED):
+	@scripts/$@
+
+else
+
+EXTENSION = rollup
+VERSION_OF_EXTENSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" rollup.control)
+BUILD := build/pg$(shell $(PG_CONFIG) --version | sed 's/^PostgreSQL \([0-9]*\).*/\1/')
+
+MODULE_big = rollup
+OBJS := $(patsubst %,$(BUILD)/%.o,$(basename $(sort $(shell find src -name '*.c' -o -name '*.cpp'))))
+DATA_built = $(BUILD)/rollup--$(VERSION_OF_EXTENSION).sql
+EXTRA_CLEAN = build
+
+PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -MMD -MP
+PG_CFLAGS = -Wextra $(WERROR) -fvisibility=hidden
+PG_CXXFLAGS = -std=c++20 -Wextra $(WERROR) -fvisibility=hidden -fvisibility-inlines-hidden
+SHLIB_LINK = -lfmt -lstdc++
+
+TEST_OUTPUT ?= $(BUILD)
+REGRESS = $(sort $(notdir $(basename $(wildcard sql/*.sql))))
+REGRESS_OPTS = --outputdir=$(TEST_OUTPUT)/regress --load-extension=rollup --encoding=UTF8 --no-locale
+ISOLATION = $(sort $(notdir $(basename $(wildcard test/isolation/specs/*.spec))))
+ISOLATION_OPTS = --inputdir=test/isolation --outputdir=$(TEST_OUTPUT)/isolation --load-extension=rollup
+
+# PGXS would build bitcode without the flags above.
+override with_llvm = no
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+include $(PGXS)
+
+# Some builds of PostgreSQL name compilers that only their build machine had.
+ifeq ($(shell command -v $(firstword $(CXX))),)
+CC = cc
+CXX = c++
+endif
+
+# They may also pass a warning flag that this compiler lacks.
+override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
+
+# Our own C++ is a small share of any statement's time, and full debug information doubles the build's.
+override CXXFLAGS += -g1
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(CPPFLAGS) -Wno-declaration-after-statement -c -o $@ $<
+
+# The server's and the standard library's headers are most of each file, so they are compiled once.
+$(BUILD)/src/core/%.o: src/core/%.cpp $(BUILD)/core/standard.h.gch
+	@mkdir -p $(@D)
+	$(CXX) -include $(BUILD)/core/standard.h $(CXXFLAGS) $(CPPFLAGS) -c -o $@ $<
+
+$(BUILD)/%.o: %.cpp $(BUILD)/pg/server.h.gch
+	@mkdir -p $(@D)
+	$(CXX) -include $(BUILD)/pg/server.h $(CXXFLAGS) $(CPPFLAGS) -c -o $@ $<
+
+$(BUILD)/core/standard.h.gch $(BUILD)/pg/server.h.gch: $(BUILD)/%.gch: src/% src/core/standard.h
+	@mkdir -p $(@D)
+	$(CXX) $(CXXFLAGS) $(CPPFLAGS) -x c++-header -c -o $@ $<
+
+$(DATA_built): $(sort $(wildcard src/schema/*.sql))
+	@mkdir -p $(@D)
+	cat $^ > $@
+
+# Each server version has its own objects, but all share one rollup.so: link again after a switch.
+$(shlib): build/linked-for
+build/linked-for: FORCE
+	@mkdir -p $(@D)
+	@echo $(BUILD) | cmp -s - $@ || echo $(BUILD) > $@
+
+.PHONY: FORCE
+-include $(OBJS:.o=.d)
+
+endif

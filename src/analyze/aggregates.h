@@ -1,0 +1,23 @@
+// Calls of aggregates, in the terms of the table of measures.
+#pragma once
+
+#include "analyze/builder.h"
+#include "core/measures.h"
+
+namespace rollup::analyze {
+
+// Enough of a call to find its entry. An aggregate is known by its OID: a user's own never is, whatever its name.
+core::Call identify(const Aggref* call);
+
+struct Treatment {
+    const core::MeasureRule& rule;
+    bool by_distinct_values;  // it aggregates a stage that counts each value of each group
+};
+Treatment treatment_of(const Aggref* call);
+
+// The whole call, for a bound one.
+core::Call describe_call(Aggref* call);
+
+std::vector<Node*> arguments_of(const Aggref* call);
+
+}  // namespace rollup::analyze

@@ -1,0 +1,87 @@
+#include "analyze/analysis.h"
+
+#include "analyze/query.h"
+#include "core/evaluation.h"
+#include "core/fingerprint.h"
+#include "core/properties.h"
+#include "pg/session.h"
+
+namespace rollup::analyze {
+namespace {
+
+// Constants are written in forms that read back the same under any rollup's settings.
+const pg::Settings& deparse_settings() {
+    static const auto& settings = *new pg::Settings{{"DateStyle", "ISO, YMD"},
+                                                    {"IntervalStyle", "iso_8601"},
+                                                    {"TimeZone", "UTC"},
+                                                    {"extra_float_digits", "3"},
+                                                    {"quote_all_identifiers", "off"},
+                                                    {"standard_conforming_strings", "on"},
+                                                    {"search_path", "pg_catalog, pg_temp"}};
+    return settings;
+}
+
+std::vector<int> in_output(const core::Columns& output, const core::Columns& columns) {
+    std::vector<int> result = core::positions(output, columns);
+    std::ranges::sort(result);
+    return result;
+}
+
+void make_plan(Analysis& analysis, const Query* query) {
+    Builder builder(analysis.survey);
+    const Table result = translate(builder, pg::copy(query), nullptr);
+    core::Plan& plan = builder.plan;
+    plan.root = result.node;
+    plan.output = result.columns;
+    if (const auto key = core::unique_subset(plan, plan.root, plan.output)) {
+        analysis.unique_key = in_output(plan.output, *key);
+    }
+    plan.prune();
+    builder.require_storable();
+    if (const auto top = core::top_aggregate(plan))
+        analysis.group_keys = in_output(plan.output, plan.layout(*top)->key);
+    analysis.notes = builder.notes();
+    analysis.notes.push_back({"result", core::Strategy::delta, "only the rows that changed are written"});
+    analysis.plan = std::move(plan);
+}
+
+int64 fingerprint(const Analysis& analysis) {
+    std::string text = analysis.survey.meaning;
+    if (analysis.plan) text += core::fingerprint(*analysis.plan);
+    for (size_t source = 0; source < analysis.survey.sources.size(); source++) {
+        text += fmt::format(";{}:{}", analysis.survey.sources[source].relation,
+                            fmt::join(analysis.attributes(static_cast<int>(source)), ","));
+    }
+    if (!analysis.plan) {
+        for (const Oid view : analysis.survey.views) {
+            text += pg::call(pg_get_querydef, pg::view_query(view), false);
+        }
+    }
+    return static_cast<int64>(
+        hash_bytes_extended(reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()), 0));
+}
+
+}  // namespace
+
+std::set<int> Analysis::attributes(int source) const {
+    return plan ? plan->attributes(source) : survey.reads.at(survey.sources.at(source).relation);
+}
+
+Analysis analyze(const Query* query) {
+    Analysis analysis;
+    pg::with_settings(deparse_settings(), [&] {
+        analysis.survey = survey(query);
+        try {
+            if (!analysis.survey.unwatched.empty()) throw Unsupported{analysis.survey.unwatched};
+            make_plan(analysis, query);
+        } catch (const Unsupported& unsupported) {
+            analysis.why_full = unsupported.reason;
+            analysis.unique_key.reset();
+            analysis.notes = {{"query", core::Strategy::full, unsupported.reason}};
+        }
+        analysis.fingerprint = fingerprint(analysis);
+    });
+    return analysis;
+}
+
+}  // namespace rollup::analyze

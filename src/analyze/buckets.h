@@ -1,0 +1,15 @@
+// Turns a key that is a time bucket back into a range on the source's column.
+#pragma once
+
+#include "analyze/builder.h"
+
+namespace rollup::analyze {
+
+// The keys that are buckets of a column that `input` provides. A range may be a little too wide, since the key itself
+// is compared too, but is never too narrow.
+std::vector<core::Bucket> find_buckets(const Builder& builder, NodeId input, const Columns& keys);
+
+// The buckets whose range an index or partition pruning can use.
+std::vector<core::Bucket> indexed(const Builder& builder, std::vector<core::Bucket> buckets);
+
+}  // namespace rollup::analyze

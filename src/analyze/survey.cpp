@@ -1,0 +1,187 @@
+#include "analyze/survey.h"
+
+#include "analyze/purity.h"
+#include "core/sql.h"
+#include "pg/catalog.h"
+#include "pg/compat.h"
+#include "pg/nodes.h"
+
+namespace rollup::analyze {
+namespace {
+
+// A column of pg_proc as text, or empty.
+std::string function_field(HeapTuple function, AttrNumber field, Oid type) {
+    return pg::call([&]() -> const char* {
+        bool is_null = false;
+        const Datum value = SysCacheGetAttr(PROCOID, function, field, &is_null);
+        if (is_null) return "";
+        return type == TEXTOID ? TextDatumGetCString(value) : OidOutputFunctionCall(F_ARRAY_OUT, value);
+    });
+}
+
+class Surveyor {
+public:
+    Survey result;
+
+    void query(const Query* top) {
+        pg::walk(pg::copy(top), [&](Node* node, int) {
+            if (const auto* query = PG_AS(Query, node)) relations(query);
+            calls(node, true);
+            return true;
+        });
+    }
+
+private:
+    void cannot_watch(const std::string& reason) {
+        if (result.unwatched.empty()) result.unwatched = reason;
+    }
+
+    void relations(const Query* query) {
+        for (RangeTblEntry* entry : pg::items<RangeTblEntry>(query->rtable)) {
+            // Before 16, a view's query begins with two entries for the view itself.
+            if (entry->rtekind == RTE_RELATION && entry->inFromCl) relation(query, entry);
+        }
+    }
+
+    void relation(const Query* query, RangeTblEntry* entry) {
+        const pg::OpenRelation table(entry->relid, AccessShareLock);
+        const std::string name = pg::quote_name(RelationGetRelationName(table.get()));
+        std::set<int>& reads = result.reads[entry->relid];
+        for (const int attribute : selected_attributes(query, entry)) {
+            if (attribute < 0) cannot_watch("the query reads a system column of " + name);
+            if (attribute > 0) read(table, attribute, reads);
+            if (attribute != 0) continue;
+            type(table->rd_rel->reltype);
+            for (const int each : table.attributes()) read(table, each, reads);
+        }
+        const char kind = table->rd_rel->relkind;
+        if (kind == RELKIND_VIEW) {
+            if (core::holds(result.views, entry->relid)) return;
+            result.views.push_back(entry->relid);
+            this->query(pg::view_query(entry->relid));
+        } else if (pg::call(IsCatalogRelationOid, entry->relid)) {
+            cannot_watch(name + " is a system catalog, whose changes cannot be watched");
+        } else if (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) {
+            source({entry->relid, entry->inh});
+        } else {
+            const char* what = kind == RELKIND_MATVIEW    ? "materialized view"
+                               : kind == RELKIND_SEQUENCE ? "sequence"
+                                                          : "foreign table";
+            cannot_watch(fmt::format("{} is a {}, whose changes cannot be watched", name, what));
+        }
+    }
+
+    void read(const pg::OpenRelation& table, int attribute, std::set<int>& reads) {
+        reads.insert(attribute);
+        pg::walk(pg::call(pg::virtual_column, table.get(), attribute), [&](Node* node, int) {
+            if (const auto* var = PG_AS(Var, node)) reads.insert(var->varattno);
+            calls(node, true);
+            return true;
+        });
+    }
+
+    void source(const Source& source) {
+        if (core::holds(result.sources, source)) return;
+        result.sources.push_back(source);
+        for (const Oid member :
+             source.with_children ? pg::family(source.relation, AccessShareLock) : std::vector{source.relation}) {
+            result.also_depends_on.insert(member);
+            const pg::RelationFacts facts = pg::relation_facts(member).value();
+            const std::string name = pg::quote_name(facts.name);
+            if (facts.kind == RELKIND_FOREIGN_TABLE) {
+                cannot_watch(name + " is a foreign table, whose changes cannot be watched");
+            } else if (facts.persistence == RELPERSISTENCE_TEMP) {
+                cannot_watch(name + " is a temporary table, which other sessions cannot read");
+            } else if (facts.persistence == RELPERSISTENCE_UNLOGGED) {
+                result.reads_unlogged = true;
+            }
+        }
+    }
+
+    // `direct` is false inside a function's body, where the function's own volatility speaks for what it calls.
+    void calls(Node* node, bool direct) {
+        if (const auto* var = PG_AS(Var, node)) type(var->vartype);
+        if (const auto* constant = PG_AS(Const, node)) type(constant->consttype);
+        if (const auto* cast = PG_AS(CoerceToDomain, node)) type(cast->resulttype);
+        if (const auto* cast = PG_AS(CoerceViaIO, node)) type(cast->resulttype);
+        if (const auto* row = PG_AS(RowExpr, node)) type(row->row_typeid);
+        for (const Oid called : functions_of(node)) function(called);
+        if (!direct) return;
+        const Purity purity = purity_of(node);
+        result.reads_clock = result.reads_clock || purity.kind == Purity::clock;
+        result.calls_volatile = result.calls_volatile || purity.kind == Purity::is_volatile;
+        if (purity.kind == Purity::unwatched) cannot_watch(purity.reason);
+    }
+
+    void function(Oid oid) {
+        if (pg::is_builtin(oid) || !result.functions.insert(oid).second) return;
+        HeapTuple row = pg::cached_row(PROCOID, oid);
+        const auto* form = pg::row_of<Form_pg_proc>(row);
+        result.meaning += fmt::format("{} {} {} {}", form->proisstrict, form->prosecdef,
+                                      function_field(row, Anum_pg_proc_prosrc, TEXTOID),
+                                      function_field(row, Anum_pg_proc_proconfig, TEXTARRAYOID));
+        for (const AttrNumber field : {Anum_pg_proc_prosqlbody, Anum_pg_proc_proargdefaults}) {
+            const std::string tree = function_field(row, field, TEXTOID);
+            if (tree.empty()) continue;
+            const PGFunction text =
+                field == Anum_pg_proc_prosqlbody ? pg_get_function_sqlbody : pg_get_function_arguments;
+            result.meaning += pg::to_string(pg::call([&] { return DirectFunctionCall1(text, ObjectIdGetDatum(oid)); }));
+            pg::walk(pg::call(stringToNode, tree.c_str()), [&](Node* node, int) {
+                calls(node, false);
+                return true;
+            });
+        }
+        if (form->prokind == PROKIND_AGGREGATE) aggregate(oid);
+    }
+
+    void aggregate(Oid oid) {
+        HeapTuple row = pg::cached_row(AGGFNOID, oid);
+        const auto* form = pg::row_of<Form_pg_aggregate>(row);
+        for (const Oid step : {form->aggtransfn, form->aggfinalfn, form->aggcombinefn}) function(step);
+        result.meaning += pg::call([&] {
+            bool is_null = false;
+            const Datum initial = SysCacheGetAttr(AGGFNOID, row, Anum_pg_aggregate_agginitval, &is_null);
+            return psprintf("%u %u %s", form->aggtransfn, form->aggfinalfn,
+                            is_null ? "" : TextDatumGetCString(initial));
+        });
+    }
+
+    void type(Oid oid) {
+        if (pg::is_builtin(oid) || !result.types.insert(oid).second) return;
+        const auto* form = pg::row_of<Form_pg_type>(pg::cached_row(TYPEOID, oid));
+        type(form->typbasetype);
+        type(form->typelem);
+        if (form->typtype == TYPTYPE_ENUM) result.enums.insert(oid);
+        if (form->typtype != TYPTYPE_COMPOSITE) return;
+        const pg::OpenRelation fields(form->typrelid, AccessShareLock);
+        result.also_depends_on.insert(form->typrelid);
+        for (const int number : fields.attributes()) {
+            result.meaning +=
+                fmt::format("{} {},", NameStr(fields.attribute(number)->attname), fields.attribute(number)->atttypid);
+            type(fields.attribute(number)->atttypid);
+        }
+    }
+};
+
+}  // namespace
+
+std::set<int> selected_attributes([[maybe_unused]] const Query* query, RangeTblEntry* entry) {
+    const Bitmapset* selected = pg::call(pg::selected_columns, query, entry);
+    std::set<int> result;
+    for (int member = -1; (member = bms_next_member(selected, member)) >= 0;) {
+        result.insert(member + FirstLowInvalidHeapAttributeNumber);
+    }
+    return result;
+}
+
+int Survey::source_index(const Source& source) const {
+    return static_cast<int>(std::ranges::find(sources, source) - sources.begin());
+}
+
+Survey survey(const Query* query) {
+    Surveyor surveyor;
+    surveyor.query(query);
+    return std::move(surveyor.result);
+}
+
+}  // namespace rollup::analyze

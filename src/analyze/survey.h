@@ -1,0 +1,43 @@
+// Everything that a query reads and calls, through views and functions, whatever its shape.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::analyze {
+
+// A table whose changes are captured.
+struct Source {
+    Oid relation;
+    bool with_children;
+
+    bool operator==(const Source&) const = default;
+};
+
+struct Survey {
+    std::vector<Source> sources;
+    std::vector<Oid> views;
+    std::map<Oid, std::set<int>> reads;  // the attributes read, of every relation
+
+    // Why the result may change with no write to a source, or empty.
+    std::string unwatched;
+    bool reads_clock = false;
+    bool calls_volatile = false;
+    bool reads_unlogged = false;  // a crash empties such a table with no trigger
+
+    // Users' functions and types, and what the result depends on in them: bodies and fields.
+    std::set<Oid> functions;
+    std::set<Oid> types;
+    std::set<Oid> enums;
+    std::set<Oid> also_depends_on;  // relations: row types, and the partitions and children of sources
+    std::string meaning;
+
+    [[nodiscard]] bool moves_alone() const { return reads_clock || !unwatched.empty(); }
+    [[nodiscard]] int source_index(const Source& source) const;
+};
+
+Survey survey(const Query* query);
+
+// The attributes that a query reads of one of its relations. 0 stands for the whole row.
+std::set<int> selected_attributes(const Query* query, RangeTblEntry* entry);
+
+}  // namespace rollup::analyze

@@ -1,0 +1,61 @@
+// The functions that the server calls: triggers, the wrapper's handler and the type of batches.
+#include "api/entry.h"
+#include "capture/batch.h"
+#include "capture/capture.h"
+#include "catalog/events.h"
+#include "catalog/definition.h"
+#include "core/sql.h"
+#include "read/wrapper.h"
+
+using namespace rollup;
+
+namespace {
+
+void require_context(bool is_right, const char* kind) {
+    if (!is_right)
+        pg::fail(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED, {fmt::format("this function must be called as {}", kind)});
+}
+
+}  // namespace
+
+ROLLUP_FUNCTION(capture) {
+    require_context(CALLED_AS_TRIGGER(fcinfo), "a trigger");
+    capture::on_trigger(*reinterpret_cast<TriggerData*>(fcinfo->context));
+    return 0;
+}
+
+ROLLUP_FUNCTION(guard) {
+    require_context(CALLED_AS_TRIGGER(fcinfo), "a trigger");
+    const Oid table = reinterpret_cast<TriggerData*>(fcinfo->context)->tg_relation->rd_id;
+    const auto rollup = catalog::find_definition(table);
+    if (!rollup) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+                 {fmt::format("cannot change \"{}\", which is part of a rollup", pg::relation_name(table)), "",
+                  "Only a refresh writes it."});
+    }
+    const auto sources = core::each(
+        rollup->captured, [](const catalog::Captured& c) { return '"' + pg::relation_name(c.source.relation) + '"'; });
+    pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+             {fmt::format("cannot change rollup \"{}\" directly", pg::relation_name(table)), "",
+              sources.empty() ? "Only a refresh writes it."
+                              : fmt::format("Change its source{}, {}, and the rollup will follow.",
+                                            sources.size() > 1 ? "s" : "", core::commas(sources))});
+}
+
+ROLLUP_FUNCTION(ddl_event) {
+    require_context(CALLED_AS_EVENT_TRIGGER(fcinfo), "an event trigger");
+    catalog::on_ddl_event(*reinterpret_cast<EventTriggerData*>(fcinfo->context));
+    return 0;
+}
+
+ROLLUP_PLAIN_FUNCTION(live_handler) {
+    FdwRoutine* routine = makeNode(FdwRoutine);
+    read::set_planner_callbacks(*routine);
+    read::set_executor_callbacks(*routine);
+    PG_RETURN_POINTER(routine);
+}
+
+// A restored rollup is built again, so a dump need not carry what was pending.
+ROLLUP_FUNCTION(batch_in) { return capture::empty_batch(); }
+
+ROLLUP_PLAIN_FUNCTION(batch_out) { PG_RETURN_CSTRING(psprintf("%zu bytes", toast_raw_datum_size(PG_GETARG_DATUM(0)))); }

@@ -1,0 +1,74 @@
+#include "api/entry.h"
+
+#include "catalog/definition.h"
+#include "catalog/rights.h"
+#include "pg/compat.h"
+
+namespace rollup::api {
+namespace {
+
+pg::RowBuffer buffer_of(const std::vector<Value>& row) {
+    const pg::RowBuffer buffer(static_cast<int>(row.size()));
+    for (size_t i = 0; i < row.size(); i++) buffer.set(static_cast<int>(i), row[i].value_or(0), !row[i]);
+    return buffer;
+}
+
+}  // namespace
+
+Datum Arguments::value(int position, const char* name) const {
+    if (!given(position))
+        pg::fail(ERRCODE_NULL_VALUE_NOT_ALLOWED, {fmt::format("the argument \"{}\" must not be NULL", name)});
+    return call_->args[position].value;
+}
+
+std::string Arguments::word(int position, const char* name) const {
+    std::string word = text(position, name);
+    constexpr const char* spaces = " \t\r\n\f\v";
+    word.erase(0, word.find_first_not_of(spaces));
+    word.erase(word.find_last_not_of(spaces) + 1);
+    std::ranges::transform(word, word.begin(), [](unsigned char c) { return pg_ascii_tolower(c); });
+    return word;
+}
+
+Oid Arguments::rollup() const { return catalog::get_definition(DatumGetObjectId(value(0, "name"))).table; }
+
+Oid Arguments::owned_rollup() const {
+    const Oid table = rollup();
+    catalog::require_owner(table);
+    return table;
+}
+
+Value text_or_null(const std::string& text) { return text.empty() ? std::nullopt : Value(pg::to_text(text)); }
+
+Datum interval_of(std::chrono::microseconds duration) {
+    auto* interval = static_cast<Interval*>(pg::call(palloc0, sizeof(Interval)));
+    interval->time = duration.count();
+    return PointerGetDatum(interval);
+}
+
+ResultSet::ResultSet(FunctionCallInfo call) {
+    pg::call(pg::begin_set_result, call);
+    const auto* result = reinterpret_cast<ReturnSetInfo*>(call->resultinfo);
+    rows_ = {result->setDesc, result->setResult};
+}
+
+void ResultSet::add(const std::vector<Value>& row) const {
+    const pg::RowBuffer buffer = buffer_of(row);
+    rows_.add(buffer.values, buffer.nulls);
+}
+
+Datum result_row(FunctionCallInfo call, const std::vector<Value>& row) {
+    const pg::RowBuffer buffer = buffer_of(row);
+    return pg::call([&] {
+        TupleDesc descriptor = nullptr;
+        get_call_result_type(call, nullptr, &descriptor);
+        return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(descriptor), buffer.values, buffer.nulls));
+    });
+}
+
+void require_writable(const char* function) {
+    pg::call(PreventCommandDuringRecovery, function);
+    pg::call(PreventCommandIfReadOnly, function);
+}
+
+}  // namespace rollup::api

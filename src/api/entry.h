@@ -1,0 +1,64 @@
+// What the functions that SQL calls have in common.
+#pragma once
+
+#include "pg/catalog.h"
+#include "pg/rows.h"
+#include "shim/entry_points.h"
+
+// Defines an entry point whose body is ordinary C++.
+#define ROLLUP_FUNCTION(name)                                             \
+    static Datum name##_body(FunctionCallInfo fcinfo);                    \
+    Datum rollup_entry_##name(FunctionCallInfo fcinfo) {                  \
+        return rollup::pg::boundary([&] { return name##_body(fcinfo); }); \
+    }                                                                     \
+    static Datum name##_body([[maybe_unused]] FunctionCallInfo fcinfo)
+
+// Defines one that is written as C is: it calls the server directly, and holds nothing with a destructor.
+#define ROLLUP_PLAIN_FUNCTION(name) Datum rollup_entry_##name([[maybe_unused]] FunctionCallInfo fcinfo)
+
+namespace rollup::api {
+
+class Arguments {
+public:
+    explicit Arguments(FunctionCallInfo call) : call_(call) {}
+
+    [[nodiscard]] bool given(int position) const { return !call_->args[position].isnull; }
+
+    // These refuse NULL, and name the argument.
+    [[nodiscard]] Datum value(int position, const char* name) const;
+    [[nodiscard]] std::string text(int position, const char* name) const {
+        return pg::to_string(value(position, name));
+    }
+    [[nodiscard]] bool flag(int position, const char* name) const { return DatumGetBool(value(position, name)); }
+
+    // In lower case, without the spaces around it.
+    [[nodiscard]] std::string word(int position, const char* name) const;
+
+    // The first argument, which must be a rollup, and for owned_rollup() the user's.
+    [[nodiscard]] Oid rollup() const;
+    [[nodiscard]] Oid owned_rollup() const;
+
+private:
+    FunctionCallInfo call_;
+};
+
+using Value = std::optional<Datum>;
+
+Value text_or_null(const std::string& text);
+Datum interval_of(std::chrono::microseconds duration);
+
+// The rows of a function that returns a set.
+class ResultSet {
+public:
+    explicit ResultSet(FunctionCallInfo call);
+    void add(const std::vector<Value>& row) const;
+
+private:
+    pg::Rows rows_;
+};
+
+Datum result_row(FunctionCallInfo call, const std::vector<Value>& row);
+
+void require_writable(const char* function);
+
+}  // namespace rollup::api

@@ -1,0 +1,90 @@
+// What the library sets up when it is loaded, whether that is at the server's start or at first use.
+#include "api/entry.h"
+#include "capture/capture.h"
+#include "catalog/announce.h"
+#include "catalog/events.h"
+#include "read/wrapper.h"
+#include "worker/board.h"
+#include "worker/process.h"
+
+namespace rollup::api {
+namespace {
+
+ExecutorEnd_hook_type next_executor_end = nullptr;
+ProcessUtility_hook_type next_process_utility = nullptr;
+
+void flush_batches() {
+    if (capture::has_open_batches()) pg::boundary(capture::flush);
+}
+
+void on_executor_end(QueryDesc* query) {
+    (next_executor_end != nullptr ? next_executor_end : standard_ExecutorEnd)(query);
+    if (IsTransactionState()) flush_batches();
+}
+
+void on_utility(PlannedStmt* statement, const char* text, bool read_only, ProcessUtilityContext context,
+                ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
+                QueryCompletion* completion) {
+    const Node* command = statement->utilityStmt;
+    const bool commits_prepared = IsA(command, TransactionStmt) &&
+                                  reinterpret_cast<const TransactionStmt*>(command)->kind == TRANS_STMT_COMMIT_PREPARED;
+    if (IsTransactionState()) flush_batches();
+    (next_process_utility != nullptr ? next_process_utility : standard_ProcessUtility)(
+        statement, text, read_only, context, parameters, environment, receiver, completion);
+    if (IsTransactionState()) flush_batches();
+    // What that transaction wrote is not known here.
+    if (commits_prepared) pg::boundary([] { catalog::announce(InvalidOid); });
+}
+
+void on_transaction(XactEvent event, void*) {
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) return flush_batches();
+    if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;
+    if (event == XACT_EVENT_COMMIT && worker::has_board()) {
+        for (const auto& [table, urgent] : catalog::announcements()) worker::post(MyDatabaseId, table, urgent);
+    }
+    catalog::announcements().clear();
+    capture::discard(InvalidSubTransactionId);
+    catalog::forget_ddl(InvalidSubTransactionId);
+}
+
+void on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId, void*) {
+    if (event == SUBXACT_EVENT_PRE_COMMIT_SUB) flush_batches();
+    if (event != SUBXACT_EVENT_ABORT_SUB) return;
+    capture::discard(level);
+    catalog::forget_ddl(level);
+}
+
+void define_settings() {
+    DefineCustomIntVariable("rollup.max_workers", "Sets the most workers that refresh rollups at once.", nullptr,
+                            &worker::max_workers, worker::max_workers, 1, worker::max_worker_slots, PGC_SIGHUP, 0,
+                            nullptr, nullptr, nullptr);
+    DefineCustomIntVariable("rollup.sweep_interval",
+                            "Sets how often each database is searched for work that no commit announced.", nullptr,
+                            &worker::sweep_interval, worker::sweep_interval, 1, SECS_PER_DAY, PGC_SIGHUP, GUC_UNIT_S,
+                            nullptr, nullptr, nullptr);
+}
+
+}  // namespace
+}  // namespace rollup::api
+
+using namespace rollup;
+using namespace rollup::api;
+
+void rollup_entry_init() {
+    define_settings();
+    next_executor_end = std::exchange(ExecutorEnd_hook, on_executor_end);
+    next_process_utility = std::exchange(ProcessUtility_hook, on_utility);
+    RegisterXactCallback(on_transaction, nullptr);
+    RegisterSubXactCallback(on_subtransaction, nullptr);
+    catalog::install_ddl_hook();
+    read::install_statistics_hook();
+    if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;
+    worker::request_board();
+    pg::boundary(worker::register_launcher);
+}
+
+void rollup_entry_launcher(Datum) { pg::boundary(worker::run_launcher); }
+
+void rollup_entry_worker(Datum slot) {
+    pg::boundary([&] { worker::run_worker(DatumGetInt32(slot)); });
+}

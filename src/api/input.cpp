@@ -1,0 +1,127 @@
+#include "api/input.h"
+
+#include "catalog/lifecycle.h"
+#include "pg/compat.h"
+#include "pg/nodes.h"
+#include "worker/board.h"
+
+namespace rollup::api {
+namespace {
+
+// Makes an error's position point into the query, not into the statement that passed it.
+void locate_in_query(void* query) {
+    if (const int position = geterrposition(); position > 0) {
+        errposition(0);
+        internalerrposition(position);
+        internalerrquery(static_cast<const char*>(query));
+    }
+}
+
+template <typename Body>
+auto while_parsing(const std::string& text, Body body) {
+    return pg::call([&] {
+        ErrorContextCallback context{error_context_stack, locate_in_query, const_cast<char*>(text.c_str())};
+        error_context_stack = &context;
+        auto result = body();
+        error_context_stack = context.previous;
+        return result;
+    });
+}
+
+[[noreturn]] void refuse_query(int sqlstate, const std::string& text) {
+    pg::fail(sqlstate, {text, "", "A rollup's query is one SELECT that writes nothing, as for a materialized view."});
+}
+
+std::optional<core::Duration> parse_interval(const std::string& word) {
+    constexpr double longest = 100 * DAYS_PER_YEAR * USECS_PER_DAY;
+    try {
+        const Interval* interval = pg::call([&] {
+            return DatumGetIntervalP(
+                DirectFunctionCall3(interval_in, CStringGetDatum(word.c_str()), 0, Int32GetDatum(-1)));
+        });
+        const double days = static_cast<double>(interval->month) * DAYS_PER_MONTH + interval->day;
+        const double length = days * USECS_PER_DAY + static_cast<double>(interval->time);
+        if (length > 0 && length <= longest) return core::Duration(static_cast<int64>(length));
+    } catch (const pg::Error& error) {
+        // The caller raises an error of its own.
+        if (ERRCODE_TO_CATEGORY(error.sqlstate()) != ERRCODE_DATA_EXCEPTION) throw;
+    }
+    return std::nullopt;
+}
+
+}  // namespace
+
+void refuse_word(const char* option, const std::string& word, const std::string& hint) {
+    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, {fmt::format("invalid value for {}: \"{}\"", option, word), "", hint});
+}
+
+NewName parse_name(const std::string& text) {
+    RangeVar* name = pg::call([&] { return makeRangeVarFromNameList(pg::parse_qualified_name(text.c_str())); });
+    constexpr size_t longest = NAMEDATALEN - 1 - catalog::live_suffix.size();
+    if (strlen(name->relname) > longest) {
+        pg::fail(ERRCODE_NAME_TOO_LONG,
+                 {fmt::format("the name \"{}\" is too long for a rollup", name->relname), "",
+                  fmt::format("Use at most {} bytes, which leaves room for \"_live\".", longest)});
+    }
+    const Oid schema = pg::call(RangeVarGetAndCheckCreationNamespace, name, NoLock, nullptr);
+    if (name->relpersistence == RELPERSISTENCE_TEMP || schema == pg::find_schema(catalog::data_schema)) {
+        pg::fail(ERRCODE_INVALID_SCHEMA_NAME,
+                 {"a rollup cannot be temporary, or be in the schema rollup_data", "", "Name an ordinary schema."});
+    }
+    return {schema, name->relname};
+}
+
+void require_free(const NewName& name) {
+    for (const std::string& wanted : {name.name, name.name + std::string(catalog::live_suffix)}) {
+        if (pg::find_relation(name.schema, wanted) == InvalidOid) continue;
+        pg::fail(ERRCODE_DUPLICATE_TABLE, {fmt::format("relation \"{}\" already exists", wanted), "",
+                                           "A rollup takes its name, and that name followed by \"_live\"."});
+    }
+}
+
+Query* parse_query(const std::string& text) {
+    const List* statements = while_parsing(text, [&] { return raw_parser(text.c_str(), RAW_PARSE_DEFAULT); });
+    if (statements == NIL) refuse_query(ERRCODE_SYNTAX_ERROR, "the query is empty");
+    if (list_length(statements) > 1) refuse_query(ERRCODE_SYNTAX_ERROR, "the query must be one statement");
+    RawStmt* raw = linitial_node(RawStmt, statements);
+    if (!IsA(raw->stmt, SelectStmt)) refuse_query(ERRCODE_FEATURE_NOT_SUPPORTED, "the query must be a SELECT");
+    Query* query =
+        while_parsing(text, [&] { return parse_analyze_fixedparams(raw, text.c_str(), nullptr, 0, nullptr); });
+    if (query->commandType != CMD_SELECT)
+        refuse_query(ERRCODE_FEATURE_NOT_SUPPORTED, "the query must be a SELECT without INTO");
+    if (query->hasModifyingCTE)
+        refuse_query(ERRCODE_FEATURE_NOT_SUPPORTED,
+                     "the query must be a SELECT with no INSERT, UPDATE or DELETE in WITH");
+    if (pg::call(isQueryUsingTempRelation, query)) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, {"a rollup cannot read a temporary table or view", "",
+                                                 "Other sessions cannot see it. Use a permanent one."});
+    }
+    for (const catalog::ColumnSpec& column : catalog::columns_of(query)) {
+        if (column.collation != InvalidOid || !pg::call(type_is_collatable, column.type)) continue;
+        pg::fail(ERRCODE_INDETERMINATE_COLLATION,
+                 {fmt::format("no collation was derived for column \"{}\"", column.name), "",
+                  "Use the COLLATE clause to set the collation explicitly."});
+    }
+    return query;
+}
+
+void set_refresh(catalog::Options& options, const std::string& word) {
+    options.refresh = word;
+    if (const auto kind = core::policy_kind(word); kind && *kind != core::Policy::interval) {
+        options.policy = {*kind};
+    } else if (const auto period = parse_interval(word)) {
+        options.policy = {core::Policy::interval, *period};
+    } else {
+        refuse_word("refresh", word, "Use 'eager', 'manual' or a positive interval such as '15 minutes'.");
+    }
+    if (!options.policy.needs_worker() || worker::has_board()) return;
+    pg::report(WARNING, {"no worker will refresh this rollup", "Its live view is exact, and rollup.refresh() works.",
+                         "Add rollup to shared_preload_libraries and restart the server."});
+}
+
+void set_capture(catalog::Options& options, const std::string& word) {
+    if (word != "trigger") refuse_word("capture", word, "Use 'trigger'.");
+    options.capture = word;
+}
+
+}  // namespace rollup::api

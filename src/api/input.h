@@ -1,0 +1,26 @@
+// Reads what users type: names, queries and options.
+#pragma once
+
+#include "catalog/definition.h"
+
+namespace rollup::api {
+
+struct NewName {
+    Oid schema;
+    std::string name;
+};
+
+// The user may create a table by this name, if it is free.
+NewName parse_name(const std::string& text);
+void require_free(const NewName& name);
+
+// One SELECT, analysed under the user's settings.
+Query* parse_query(const std::string& text);
+
+// These take a word from Arguments::word().
+void set_refresh(catalog::Options& options, const std::string& word);
+void set_capture(catalog::Options& options, const std::string& word);
+
+[[noreturn]] void refuse_word(const char* option, const std::string& word, const std::string& hint);
+
+}  // namespace rollup::api

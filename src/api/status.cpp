@@ -1,0 +1,139 @@
+// The functions behind rollup.status. They wait for no lock, since monitoring matters most when something is stuck.
+#include "api/entry.h"
+#include "capture/capture.h"
+#include "catalog/rights.h"
+#include "catalog/triggers.h"
+#include "pg/nodes.h"
+#include "refresh/backlog.h"
+#include "worker/board.h"
+
+namespace rollup::api {
+namespace {
+
+using catalog::Sight;
+
+bool can_lock(Oid relation) {
+    return pg::call(ConditionalLockRelationOid, relation, AccessShareLock) && pg::relation_facts(relation);
+}
+
+Value total_bytes(const std::vector<Oid>& tables) {
+    int64 total = 0;
+    for (const Oid table : tables) {
+        if (!can_lock(table)) return std::nullopt;
+        total += DatumGetInt64(
+            pg::call([&] { return DirectFunctionCall1(pg_total_relation_size, ObjectIdGetDatum(table)); }));
+    }
+    return Int64GetDatum(total);
+}
+
+class Status {
+public:
+    explicit Status(const catalog::Definition& rollup) : rollup_(rollup), stored_{rollup.table, rollup.delta} {
+        for (const catalog::Captured& captured : rollup.captured) {
+            std::ranges::copy(catalog::members(captured.source, NoLock), std::back_inserter(sources_));
+        }
+        unlocked_ = std::ranges::all_of(sources_, can_lock) && std::ranges::all_of(stored_, can_lock) &&
+                    can_lock(rollup.query) && std::ranges::all_of(rollup.captured, [](const auto& captured) {
+                        return can_lock(captured.source.relation);
+                    });
+        read();
+    }
+
+    [[nodiscard]] std::vector<Value> row(bool with_texts) const {
+        const catalog::Options& options = rollup_.options;
+        const catalog::Control control = backlog_.control.value_or(catalog::Control{});
+        const TimestampTz now = GetCurrentTimestamp();
+        const auto next = worker::has_board() ? core::planned_refresh(backlog_.situation(rollup_)) : std::nullopt;
+        const std::string error = !problem_.empty() ? problem_ : !control.error.empty() ? control.error : obstacle();
+        const bool failing = !problem_.empty() || control.errors > 0;
+        return {pg::to_text(options.refresh),
+                pg::to_text(options.capture),
+                pg::to_text(rollup_.strategy),
+                pg::to_text(failing ? "failing" : state()),
+                counted_ ? Value(Int64GetDatum(backlog_.total())) : std::nullopt,
+                interval_of(core::Duration(backlog_.oldest ? std::max<int64>(now - *backlog_.oldest, 1) : 0)),
+                control.refreshed_at ? Value(TimestampTzGetDatum(*control.refreshed_at)) : std::nullopt,
+                with_texts ? text_or_null(error) : std::nullopt,
+                Int32GetDatum(control.errors),
+                next ? Value(TimestampTzGetDatum(std::max(catalog::to_timestamp(*next), now))) : std::nullopt,
+                Int32GetDatum(options.version),
+                total_bytes(stored_),
+                total_bytes(sources_),
+                with_texts && unlocked_ ? query() : std::nullopt};
+    }
+
+private:
+    void read() {
+        if (unlocked_) {
+            try {
+                pg::subtransaction([&] {
+                    const auto planned = catalog::open_rollup(rollup_.table);
+                    for (const auto& [stage, table] : planned->stages) stored_.push_back(table.relation);
+                    backlog_ = refresh::read_backlog(*planned, GetActiveSnapshot());
+                    counted_ = true;
+                    catalog::require_read_rights(planned->analysis.survey, rollup_.owner);
+                });
+                return;
+            } catch (const pg::Error& error) {
+                if (ERRCODE_TO_CATEGORY(error.sqlstate()) == ERRCODE_OPERATOR_INTERVENTION) throw;
+                problem_ = error.what();
+            }
+        } else if (can_lock(rollup_.delta)) {
+            backlog_ = refresh::read_backlog(rollup_, GetActiveSnapshot());
+            counted_ = true;
+        }
+        if (!counted_) backlog_.control = catalog::read_control(rollup_.table, GetActiveSnapshot());
+    }
+
+    [[nodiscard]] const char* state() const {
+        if (rollup_.options.paused) return "paused";
+        if (backlog_.control && !backlog_.control->refreshed_at) return "unpopulated";
+        return backlog_.pending() || !counted_ ? "pending" : "fresh";
+    }
+
+    // Why the worker has not even tried.
+    [[nodiscard]] std::string obstacle() const {
+        if (!core::next_refresh(backlog_.situation(rollup_)) || RecoveryInProgress()) return "";
+        if (!worker::has_board()) return "no worker runs: add rollup to shared_preload_libraries";
+        return worker::BoardAccess(LW_SHARED)->out_of_processes
+                   ? "no worker process is free: raise max_worker_processes"
+                   : "";
+    }
+
+    [[nodiscard]] Value query() const {
+        return pg::to_text(pg::call(pg_get_querydef, pg::view_query(rollup_.query), true));
+    }
+
+    const catalog::Definition& rollup_;
+    std::vector<Oid> stored_;
+    std::vector<Oid> sources_;
+    bool unlocked_ = false;
+    bool counted_ = false;
+    refresh::Backlog backlog_;
+    std::string problem_;
+};
+
+}  // namespace
+}  // namespace rollup::api
+
+using namespace rollup;
+using namespace rollup::api;
+
+ROLLUP_FUNCTION(list) {
+    const ResultSet result(fcinfo);
+    for (const catalog::Definition& rollup : catalog::all_definitions()) {
+        const Sight sight = sight_of(rollup);
+        if (sight != Sight::nothing)
+            result.add({ObjectIdGetDatum(rollup.table), BoolGetDatum(sight == Sight::everything)});
+    }
+    return 0;
+}
+
+ROLLUP_FUNCTION(status) {
+    const ResultSet result(fcinfo);
+    capture::flush();
+    const auto rollup = catalog::find_definition(PG_GETARG_OID(0));
+    const Sight sight = rollup ? sight_of(*rollup) : Sight::nothing;
+    if (sight != Sight::nothing) result.add(Status(*rollup).row(sight == Sight::everything));
+    return 0;
+}

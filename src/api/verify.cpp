@@ -1,0 +1,46 @@
+// rollup.verify: the live rows against the query, under one snapshot.
+#include "core/verify.h"
+
+#include "api/entry.h"
+#include "catalog/rights.h"
+#include "catalog/rollup.h"
+#include "pg/select.h"
+
+namespace rollup::api {
+namespace {
+
+core::Compared::Way way_for(Oid type) {
+    const Oid base = pg::call(getBaseType, type);
+    if (base == FLOAT4OID) return core::Compared::as_real;
+    if (base == FLOAT8OID) return core::Compared::as_double;
+    return pg::call(lookup_type_cache, base, TYPECACHE_LT_OPR)->lt_opr != InvalidOid ? core::Compared::by_value
+                                                                                     : core::Compared::as_text;
+}
+
+}  // namespace
+}  // namespace rollup::api
+
+using namespace rollup;
+using namespace rollup::api;
+
+ROLLUP_FUNCTION(verify) {
+    const auto rollup = catalog::open_rollup(Arguments(fcinfo).rollup());
+    const catalog::Definition& definition = rollup->definition;
+    catalog::require_whole_table(definition.table, GetUserId());
+    catalog::require_read_rights(rollup->analysis.survey, GetUserId());
+
+    const auto columns = core::each(catalog::columns_of(definition.table), [](const catalog::ColumnSpec& column) {
+        return core::Compared{pg::quote_name(column.name), way_for(column.type)};
+    });
+    const ResultSet result(fcinfo);
+    pg::Workspace workspace;
+    catalog::as_owner(definition, [&] {
+        const std::string sql =
+            core::mismatches(pg::relation_sql(definition.scan), pg::relation_sql(definition.query), columns);
+        pg::run({sql, pg::Planning::once}, workspace).each([&](TupleTableSlot* row) {
+            result.add({row->tts_values[0], row->tts_values[1]});
+        });
+    });
+    workspace.close();
+    return 0;
+}

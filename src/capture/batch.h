@@ -1,0 +1,53 @@
+// A batch: the signed rows that one command wrote to one source, packed into a single value.
+//
+//   header   the delta table, and each column's attribute number and type
+//   rows     one bit for the sign and one for each NULL, then the other values as a heap tuple would hold them,
+//            except that those passed by value are not aligned
+//
+// Only this file makes values of the type rollup.batch: its input function gives an empty one. A batch that does not
+// fit the plan that reads it is never unpacked, and calls for a rebuild.
+#pragma once
+
+#include "pg/rows.h"
+
+namespace rollup::capture {
+
+struct BatchColumn {
+    int16 number;     // in the source
+    int16 attribute;  // in the table that was written, which may be a partition
+    Oid type;
+    int16 length;
+    bool by_value;
+    char alignment;
+};
+using BatchColumns = std::vector<BatchColumn>;
+
+BatchColumn batch_column(int number, Form_pg_attribute attribute);
+
+class BatchWriter {
+public:
+    void begin(Oid delta, const BatchColumns& columns);
+
+    // The slot must have its values at hand. Returns false, and adds nothing, for a row that is too large.
+    bool add(const BatchColumns& columns, const TupleTableSlot* row, bool came);
+
+    // Whether one more row like the last might not fit into a page.
+    [[nodiscard]] bool is_full() const;
+    Datum finish();
+
+private:
+    char* grow(size_t bytes);
+    void align(char alignment);
+    void add_varlena(Datum value, char alignment);
+
+    std::vector<char> buffer_;
+    size_t size_ = 0;
+    size_t last_row_ = 0;
+};
+
+// Appends the batch's rows, with the sign last, to `into`. Returns false if it was not written for these columns.
+bool unpack(Datum batch, Oid delta, const BatchColumns& columns, const pg::Rows& into);
+
+Datum empty_batch();
+
+}  // namespace rollup::capture

@@ -1,0 +1,173 @@
+#include "capture/capture.h"
+
+#include "capture/targets.h"
+#include "catalog/announce.h"
+#include "catalog/delta.h"
+#include "catalog/triggers.h"
+#include "pg/catalog.h"
+
+namespace rollup::capture {
+namespace {
+
+constexpr int max_counted_changes = 1 << 20;
+
+// A batch belongs to one subtransaction and one command, so that every snapshot sees it just when it sees the change.
+struct OpenBatch {
+    Oid delta = InvalidOid;  // InvalidOid while it is unused
+    int source = 0;
+    SubTransactionId level = InvalidSubTransactionId;
+    CommandId command = InvalidCommandId;
+    int changes = 0;
+    bool keeps_values = false;
+    BatchWriter rows;
+};
+
+// Entries are used again, with their buffers, so that a row costs no allocation.
+std::vector<OpenBatch>& batches() {
+    static auto& list = *new std::vector<OpenBatch>;
+    return list;
+}
+
+int open_batches = 0;
+
+void close(OpenBatch& batch) {
+    batch.delta = InvalidOid;
+    open_batches--;
+}
+
+void store(OpenBatch& batch) {
+    const Datum rows = batch.keeps_values ? batch.rows.finish() : 0;
+    if (batch.changes > 0) {
+        catalog::append(batch.delta, {GetCurrentStatementStartTimestamp(), batch.source, batch.changes, rows},
+                        batch.command);
+    }
+    close(batch);
+}
+
+OpenBatch& batch_for(const Target& target, CommandId command) {
+    const SubTransactionId level = GetCurrentSubTransactionId();
+    OpenBatch* unused = nullptr;
+    for (OpenBatch& batch : batches()) {
+        if (batch.delta == target.delta && batch.source == target.source && batch.level == level) {
+            if (batch.command == command) return batch;
+            store(batch);
+        }
+        if (batch.delta == InvalidOid && unused == nullptr) unused = &batch;
+    }
+    OpenBatch& batch = unused != nullptr ? *unused : batches().emplace_back();
+    batch.rows.begin(target.delta, target.columns);
+    catalog::announce(target.table);
+    batch.delta = target.delta;
+    batch.source = target.source;
+    batch.level = level;
+    batch.command = command;
+    batch.changes = 0;
+    batch.keeps_values = target.keeps_values;
+    open_batches++;
+    return batch;
+}
+
+void mark(const Target& target, const std::string& reason, CommandId command) {
+    catalog::append(target.delta, {GetCurrentStatementStartTimestamp(), target.source, 0, 0, pg::to_text(reason)},
+                    command);
+    catalog::announce(target.table);
+}
+
+void add(const Target& target, const TupleTableSlot* row, bool came, CommandId command) {
+    OpenBatch& batch = batch_for(target, command);
+    if (target.keeps_values && !batch.rows.add(target.columns, row, came)) {
+        mark(target, "a changed row was too large to keep", command);
+    } else if (++batch.changes == max_counted_changes || batch.rows.is_full()) {
+        store(batch);
+    }
+}
+
+bool differ(const Target& target, const TupleTableSlot* a, const TupleTableSlot* b) {
+    return std::ranges::any_of(target.columns, [&](const BatchColumn& column) {
+        const int i = column.attribute - 1;
+        if (a->tts_isnull[i] || b->tts_isnull[i]) return a->tts_isnull[i] != b->tts_isnull[i];
+        return !datumIsEqual(a->tts_values[i], b->tts_values[i], column.by_value, column.length);
+    });
+}
+
+// Other triggers may have run commands of their own since the row was written.
+CommandId command_of(TupleTableSlot* went, TupleTableSlot* came) {
+    TupleTableSlot* row = came != nullptr ? came : went;
+    if (!TTS_IS_BUFFERTUPLE(row) || reinterpret_cast<HeapTupleTableSlot*>(row)->tuple == nullptr)
+        return GetCurrentCommandId(true);
+    HeapTupleHeader header = reinterpret_cast<HeapTupleTableSlot*>(row)->tuple->t_data;
+    return came != nullptr ? HeapTupleHeaderGetCmin(header) : HeapTupleHeaderGetCmax(header);
+}
+
+void capture_row(const TriggerData& event) {
+    const Targets& targets = targets_of(event.tg_relation);
+    const bool inserted = TRIGGER_FIRED_BY_INSERT(event.tg_event);
+    TupleTableSlot* went = inserted ? nullptr : event.tg_trigslot;
+    TupleTableSlot* came = inserted                                  ? event.tg_trigslot
+                           : TRIGGER_FIRED_BY_UPDATE(event.tg_event) ? event.tg_newslot
+                                                                     : nullptr;
+    const CommandId command = pg::call([&] {
+        if (went != nullptr) slot_getsomeattrs(went, targets.last_attribute);
+        if (came != nullptr) slot_getsomeattrs(came, targets.last_attribute);
+        return command_of(went, came);
+    });
+    for (const Target& target : targets.list) {
+        if (went != nullptr && came != nullptr && !differ(target, went, came)) continue;
+        if (went != nullptr) add(target, went, false, command);
+        if (came != nullptr) add(target, came, true, command);
+    }
+}
+
+bool is_open(Oid table) {
+    return pg::call([&] {
+        Relation relation = RelationIdGetRelation(table);
+        const bool by_others = relation != nullptr && relation->rd_refcnt > 1;
+        if (relation != nullptr) RelationClose(relation);
+        return by_others;
+    });
+}
+
+}  // namespace
+
+void on_trigger(const TriggerData& event) {
+    // A second trigger with this function would count each row twice.
+    const bool for_row = TRIGGER_FIRED_FOR_ROW(event.tg_event);
+    if (strcmp(event.tg_trigger->tgname, for_row ? catalog::row_trigger_name : catalog::truncate_trigger_name) != 0)
+        return;
+    if (for_row) {
+        if (TRIGGER_FIRED_AFTER(event.tg_event)) capture_row(event);
+        return;
+    }
+    const std::string reason = pg::relation_sql(event.tg_relation->rd_id) + " was truncated";
+    for (const Target& target : targets_of(event.tg_relation).list)
+        mark(target, reason, pg::call(GetCurrentCommandId, true));
+}
+
+bool has_open_batches() { return open_batches > 0; }
+
+void flush() {
+    if (open_batches == 0 || IsInParallelMode()) return;
+    const SubTransactionId level = GetCurrentSubTransactionId();
+    for (OpenBatch& batch : batches()) {
+        if (batch.delta != InvalidOid && batch.level == level) store(batch);
+    }
+}
+
+void discard(SubTransactionId since) {
+    if (open_batches == 0) return;
+    for (OpenBatch& batch : batches()) {
+        if (batch.delta != InvalidOid && batch.level >= since) close(batch);
+    }
+}
+
+bool is_behind(Oid delta, const std::vector<Oid>& tables) {
+    if (GetTopTransactionIdIfAny() == InvalidTransactionId) return false;
+    flush();
+    if (delta != InvalidOid && std::ranges::count(batches(), delta, &OpenBatch::delta) > 0) return true;
+    // A deferred constraint is a pending event too, but one that outlasts its statement.
+    const bool in_trigger = DatumGetInt32(pg::call([] { return OidFunctionCall0(F_PG_TRIGGER_DEPTH); })) > 0;
+    return std::ranges::any_of(
+        tables, [&](Oid table) { return AfterTriggerPendingOnRel(table) && (in_trigger || is_open(table)); });
+}
+
+}  // namespace rollup::capture

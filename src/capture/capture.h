@@ -1,0 +1,21 @@
+// The capture trigger, and the batches that it has begun but not yet stored.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::capture {
+
+void on_trigger(const TriggerData& event);
+
+// Stores the open batches of the current subtransaction. An outer one's would be lost if this one were rolled back.
+void flush();
+bool has_open_batches();
+
+// Drops the batches of a subtransaction that is rolled back, and of those inside it.
+void discard(SubTransactionId since);
+
+// Whether this backend has changed rows of these tables that the delta table does not show yet. That is so only in the
+// middle of a writing statement.
+bool is_behind(Oid delta, const std::vector<Oid>& tables);
+
+}  // namespace rollup::capture

@@ -1,0 +1,58 @@
+#include "capture/targets.h"
+
+#include "catalog/triggers.h"
+#include "pg/catalog.h"
+#include "pg/nodes.h"
+
+namespace rollup::capture {
+namespace {
+
+struct TargetCache {
+    std::unordered_map<Oid, Targets> tables;
+    std::unordered_set<Oid> watched;  // those tables and their ancestors
+    bool valid = true;
+};
+
+TargetCache& target_cache() {
+    static TargetCache* instance = nullptr;
+    if (instance == nullptr) {
+        instance = new TargetCache;
+        const auto forget = [](Datum, Oid relation) noexcept {
+            if (relation == InvalidOid || instance->watched.contains(relation)) instance->valid = false;
+        };
+        CacheRegisterRelcacheCallback(forget, 0);
+    }
+    return *instance;
+}
+
+Targets find_targets(Relation table) {
+    const pg::ScratchMemory scratch;
+    Targets targets;
+    for (const auto& [definition, source] : catalog::readers_of(table->rd_id)) {
+        Target target{definition.table, definition.delta, source, definition.strategy != "full", {}};
+        const catalog::Captured& captured = definition.captured[source];
+        for (const int number : captured.attributes) {
+            // A partition may have its columns in another order.
+            const int attribute =
+                pg::call(get_attnum, table->rd_id, pg::column_name(captured.source.relation, number).c_str());
+            if (attribute <= 0) continue;
+            target.columns.push_back(batch_column(number, TupleDescAttr(table->rd_att, attribute - 1)));
+            targets.last_attribute = std::max(targets.last_attribute, attribute);
+        }
+        targets.list.push_back(std::move(target));
+    }
+    return targets;
+}
+
+}  // namespace
+
+const Targets& targets_of(Relation table) {
+    TargetCache& cache = target_cache();
+    if (!cache.valid) cache = {};
+    if (const auto found = cache.tables.find(table->rd_id); found != cache.tables.end()) return found->second;
+    cache.watched.insert(table->rd_id);
+    for (const Oid ancestor : pg::ancestors(table->rd_id)) cache.watched.insert(ancestor);
+    return cache.tables[table->rd_id] = find_targets(table);
+}
+
+}  // namespace rollup::capture

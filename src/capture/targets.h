@@ -1,0 +1,24 @@
+// For each table that a backend writes, the rollups that want its changes. This spares the trigger any look-up.
+#pragma once
+
+#include "capture/batch.h"
+
+namespace rollup::capture {
+
+struct Target {
+    Oid table;  // the rollup's
+    Oid delta;
+    int source;
+    bool keeps_values;  // a rollup that is refreshed in full only needs to know that something changed
+    BatchColumns columns;
+};
+
+struct Targets {
+    std::vector<Target> list;
+    int last_attribute = 0;
+};
+
+// Valid until the next call.
+const Targets& targets_of(Relation table);
+
+}  // namespace rollup::capture

@@ -1,0 +1,20 @@
+#include "catalog/announce.h"
+
+namespace rollup::catalog {
+
+std::vector<Announcement>& announcements() {
+    static auto& list = *new std::vector<Announcement>;
+    return list;
+}
+
+void announce(Oid table, bool urgent) {
+    auto& list = announcements();
+    const auto found = std::ranges::find(list, table, &Announcement::table);
+    if (found == list.end()) {
+        list.push_back({table, urgent});
+    } else {
+        found->urgent = found->urgent || urgent;
+    }
+}
+
+}  // namespace rollup::catalog

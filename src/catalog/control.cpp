@@ -1,0 +1,173 @@
+#include "catalog/control.h"
+
+#include "pg/catalog.h"
+#include "pg/rows.h"
+#include "pg/session.h"
+#include "pg/spi.h"
+
+namespace rollup::catalog {
+namespace {
+
+// The columns of rollup.control, from 0.
+enum Field {
+    fingerprint = 1,
+    rebuild_reason,
+    stages_valid,
+    installed_by,
+    first_unseen,
+    running,
+    clock,
+    refreshed_at,
+    duration,
+    timings,
+    errors,
+    failed_at,
+    error,
+    field_end
+};
+
+// Visits the row of a table of the extension's whose primary key is the rollup. Live reads come this way, so no SPI.
+void read_row(const char* name, Oid rollup, Snapshot snapshot, const std::function<void(const pg::RowBuffer&)>& visit) {
+    const pg::OpenRelation table(pg::find_relation(pg::find_schema("rollup"), name), AccessShareLock);
+    const pg::RowBuffer row(table->rd_att->natts);
+    const bool found = pg::call([&] {
+        ScanKeyData key;
+        ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(rollup));
+        SysScanDesc scan =
+            systable_beginscan(table.get(), linitial_oid(RelationGetIndexList(table.get())), true, snapshot, 1, &key);
+        HeapTuple tuple = systable_getnext(scan);
+        if (tuple != nullptr) heap_deform_tuple(heap_copytuple(tuple), table->rd_att, row.values, row.nulls);
+        systable_endscan(scan);
+        return tuple != nullptr;
+    });
+    if (found) visit(row);
+}
+
+template <typename T>
+std::vector<T> elements(Datum datum) {
+    ArrayType* array = pg::call([&] { return DatumGetArrayTypeP(datum); });
+    const auto* first = reinterpret_cast<const T*>(ARR_DATA_PTR(array));
+    return {first, first + (ARR_NDIM(array) == 0 ? 0 : ARR_DIMS(array)[0])};
+}
+
+void write(const char* sql, Oid table, std::vector<pg::Text> parameters = {}) {
+    parameters.insert(parameters.begin(), std::to_string(table));
+    pg::as_superuser([&] { pg::execute_prepared(sql, parameters); });
+}
+
+pg::Text text(int64 number) { return std::to_string(number); }
+
+// History is a ring of 100 rows for each rollup.
+void add_history(Oid table, const HistoryEntry& entry, const pg::Text& failure) {
+    write(
+        "INSERT INTO rollup.refreshes SELECT rollup, refreshes % 100, rollup.to_time($2::bigint),"
+        " $3::bigint * interval '1 microsecond', $4, $5, $6::bigint, $7::bigint, $8"
+        " FROM rollup.control WHERE rollup = $1::oid"
+        " ON CONFLICT (rollup, slot) DO UPDATE SET (started_at, duration, method, reason, changes, rows_written, "
+        "error) ="
+        " (excluded.started_at, excluded.duration, excluded.method, excluded.reason, excluded.changes,"
+        " excluded.rows_written, excluded.error)",
+        table,
+        {text(entry.started_at), text(entry.duration.count()), entry.method, entry.reason, text(entry.changes),
+         text(entry.rows_written), failure});
+}
+
+}  // namespace
+
+std::optional<Control> read_control(Oid table, Snapshot snapshot) {
+    std::optional<Control> result;
+    read_row("control", table, snapshot, [&](const pg::RowBuffer& row) {
+        const auto number = [&](Field field) { return row.nulls[field] ? 0 : DatumGetInt64(row.values[field]); };
+        const auto words = [&](Field field) { return row.nulls[field] ? "" : pg::to_string(row.values[field]); };
+        Control& control = result.emplace();
+        if (!row.nulls[fingerprint]) control.fingerprint = number(fingerprint);
+        control.rebuild_reason = words(rebuild_reason);
+        control.stages_valid = DatumGetBool(row.values[stages_valid]);
+        control.installed_by = number(installed_by);
+        control.horizon = {static_cast<uint64>(number(first_unseen)), elements<uint64>(row.values[running])};
+        control.clock = number(clock);
+        if (!row.nulls[refreshed_at]) control.refreshed_at = number(refreshed_at);
+        control.duration = core::Duration(number(duration));
+        control.timings = elements<double>(row.values[timings]);
+        control.errors = DatumGetInt32(row.values[errors]);
+        control.failed_at = number(failed_at);
+        control.error = words(error);
+    });
+    return result;
+}
+
+// The lock's tag is that of no real object: a rollup, as a member of the class of extensions.
+void lock_rollup(Oid table) { pg::call(LockDatabaseObject, ExtensionRelationId, table, uint16{1}, ExclusiveLock); }
+
+bool try_lock_rollup(Oid table) {
+    LOCKTAG tag;
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ExtensionRelationId, table, 1);
+    const bool locked = pg::call(LockAcquire, &tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+    pg::call([] { AcceptInvalidationMessages(); });
+    return locked;
+}
+
+void require_current_control(Oid table) {
+    if (!IsolationUsesXactSnapshot()) return;
+    write(
+        "INSERT INTO rollup.control AS c (rollup) VALUES ($1::oid) ON CONFLICT (rollup) DO UPDATE SET errors = "
+        "c.errors",
+        table);
+}
+
+void require_rebuild(Oid table, const std::string& reason, bool installed) {
+    write(
+        "INSERT INTO rollup.control AS c (rollup, rebuild_reason, installed_by) VALUES ($1::oid, $2, $3::xid8)"
+        " ON CONFLICT (rollup) DO UPDATE SET fingerprint = NULL, rebuild_reason = excluded.rebuild_reason,"
+        " installed_by = coalesce(excluded.installed_by, c.installed_by)",
+        table,
+        {reason, installed ? pg::Text(std::to_string(pg::call([] { return GetTopFullTransactionId(); }).value))
+                           : std::nullopt});
+}
+
+void record_refresh(Oid table, const Control& control, const HistoryEntry& entry) {
+    write(
+        "INSERT INTO rollup.control AS c (rollup, fingerprint, stages_valid, first_unseen, running, clock, "
+        "refreshed_at,"
+        " duration, timings)"
+        " VALUES ($1::oid, $2::bigint, $3::boolean, $4::xid8, $5::xid8[], rollup.to_time($6::bigint),"
+        " rollup.to_time($7::bigint), $8::bigint, $9::float8[])"
+        " ON CONFLICT (rollup) DO UPDATE SET (fingerprint, stages_valid, first_unseen, running, clock, refreshed_at,"
+        " duration, timings, rebuild_reason, errors, error, refreshes) ="
+        " (excluded.fingerprint, excluded.stages_valid, excluded.first_unseen, excluded.running, excluded.clock,"
+        " excluded.refreshed_at, excluded.duration, excluded.timings, NULL, 0, NULL, c.refreshes + 1)",
+        table,
+        {text(control.fingerprint.value()), fmt::to_string(control.stages_valid),
+         std::to_string(control.horizon.first_unseen), fmt::format("{{{}}}", fmt::join(control.horizon.running, ",")),
+         text(control.clock), text(entry.started_at), text(entry.duration.count()),
+         fmt::format("{{{}}}", fmt::join(control.timings, ","))});
+    add_history(table, entry, std::nullopt);
+}
+
+void record_failure(Oid table, const HistoryEntry& entry, const std::string& error) {
+    write(
+        "INSERT INTO rollup.control AS c (rollup, errors, failed_at, error, duration)"
+        " VALUES ($1::oid, 1, clock_timestamp(), $2, $3::bigint)"
+        " ON CONFLICT (rollup) DO UPDATE SET errors = c.errors + 1, failed_at = excluded.failed_at,"
+        " error = excluded.error, duration = excluded.duration, refreshes = c.refreshes + 1",
+        table, {error, text(entry.duration.count())});
+    add_history(table, entry, error);
+}
+
+void forget(Oid table) {
+    write(
+        "WITH a AS (DELETE FROM rollup.control WHERE rollup = $1::oid),"
+        " b AS (DELETE FROM rollup.uncrashed WHERE rollup = $1::oid) DELETE FROM rollup.refreshes WHERE rollup = "
+        "$1::oid",
+        table);
+}
+
+void mark_uncrashed(Oid table) { write("INSERT INTO rollup.uncrashed VALUES ($1::oid) ON CONFLICT DO NOTHING", table); }
+
+bool is_uncrashed(Oid table, Snapshot snapshot) {
+    bool found = false;
+    if (!RecoveryInProgress()) read_row("uncrashed", table, snapshot, [&](const pg::RowBuffer&) { found = true; });
+    return found;
+}
+
+}  // namespace rollup::catalog

@@ -1,0 +1,66 @@
+// The control row and the history: what is known about a rollup's stored rows. No dump holds them.
+#pragma once
+
+#include "core/schedule.h"
+#include "pg/error.h"
+
+namespace rollup::catalog {
+
+// Where pending batches can be: the last refresh took all that had committed by its snapshot.
+struct Horizon {
+    uint64 first_unseen = 0;
+    std::vector<uint64> running{};  // below that, with the refresh's own transaction
+};
+
+struct Control {
+    // Of the plan under which the rows were stored. Nothing means that they must be built again, for `rebuild_reason`.
+    std::optional<int64> fingerprint{};
+    std::string rebuild_reason{};
+    bool stages_valid = true;  // false after a refresh that had to go round the stages
+    uint64 installed_by = 0;   // the transaction that last had to start capturing
+    Horizon horizon{};
+    TimestampTz clock = 0;  // the value of now() that the rows stand for
+
+    std::optional<TimestampTz> refreshed_at{};
+    core::Duration duration{};
+    std::vector<double> timings{};  // for the cost model
+
+    int errors = 0;
+    TimestampTz failed_at = 0;
+    std::string error{};
+};
+
+struct HistoryEntry {
+    TimestampTz started_at = 0;
+    core::Duration duration{};
+    std::string method = "none";
+    std::string reason{};
+    int64 changes = 0;
+    int64 rows_written = 0;
+};
+
+// No row, as after a restore, also means that the rows must be built again.
+std::optional<Control> read_control(Oid table, Snapshot snapshot);
+
+// Refreshes, changes of options and drops of one rollup take turns. Readers and writers never take this lock.
+void lock_rollup(Oid table);
+bool try_lock_rollup(Oid table);
+
+// Above READ COMMITTED, fails unless this transaction's snapshot sees the latest refresh.
+void require_current_control(Oid table);
+
+// `installed` says that capture was not running until now.
+void require_rebuild(Oid table, const std::string& reason, bool installed = false);
+
+void record_refresh(Oid table, const Control& control, const HistoryEntry& entry);
+void record_failure(Oid table, const HistoryEntry& entry, const std::string& error);
+void forget(Oid table);
+
+// A mark that a crash wipes out, along with the rows of unlogged sources.
+void mark_uncrashed(Oid table);
+bool is_uncrashed(Oid table, Snapshot snapshot);
+
+inline core::Time to_time(TimestampTz time) { return core::Time(core::Duration(time)); }
+inline TimestampTz to_timestamp(core::Time time) { return time.time_since_epoch().count(); }
+
+}  // namespace rollup::catalog

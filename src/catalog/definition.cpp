@@ -1,0 +1,224 @@
+#include "catalog/definition.h"
+
+#include "catalog/relations.h"
+#include "core/sql.h"
+#include "pg/nodes.h"
+
+namespace rollup::catalog {
+namespace {
+
+constexpr std::string_view view_suffix = "definition";
+constexpr std::string_view setting_prefix = "setting:";
+
+constexpr std::array links{std::pair{"stored", &Definition::table}, std::pair{"live", &Definition::live},
+                           std::pair{"scan", &Definition::scan}, std::pair{"query", &Definition::query},
+                           std::pair{"delta", &Definition::delta}};
+
+using Pairs = std::map<std::string, std::string>;
+
+Pairs encode(const Definition& definition) {
+    const Options& options = definition.options;
+    Pairs pairs{{"refresh", options.refresh},
+                {"policy", core::to_string(options.policy.kind)},
+                {"period", std::to_string(options.policy.period.count())},
+                {"capture", options.capture},
+                {"paused", fmt::to_string(options.paused)},
+                {"rewrite", fmt::to_string(options.rewrite)},
+                {"version", std::to_string(options.version)},
+                {"strategy", definition.strategy},
+                {"moves_alone", fmt::to_string(definition.moves_alone)}};
+    for (const auto& [name, value] : options.settings) pairs[std::string(setting_prefix) + name] = value;
+    return pairs;
+}
+
+constexpr std::array pinned{
+    "TimeZone",    "DateStyle",  "IntervalStyle", "timezone_abbreviations",     "extra_float_digits", "bytea_output",
+    "lc_monetary", "lc_numeric", "lc_time",       "default_text_search_config", "xmlbinary",          "xmloption"};
+
+void decode(Pairs pairs, Definition& definition) {
+    Options& options = definition.options;
+    options.refresh = pairs["refresh"];
+    options.policy = {core::policy_kind(pairs["policy"]).value_or(core::Policy::manual),
+                      core::Duration(std::strtoll(pairs["period"].c_str(), nullptr, 10))};
+    options.capture = pairs["capture"];
+    options.paused = pairs["paused"] == "true";
+    options.rewrite = pairs["rewrite"] == "true";
+    options.version = static_cast<int>(std::strtol(pairs["version"].c_str(), nullptr, 10));
+    definition.strategy = pairs["strategy"];
+    definition.moves_alone = pairs["moves_alone"] == "true";
+    for (const char* name : pinned) {
+        const auto found = pairs.find(std::string(setting_prefix) + name);
+        if (found != pairs.end()) options.settings.emplace_back(name, found->second);
+    }
+}
+
+const Const* constant(const Query* query, int position, Oid type) {
+    if (position >= list_length(query->targetList)) return nullptr;
+    const auto* value = PG_AS(Const, list_nth_node(TargetEntry, query->targetList, position)->expr);
+    return value != nullptr && value->consttype == type && !value->constisnull ? value : nullptr;
+}
+
+Pairs read_pairs(Datum array) {
+    Datum* texts = nullptr;
+    int count = 0;
+    pg::call([&] {
+        deconstruct_array(DatumGetArrayTypeP(array), TEXTOID, -1, false, TYPALIGN_INT, &texts, nullptr, &count);
+    });
+    Pairs pairs;
+    for (int i = 0; i + 1 < count; i += 2) pairs[pg::to_string(texts[i])] = pg::to_string(texts[i + 1]);
+    return pairs;
+}
+
+std::optional<Captured> read_captured(const CommonTableExpr* cte) {
+    const auto* query = castNode(Query, cte->ctequery);
+    if (list_length(query->rtable) != 1) return std::nullopt;
+    const auto* entry = linitial_node(RangeTblEntry, query->rtable);
+    Captured captured{{entry->relid, entry->inh}, {}};
+    for (const TargetEntry* target : pg::items<TargetEntry>(query->targetList)) {
+        const auto* var = PG_AS(Var, target->expr);
+        if (var == nullptr || var->varattno <= 0) return std::nullopt;
+        captured.attributes.insert(var->varattno);
+    }
+    return captured;
+}
+
+std::string captured_sql(const Captured& captured) {
+    const Oid relation = captured.source.relation;
+    const auto columns =
+        core::each(captured.attributes, [&](int a) { return pg::quote_name(pg::column_name(relation, a)); });
+    return core::select(columns, (captured.source.with_children ? "" : "ONLY ") + pg::relation_sql(relation));
+}
+
+bool is_definition_view(const pg::RelationFacts& facts, Oid schema) {
+    return facts.schema == schema && facts.kind == RELKIND_VIEW && facts.name.ends_with(view_suffix);
+}
+
+Oid view_of_rule(Oid rule) {
+    Oid view = InvalidOid;
+    pg::scan_catalog(RewriteRelationId, RewriteOidIndexId, {{Anum_pg_rewrite_oid, rule}},
+                     [&](HeapTuple tuple) { view = pg::row_of<Form_pg_rewrite>(tuple)->ev_class; });
+    return view;
+}
+
+}  // namespace
+
+bool Definition::is_trusted() const {
+    const Oid schema = pg::find_schema(data_schema);
+    const auto is = [&](Oid relation, char kind, std::string_view hidden) {
+        const auto facts = pg::relation_facts(relation);
+        return facts && facts->owner == owner && facts->kind == kind &&
+               (hidden.empty() ? facts->schema != schema
+                               : facts->schema == schema && facts->name == hidden_name(hidden));
+    };
+    return is(table, RELKIND_RELATION, "") && is(view, RELKIND_VIEW, view_suffix) && is(query, RELKIND_VIEW, "query") &&
+           is(scan, RELKIND_FOREIGN_TABLE, "scan") && is(delta, RELKIND_RELATION, "delta");
+}
+
+std::optional<Definition> read_definition(Oid view) {
+    const auto facts = pg::relation_facts(view);
+    if (!facts || !is_definition_view(*facts, pg::find_schema(data_schema))) return std::nullopt;
+    const Query* query = pg::view_query(view);
+    if (query == nullptr) return std::nullopt;
+
+    Definition definition;
+    definition.prefix = facts->name.substr(0, facts->name.size() - view_suffix.size());
+    definition.owner = facts->owner;
+    definition.view = view;
+    int position = 0;
+    for (const auto& [name, member] : links) {
+        const Const* link = constant(query, position++, REGCLASSOID);
+        if (link == nullptr) return std::nullopt;
+        definition.*member = DatumGetObjectId(link->constvalue);
+    }
+    const Const* options = constant(query, position, TEXTARRAYOID);
+    if (options == nullptr) return std::nullopt;
+    decode(read_pairs(options->constvalue), definition);
+    for (const CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
+        const auto captured = read_captured(cte);
+        if (!captured) return std::nullopt;
+        definition.captured.push_back(*captured);
+    }
+    return definition;
+}
+
+std::vector<Definition> definitions_using(Oid relation) {
+    std::set<Oid> rules;
+    pg::scan_catalog(DependRelationId, DependReferenceIndexId,
+                     {{Anum_pg_depend_refclassid, RelationRelationId}, {Anum_pg_depend_refobjid, relation}},
+                     [&](HeapTuple tuple) {
+                         const auto* row = pg::row_of<Form_pg_depend>(tuple);
+                         if (row->classid == RewriteRelationId) rules.insert(row->objid);
+                     });
+    std::vector<Definition> found;
+    for (const Oid rule : rules) {
+        if (auto definition = read_definition(view_of_rule(rule))) found.push_back(std::move(*definition));
+    }
+    return found;
+}
+
+std::optional<Definition> find_definition(Oid table) {
+    for (Definition& definition : definitions_using(table)) {
+        if (definition.table == table && definition.is_trusted()) return std::move(definition);
+    }
+    return std::nullopt;
+}
+
+Definition get_definition(Oid table) {
+    if (auto definition = find_definition(table)) return std::move(*definition);
+    pg::fail(ERRCODE_WRONG_OBJECT_TYPE, {fmt::format("\"{}\" is not a rollup", pg::relation_name(table)), "",
+                                         "The view rollup.status lists the rollups."});
+}
+
+std::vector<Definition> all_definitions() {
+    std::vector<Definition> found;
+    for (const Oid relation : hidden_relations("")) {
+        auto definition = read_definition(relation);
+        if (definition && definition->is_trusted()) found.push_back(std::move(*definition));
+    }
+    std::ranges::sort(found, {}, &Definition::table);
+    return found;
+}
+
+void write_definition(Definition& definition) {
+    pg::as_superuser([&] {
+        core::Strings sources;
+        for (const Captured& captured : definition.captured) {
+            sources.push_back(fmt::format("source_{} AS ({})", sources.size() + 1, captured_sql(captured)));
+        }
+        core::Strings list;
+        for (const auto& [name, member] : links) {
+            list.push_back(
+                fmt::format("{}::regclass AS {}", pg::quote_text(pg::relation_sql(definition.*member)), name));
+        }
+        std::vector<Datum> texts;
+        for (const auto& [key, value] : encode(definition))
+            texts.insert(texts.end(), {pg::to_text(key), pg::to_text(value)});
+        const char* options = pg::call([&] {
+            std::array sizes{static_cast<int>(texts.size() / 2), 2};
+            std::array starts{1, 1};
+            ArrayType* array = construct_md_array(texts.data(), nullptr, 2, sizes.data(), starts.data(), TEXTOID, -1,
+                                                  false, TYPALIGN_INT);
+            return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(array));
+        });
+        list.push_back(pg::quote_text(options) + "::text[] AS options");
+        Query* query =
+            parse_select((sources.empty() ? "" : "WITH " + core::commas(sources) + " ") + core::select(list, ""));
+        if (definition.view == InvalidOid) {
+            definition.view = make_hidden(definition, view_suffix, RELKIND_VIEW, columns_of(query));
+        }
+        store_query(definition.view, query);
+    });
+    // Writers and cached plans watch the tables.
+    pg::call(CacheInvalidateRelcacheByRelid, definition.table);
+    for (const Captured& captured : definition.captured)
+        pg::call(CacheInvalidateRelcacheByRelid, captured.source.relation);
+    pg::call([] { CommandCounterIncrement(); });
+}
+
+pg::Settings current_settings() {
+    pg::Settings settings;
+    for (const char* name : pinned) settings.emplace_back(name, pg::call(GetConfigOption, name, false, false));
+    return settings;
+}
+
+}  // namespace rollup::catalog

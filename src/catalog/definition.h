@@ -1,0 +1,66 @@
+// A rollup's definition, which is schema: it lives in a view, so that dumps, renames and DROP treat it as such.
+#pragma once
+
+#include "analyze/survey.h"
+#include "core/schedule.h"
+#include "pg/session.h"
+
+namespace rollup::catalog {
+
+inline constexpr const char* data_schema = "rollup_data";
+
+struct Options {
+    std::string refresh;  // as the user gave it, in lower case
+    core::Policy policy;
+    std::string capture = "trigger";
+    bool paused = false;
+    bool rewrite = true;
+    int version = 1;
+    pg::Settings settings;
+};
+
+// What writers need to know, so that they never have to analyse the query.
+struct Captured {
+    analyze::Source source;
+    std::set<int> attributes;
+
+    bool operator==(const Captured&) const = default;
+};
+
+struct Definition {
+    std::string prefix;  // of the hidden objects' names
+    Oid owner = InvalidOid;
+    Oid view = InvalidOid;   // the one that holds all this
+    Oid table = InvalidOid;  // NAME
+    Oid live = InvalidOid;   // NAME_live
+    Oid scan = InvalidOid;   // the foreign table behind NAME_live
+    Oid query = InvalidOid;  // the view that holds the query
+    Oid delta = InvalidOid;
+    Options options;
+
+    std::vector<Captured> captured;
+    std::string strategy;
+    bool moves_alone = false;  // its result can change with no write
+
+    [[nodiscard]] std::string hidden_name(std::string_view part) const { return prefix + std::string(part); }
+
+    // Whether the parts belong to the table's owner. Anyone could link someone else's table into a view of their own.
+    [[nodiscard]] bool is_trusted() const;
+};
+
+// These read the catalogs without locking anything.
+std::optional<Definition> read_definition(Oid view);
+std::vector<Definition> definitions_using(Oid relation);  // as one of their parts or as a source; trusted or not
+std::optional<Definition> find_definition(Oid table);
+std::vector<Definition> all_definitions();
+
+// Raises an error if the relation is not a rollup.
+Definition get_definition(Oid table);
+
+// Creates or replaces the view.
+void write_definition(Definition& definition);
+
+// The settings that change a query's result, with their present values.
+pg::Settings current_settings();
+
+}  // namespace rollup::catalog

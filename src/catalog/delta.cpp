@@ -1,0 +1,158 @@
+#include "catalog/delta.h"
+
+#include "catalog/announce.h"
+#include "catalog/indexes.h"
+#include "catalog/relations.h"
+#include "pg/compat.h"
+#include "pg/nodes.h"
+
+namespace rollup::catalog {
+namespace {
+
+enum DeltaField { writer, at, source, changes, batch, marker, delta_width };
+
+Oid batch_type() {
+    return pg::call([] {
+        return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("batch"),
+                               ObjectIdGetDatum(get_namespace_oid("rollup", true)));
+    });
+}
+
+std::array<Oid, delta_width> field_types() {
+    return {XID8OID, TIMESTAMPTZOID, INT4OID, INT4OID, batch_type(), TEXTOID};
+}
+
+bool has_shape(Relation table) {
+    if (table->rd_rel->relkind != RELKIND_RELATION || table->rd_att->natts != delta_width) return false;
+    const auto types = field_types();
+    for (int i = 0; i < delta_width; i++) {
+        if (TupleDescAttr(table->rd_att, i)->atttypid != types.at(i)) return false;
+    }
+    return true;
+}
+
+// Only a plain index on the writer is kept up: any other could run its owner's code as the writer.
+Relation open_index(Relation table, LOCKMODE lock) {
+    return pg::call([&]() -> Relation {
+        List* indexes = RelationGetIndexList(table);
+        Relation found = nullptr;
+        for (int i = 0; found == nullptr && i < list_length(indexes); i++) {
+            Relation index = index_open(list_nth_oid(indexes, i), lock);
+            const auto* form = index->rd_index;
+            if (index->rd_rel->relam == BTREE_AM_OID && form->indnatts == 1 && form->indkey.values[0] == writer + 1 &&
+                form->indisvalid && heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr)) {
+                found = index;
+            } else {
+                index_close(index, NoLock);
+            }
+        }
+        list_free(indexes);
+        return found;
+    });
+}
+
+DeltaRow read(TupleTableSlot* slot) {
+    pg::call(slot_getallattrs, slot);
+    const auto value = [&](DeltaField field) { return slot->tts_isnull[field] ? 0 : slot->tts_values[field]; };
+    return {DatumGetTimestampTz(value(at)), DatumGetInt32(value(source)), DatumGetInt32(value(changes)), value(batch),
+            value(marker)};
+}
+
+}  // namespace
+
+Oid make_delta_table(const Definition& rollup) {
+    constexpr std::array names{"writer", "at", "source", "changes", "batch", "marker"};
+    ColumnSpecs columns;
+    for (const Oid type : field_types()) columns.push_back({names.at(columns.size()), type});
+    // A batch fills a page at most, and is better left in line. Giving pages back would make vacuum wait for writers.
+    const Oid table = make_hidden(rollup, "delta", RELKIND_RELATION, columns,
+                                  {{"toast_tuple_target", "8160"}, {"vacuum_truncate", "off"}});
+    ensure_index(table, {{writer + 1}});
+    return table;
+}
+
+bool is_delta_table(Oid relation) {
+    const pg::OpenRelation table(relation, AccessShareLock);
+    Relation index = has_shape(table.get()) ? open_index(table.get(), AccessShareLock) : nullptr;
+    if (index != nullptr) pg::call(index_close, index, NoLock);
+    return index != nullptr;
+}
+
+void append(Oid delta, const DeltaRow& row, CommandId command) {
+    Relation table = pg::call(try_relation_open, delta, RowExclusiveLock);
+    if (table == nullptr) return;
+    if (has_shape(table)) {
+        Relation index = open_index(table, RowExclusiveLock);
+        pg::call([&] {
+            std::array<Datum, delta_width> values{FullTransactionIdGetDatum(GetTopFullTransactionId()),
+                                                  TimestampTzGetDatum(row.at),
+                                                  Int32GetDatum(row.source),
+                                                  Int32GetDatum(row.changes),
+                                                  row.batch,
+                                                  row.marker};
+            std::array<bool, delta_width> nulls{false, false, false, false, row.batch == 0, row.marker == 0};
+            HeapTuple tuple = heap_form_tuple(table->rd_att, values.data(), nulls.data());
+            // Storing a long value out of line takes a snapshot, and at commit there is none.
+            const bool needs_snapshot = !ActiveSnapshotSet();
+            if (needs_snapshot) PushActiveSnapshot(GetTransactionSnapshot());
+            heap_insert(table, tuple, command, 0, nullptr);
+            if (needs_snapshot) PopActiveSnapshot();
+            if (index != nullptr) {
+                index_insert(index, values.data(), nulls.data(), &tuple->t_self, table, UNIQUE_CHECK_NO, false,
+                             nullptr);
+                index_close(index, NoLock);
+            }
+            heap_freetuple(tuple);
+        });
+    }
+    pg::call(relation_close, table, NoLock);
+}
+
+void append_marker(const Definition& rollup, const std::string& reason) {
+    append(rollup.delta, {GetCurrentStatementStartTimestamp(), 0, 0, 0, pg::to_text(reason)},
+           pg::call(GetCurrentCommandId, true));
+    announce(rollup.table);
+}
+
+void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consume,
+                const std::function<void(const DeltaRow&)>& visit) {
+    const pg::OpenRelation table(delta, consume ? RowExclusiveLock : AccessShareLock);
+    Relation index = has_shape(table.get()) ? open_index(table.get(), AccessShareLock) : nullptr;
+    if (index == nullptr) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 {fmt::format("delta table \"{}\" has been altered", RelationGetRelationName(table.get())), "",
+                  "Undo the change, or drop the rollup and create it again."});
+    }
+    TupleTableSlot* slot = pg::call(table_slot_create, table.get(), nullptr);
+    IndexScanDesc scan = pg::call(pg::begin_index_scan, table.get(), index, snapshot, 1);
+    const auto visit_range = [&](StrategyNumber strategy, RegProcedure test, uint64 id) {
+        pg::call([&] {
+            ScanKeyData key;
+            ScanKeyInit(&key, 1, strategy, test, UInt64GetDatum(id));
+            index_rescan(scan, &key, 1, nullptr, 0);
+        });
+        while (pg::call(index_getnext_slot, scan, ForwardScanDirection, slot)) {
+            pg::check_interrupts();
+            visit(read(slot));
+            if (consume) pg::call(simple_heap_delete, table.get(), &slot->tts_tid);
+        }
+    };
+    for (const uint64 id : horizon.running) visit_range(BTEqualStrategyNumber, F_XID8EQ, id);
+    visit_range(BTGreaterEqualStrategyNumber, F_XID8GE, horizon.first_unseen);
+    pg::call([&] {
+        index_endscan(scan);
+        ExecDropSingleTupleTableSlot(slot);
+        index_close(index, NoLock);
+    });
+}
+
+Horizon horizon_after(Snapshot snapshot) {
+    const uint64 own = pg::call([] { return GetTopFullTransactionId(); }).value;
+    const auto widen = [&](TransactionId id) { return own + static_cast<int32>(id - static_cast<TransactionId>(own)); };
+    Horizon horizon{widen(snapshot->xmax)};
+    for (uint32 i = 0; i < snapshot->xcnt; i++) horizon.running.push_back(widen(snapshot->xip[i]));
+    if (own < horizon.first_unseen) horizon.running.push_back(own);
+    return horizon;
+}
+
+}  // namespace rollup::catalog

@@ -1,0 +1,32 @@
+// A rollup's delta table: a queue of batches of changes and of markers, which writers only append to.
+#pragma once
+
+#include "catalog/control.h"
+#include "catalog/definition.h"
+
+namespace rollup::catalog {
+
+struct DeltaRow {
+    TimestampTz at = 0;
+    int source = 0;
+    int changes = 0;
+    Datum batch = 0;   // 0 if the rollup keeps no values
+    Datum marker = 0;  // if not 0, text: why the rollup must be built again
+};
+
+Oid make_delta_table(const Definition& rollup);
+bool is_delta_table(Oid relation);  // has the right shape and its index
+
+// Appends a row that is visible after `command`. It does nothing if the table has gone or lost its shape: a broken
+// rollup fails no write, and whatever broke it has already asked for a rebuild.
+void append(Oid delta, const DeltaRow& row, CommandId command);
+void append_marker(const Definition& rollup, const std::string& reason);
+
+// Visits the rows that the snapshot sees, at the cost of those alone. With `consume`, it also deletes them.
+void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consume,
+                const std::function<void(const DeltaRow&)>& visit);
+
+// Where the rows are that the snapshot does not see.
+Horizon horizon_after(Snapshot snapshot);
+
+}  // namespace rollup::catalog

@@ -1,0 +1,136 @@
+#include "catalog/events.h"
+
+#include "catalog/announce.h"
+#include "catalog/control.h"
+#include "catalog/delta.h"
+#include "catalog/lifecycle.h"
+#include "catalog/triggers.h"
+
+namespace rollup::catalog {
+namespace {
+
+struct Touch {
+    enum Kind { dropped_rollup, dropped_member, triggers, inheritance, view, function };
+    Kind kind;
+    Oid object = InvalidOid;
+    Oid parent = InvalidOid;
+    std::optional<Definition> rollup{};
+    SubTransactionId level = GetCurrentSubTransactionId();
+};
+
+std::vector<Touch>& touches() {
+    static auto& list = *new std::vector<Touch>;
+    return list;
+}
+
+object_access_hook_type next_hook = nullptr;
+
+template <typename Form>
+Oid owning_relation(Oid catalog, Oid index, Oid object, Oid Form::*field) {
+    Oid relation = InvalidOid;
+    pg::scan_catalog(catalog, index, {{1, object}},
+                     [&](HeapTuple tuple) { relation = pg::row_of<Form*>(tuple)->*field; });
+    return relation;
+}
+
+void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void* argument) {
+    if (catalog == RewriteRelationId) {
+        const Oid view = owning_relation(catalog, RewriteOidIndexId, object, &FormData_pg_rewrite::ev_class);
+        if (access != OAT_DROP) {
+            if (view != InvalidOid) touches().push_back({Touch::view, view});
+        } else if (auto rollup = read_definition(view); rollup && rollup->is_trusted()) {
+            // Whatever depends on an object goes before it, so all that the definition links is still there.
+            touches().push_back({Touch::dropped_rollup, view, InvalidOid, std::move(rollup)});
+        }
+    } else if (catalog == TriggerRelationId) {
+        const Oid table = owning_relation(catalog, TriggerOidIndexId, object, &FormData_pg_trigger::tgrelid);
+        if (table != InvalidOid) touches().push_back({Touch::triggers, table});
+    } else if (catalog == InheritsRelationId && access == OAT_POST_ALTER) {
+        touches().push_back(
+            {Touch::inheritance, object, static_cast<const ObjectAccessPostAlter*>(argument)->auxiliary_id});
+    } else if (catalog == RelationRelationId && access == OAT_DROP && part == 0) {
+        for (const Oid parent : pg::ancestors(object)) touches().push_back({Touch::dropped_member, object, parent});
+    } else if (catalog == ProcedureRelationId && access != OAT_DROP) {
+        touches().push_back({Touch::function});
+    }
+}
+
+void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
+    if (next_hook != nullptr) next_hook(access, catalog, object, part, argument);
+    if ((access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP) || in_own_ddl() ||
+        IsBinaryUpgrade)
+        return;
+    pg::boundary([&] {
+        if (pg::find_schema(data_schema) != InvalidOid) note(access, catalog, object, part, argument);
+    });
+}
+
+// A rollup without a control row is still being restored. Its first refresh checks everything.
+bool is_running(const Definition& rollup) {
+    Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
+    const bool found = rollup.is_trusted() && read_control(rollup.table, latest).has_value();
+    pg::call(UnregisterSnapshot, latest);
+    return found;
+}
+
+void follow_triggers(Oid table) {
+    if (!pg::relation_facts(table)) return;
+    for (const Definition& rollup : definitions_using(table)) {
+        if (rollup.table == table && is_running(rollup) && !has_guard(table)) {
+            require_rebuild(table, "its guard trigger was disabled or dropped");
+            announce(table, true);
+        }
+    }
+    const std::vector<Reader> readers = readers_of(table);
+    if (std::ranges::any_of(readers, [](const Reader& reader) { return is_running(reader.definition); }))
+        ensure_capture(table);
+}
+
+void follow_inheritance(const Touch& touch) {
+    if (!pg::relation_facts(touch.parent)) return;
+    const bool exists = pg::relation_facts(touch.object).has_value();
+    const std::vector<Oid> moved = exists ? members({touch.object, true}, AccessShareLock) : std::vector<Oid>{};
+    for (const Reader& reader : readers_of(touch.parent)) {
+        if (!reader.definition.captured[reader.source].source.with_children || !is_running(reader.definition)) continue;
+        for (const Oid member : moved) ensure_capture(member);
+        append_marker(reader.definition,
+                      fmt::format("the partitions or children of {} changed", pg::relation_sql(touch.parent)));
+    }
+    for (const Oid member : moved) release_capture(member);
+}
+
+void follow(const Touch& touch) {
+    switch (touch.kind) {
+        case Touch::dropped_rollup:
+            drop_rollup(touch.rollup.value(), DROP_CASCADE);
+            break;
+        case Touch::triggers:
+            follow_triggers(touch.object);
+            break;
+        case Touch::dropped_member:
+        case Touch::inheritance:
+            follow_inheritance(touch);
+            break;
+        case Touch::view:
+        case Touch::function:
+            // The plan's fingerprint tells whether it matters.
+            announce(InvalidOid, true);
+            break;
+    }
+}
+
+}  // namespace
+
+void install_ddl_hook() { next_hook = std::exchange(object_access_hook, on_object_access); }
+
+void on_ddl_event(const EventTriggerData& event) {
+    // The trigger on the command's start is there to load this library, and with it the hook.
+    if (in_own_ddl() || strcmp(event.event, "ddl_command_end") != 0) return;
+    for (const Touch& touch : std::exchange(touches(), {})) follow(touch);
+}
+
+void forget_ddl(SubTransactionId since) {
+    std::erase_if(touches(), [&](const Touch& touch) { return touch.level >= since; });
+}
+
+}  // namespace rollup::catalog

@@ -1,0 +1,14 @@
+// Follows DDL. The server reports each object as a command touches it, and the event trigger acts when it has ended.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::catalog {
+
+void install_ddl_hook();
+void on_ddl_event(const EventTriggerData& event);
+
+// At the end of a transaction, or when a subtransaction is rolled back.
+void forget_ddl(SubTransactionId since);
+
+}  // namespace rollup::catalog

@@ -1,0 +1,38 @@
+// The index by which a refresh finds the rows of a table that it writes.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::catalog {
+
+// What rows are looked up by.
+struct IndexKey {
+    std::vector<int> attributes;
+    bool by_image = false;  // the values' bytes, rather than their types' equality
+};
+
+// A B-tree on some attributes, followed by one hash of others. What it leaves out is checked row by row.
+struct IndexShape {
+    std::vector<int> plain;
+    std::vector<int> hashed;
+    bool by_image = false;
+
+    bool operator==(const IndexShape&) const = default;
+};
+
+struct KeyIndex {
+    Oid index = InvalidOid;  // none for an empty key
+    IndexShape shape{};
+};
+
+// Any index that has the right shape will do, whoever made it.
+std::optional<KeyIndex> find_index(Oid table, const IndexKey& key);
+
+// Keys stand in the index as they are, so that users' queries can search it. Where a value is too long for a B-tree,
+// the values of varying length are hashed instead.
+void ensure_index(Oid table, const IndexKey& key);
+
+// Changes the index to the hashed form. Returns false if that makes no difference.
+bool widen_index(Oid table, const IndexKey& key);
+
+}  // namespace rollup::catalog

@@ -1,0 +1,131 @@
+#include "catalog/lifecycle.h"
+
+#include "catalog/announce.h"
+#include "catalog/control.h"
+#include "catalog/delta.h"
+#include "catalog/rights.h"
+#include "catalog/triggers.h"
+#include "pg/nodes.h"
+
+namespace rollup::catalog {
+namespace {
+
+// Room in each page, so that an updated row can stay there and leave the index alone.
+pg::Settings updated_often() { return {{"fillfactor", "90"}}; }
+
+// A restored rollup keeps its prefix but gets a new OID, so a prefix may be taken.
+std::string unused_prefix(Oid table) {
+    for (uint64 number = table;; number++) {
+        std::string prefix = fmt::format("r{}_", number);
+        if (pg::find_relation(pg::find_schema(data_schema), prefix + "delta") == InvalidOid) return prefix;
+    }
+}
+
+// The condition is always true and costs nothing. Naming the query makes a reader lock the sources before it takes
+// its snapshot, as it would for the query itself, and the function keeps the statement out of parallel mode.
+Query* live_query(const Definition& rollup) {
+    Query* query = nullptr;
+    own_ddl([&] {
+        query = parse_select(fmt::format("SELECT * FROM {} WHERE true OR EXISTS (SELECT FROM {} WHERE rollup.serial())",
+                                         pg::relation_sql(rollup.scan), pg::relation_sql(rollup.query)));
+    });
+    return query;
+}
+
+void install_stages(const Rollup& rollup) {
+    const Definition& definition = rollup.definition;
+    std::vector<Oid> unwanted = hidden_relations(definition.hidden_name("stage_"));
+    for (const auto& [stage, table] : rollup.stages) std::erase(unwanted, table.relation);
+    drop_relations(unwanted, DROP_CASCADE);
+    if (!rollup.analysis.plan) return;
+    for (const core::NodeId stage : rollup.analysis.plan->stages()) {
+        ColumnSpecs columns;
+        own_ddl([&] { columns = stage_columns(*rollup.analysis.plan, stage); });
+        ensure_guard(rollup.stages.contains(stage)
+                         ? rollup.stages.at(stage).relation
+                         : make_hidden(definition, stage_part(stage), RELKIND_RELATION, columns, updated_often()));
+    }
+}
+
+void release_sources(const std::vector<Captured>& captured) {
+    for (const Captured& each : captured) {
+        if (!pg::relation_facts(each.source.relation)) continue;
+        for (const Oid member : members(each.source, AccessShareLock)) release_capture(member);
+    }
+}
+
+// A writer locks its table and then the delta table, so whoever drops that must do the same.
+void lock_sources(const Definition& rollup) {
+    for (const Captured& each : rollup.captured) {
+        if (!pg::relation_facts(each.source.relation)) continue;
+        const bool shared = std::ranges::any_of(readers_of(each.source.relation), [&](const Reader& reader) {
+            return reader.definition.table != rollup.table;
+        });
+        members(each.source, shared ? ShareRowExclusiveLock : AccessExclusiveLock);
+    }
+}
+
+}  // namespace
+
+Oid create_rollup(Oid schema, const std::string& name, Query* query, Options options) {
+    const ColumnSpecs columns = columns_of(query);
+    Definition rollup;
+    rollup.owner = GetUserId();
+    rollup.options = std::move(options);
+    rollup.table = make_relation(schema, name, rollup.owner, RELKIND_RELATION, columns, updated_often());
+    rollup.prefix = unused_prefix(rollup.table);
+    rollup.query = make_hidden(rollup, "query", RELKIND_VIEW, columns);
+    store_query(rollup.query, query);
+    rollup.scan = make_hidden(rollup, "scan", RELKIND_FOREIGN_TABLE, columns);
+    rollup.live = make_relation(schema, name + std::string(live_suffix), rollup.owner, RELKIND_VIEW, columns);
+    store_query(rollup.live, live_query(rollup));
+    rollup.delta = make_delta_table(rollup);
+    write_definition(rollup);
+    forget(rollup.table);
+    install(*open_rollup(rollup.table), "the first fill");
+    return rollup.table;
+}
+
+void install(const Rollup& rollup, const std::string& reason) {
+    Definition definition = rollup.definition;
+    const analyze::Survey& survey = rollup.analysis.survey;
+    require_read_rights(survey, definition.owner);
+    require_trigger_rights(survey, definition.owner);
+    // Writers that are under way would not capture what is needed now, even where the triggers exist already.
+    for (const analyze::Source& source : survey.sources) {
+        for (const Oid member : members(source, ShareRowExclusiveLock)) ensure_capture(member);
+    }
+    install_stages(rollup);
+    ensure_guard(definition.table);
+    ensure_guard(definition.delta);
+    ensure_index(definition.delta, {{1}});
+
+    definition.captured = captured_for(rollup.analysis);
+    definition.strategy = core::to_string(rollup.analysis.strategy());
+    definition.moves_alone = survey.moves_alone();
+    write_definition(definition);
+    if (definition.captured != rollup.definition.captured) release_sources(rollup.definition.captured);
+    require_rebuild(definition.table, reason, true);
+    announce(definition.table, true);
+}
+
+void ensure_indexes(const StoredTable& table) {
+    ensure_index(table.relation, table.key);
+    for (const IndexKey& key : table.other_keys) ensure_index(table.relation, key);
+}
+
+void ensure_indexes(const Rollup& rollup) {
+    for (const auto& [stage, table] : rollup.stages) ensure_indexes(table);
+    ensure_indexes(rollup.result);
+}
+
+void drop_rollup(const Definition& rollup, DropBehavior behavior) {
+    lock_sources(rollup);
+    std::vector<Oid> parts{rollup.live, rollup.table};
+    std::ranges::copy(hidden_relations(rollup.prefix), std::back_inserter(parts));
+    drop_relations(parts, behavior);
+    release_sources(rollup.captured);
+    forget(rollup.table);
+}
+
+}  // namespace rollup::catalog

@@ -1,0 +1,81 @@
+#include "catalog/rights.h"
+
+#include "pg/catalog.h"
+#include "pg/compat.h"
+
+namespace rollup::catalog {
+namespace {
+
+bool has(Oid relation, Oid role, AclMode right) {
+    return pg::call(pg_class_aclcheck, relation, role, right) == ACLCHECK_OK;
+}
+
+bool may_select_any(Oid relation, Oid role) {
+    return has(relation, role, ACL_SELECT) ||
+           pg::call(pg_attribute_aclcheck_all, relation, role, AclMode{ACL_SELECT}, ACLMASK_ANY) == ACLCHECK_OK;
+}
+
+[[noreturn]] void deny(Oid relation, Oid role, const char* right) {
+    const std::string name = pg::call(GetUserNameFromId, role, false);
+    pg::fail(
+        ERRCODE_INSUFFICIENT_PRIVILEGE,
+        {fmt::format("permission denied for table {}", pg::relation_name(relation)),
+         fmt::format("Role \"{}\" needs {} on all that the rollup's query reads, also through views.", name, right),
+         fmt::format("GRANT {} ON {} TO {}", right, pg::relation_sql(relation), pg::quote_name(name))});
+}
+
+void require_select(const analyze::Survey& survey, Oid relation, Oid role) {
+    if (has(relation, role, ACL_SELECT)) return;
+    const bool by_columns = std::ranges::all_of(survey.reads.at(relation), [&](int attribute) {
+        return pg::call(pg_attribute_aclcheck, relation, static_cast<AttrNumber>(attribute), role,
+                        AclMode{ACL_SELECT}) == ACLCHECK_OK;
+    });
+    if (!by_columns || !may_select_any(relation, role)) deny(relation, role, "SELECT");
+}
+
+void require_all_rows(Oid source, Oid role) {
+    if (pg::call(check_enable_rls, source, role, true) != RLS_ENABLED) return;
+    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+             {fmt::format("row security would hide rows of table \"{}\" from the rollup", pg::relation_name(source)),
+              fmt::format("Its policies apply to role \"{}\".", pg::call(GetUserNameFromId, role, false)),
+              "Give the rollup to a role that bypasses them, and put row security on the rollup itself."});
+}
+
+}  // namespace
+
+void require_owner(Oid table) {
+    if (pg::call(pg::owns_relation, table, GetUserId())) return;
+    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, {fmt::format("must be owner of rollup {}", pg::relation_name(table))});
+}
+
+void require_read_rights(const analyze::Survey& survey, Oid role) {
+    for (const Oid view : survey.views) require_select(survey, view, role);
+    for (const analyze::Source& source : survey.sources) {
+        require_select(survey, source.relation, role);
+        require_all_rows(source.relation, role);
+        for (const Oid view : survey.views) require_all_rows(source.relation, pg::relation_facts(view).value().owner);
+    }
+}
+
+void require_trigger_rights(const analyze::Survey& survey, Oid role) {
+    for (const analyze::Source& source : survey.sources) {
+        if (!has(source.relation, role, ACL_TRIGGER)) deny(source.relation, role, "TRIGGER");
+    }
+}
+
+void require_whole_table(Oid table, Oid role) {
+    if (has(table, role, ACL_SELECT) && pg::call(check_enable_rls, table, role, true) != RLS_ENABLED) return;
+    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, {fmt::format("permission denied for rollup {}", pg::relation_name(table)),
+                                              "This takes SELECT on it, with no row security in the way."});
+}
+
+Sight sight_of(const Definition& rollup) {
+    const Oid role = GetUserId();
+    if (pg::call(pg::owns_relation, rollup.table, role) || may_select_any(rollup.table, role) ||
+        may_select_any(rollup.live, role)) {
+        return Sight::everything;
+    }
+    return pg::call(has_privs_of_role, role, Oid{ROLE_PG_MONITOR}) ? Sight::figures : Sight::nothing;
+}
+
+}  // namespace rollup::catalog

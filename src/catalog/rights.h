@@ -1,0 +1,22 @@
+// Nobody reads more through a rollup than they could without it.
+#pragma once
+
+#include "catalog/definition.h"
+
+namespace rollup::catalog {
+
+void require_owner(Oid table);
+
+// The role may read all that the query does, and no row security hides a row from it.
+void require_read_rights(const analyze::Survey& survey, Oid role);
+
+void require_trigger_rights(const analyze::Survey& survey, Oid role);
+
+// The role may read every row and column of the table.
+void require_whole_table(Oid table, Oid role);
+
+// What the views show the current user of a rollup.
+enum class Sight { nothing, figures, everything };
+Sight sight_of(const Definition& rollup);
+
+}  // namespace rollup::catalog

@@ -1,0 +1,236 @@
+#include "catalog/rollup.h"
+
+#include "catalog/delta.h"
+#include "catalog/triggers.h"
+#include "pg/nodes.h"
+
+namespace rollup::catalog {
+namespace {
+
+StoredTable stored_table(Oid relation) {
+    StoredTable table{relation, pg::relation_sql(relation), pg::OpenRelation(relation, AccessShareLock).attributes()};
+    for (const int attribute : table.attributes)
+        table.names.push_back(pg::quote_name(pg::column_name(relation, attribute)));
+    return table;
+}
+
+IndexKey key_at(const StoredTable& table, const std::vector<int>& positions) {
+    return {core::each(positions, [&](int position) { return table.attributes.at(position); })};
+}
+
+void check_table(Rollup& rollup, StoredTable& table) {
+    table.index = find_index(table.relation, table.key);
+    rollup.indexed = rollup.indexed && table.index.has_value();
+    if (has_guard(table.relation)) return;
+    rollup.defect = "a guard trigger was missing or disabled";
+    rollup.guard_disabled = rollup.guard_disabled || has_disabled_guard(table.relation);
+}
+
+void require_same_columns(const Rollup& rollup) {
+    const auto types = [](Oid relation) {
+        return core::each(columns_of(relation), [](const ColumnSpec& c) { return std::pair(c.type, c.collation); });
+    };
+    const Definition& definition = rollup.definition;
+    if (types(definition.table) == types(definition.query) && types(definition.scan) == types(definition.query)) return;
+    pg::fail(ERRCODE_INVALID_TABLE_DEFINITION,
+             {fmt::format("the columns of rollup \"{}\" are no longer those of its query", rollup.name()), "",
+              "Undo the change, or drop the rollup and create it again."});
+}
+
+void add_result(Rollup& rollup) {
+    const analyze::Analysis& analysis = rollup.analysis;
+    StoredTable& table = rollup.result = stored_table(rollup.definition.table);
+    if (analysis.plan)
+        table.key = analysis.unique_key ? key_at(table, *analysis.unique_key) : IndexKey{table.attributes, true};
+    if (analysis.unique_key != analysis.group_keys) table.other_keys = {key_at(table, analysis.group_keys)};
+    check_table(rollup, table);
+}
+
+void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
+    const Oid relation =
+        pg::find_relation(pg::find_schema(data_schema), rollup.definition.hidden_name(stage_part(stage)));
+    const auto facts = pg::relation_facts(relation);
+    if (!facts || facts->kind != RELKIND_RELATION || facts->owner != rollup.definition.owner ||
+        facts->persistence != RELPERSISTENCE_PERMANENT || columns_of(relation) != stage_columns(plan, stage)) {
+        rollup.defect = "the query needs other stages than before";
+        return;
+    }
+    const core::Layout layout = plan.layout(stage).value();
+    const auto key_of = [&](const StoredTable& table, const core::Columns& columns) {
+        return key_at(table, core::positions(layout.columns, columns));
+    };
+    StoredTable& table = rollup.stages[stage] = stored_table(relation);
+    table.key = key_of(table, layout.key);
+    for (const core::Columns& columns : plan.nodes[stage].searched_by)
+        table.other_keys.push_back(key_of(table, columns));
+    check_table(rollup, table);
+    rollup.fingerprint = static_cast<int64>(hash_combine64(rollup.fingerprint, relation));
+}
+
+void add_sources(Rollup& rollup) {
+    const std::vector<Captured> captured = captured_for(rollup.analysis);
+    for (const auto& [source, attributes] : captured) {
+        SourceNames names{(source.with_children ? "" : "ONLY ") + pg::relation_sql(source.relation), {}};
+        for (const int a : attributes) names.attributes[a] = pg::quote_name(pg::column_name(source.relation, a));
+        rollup.sources.push_back(std::move(names));
+        std::ranges::copy(members(source, AccessShareLock), std::back_inserter(rollup.members));
+    }
+    if (!std::ranges::all_of(rollup.members, has_capture)) rollup.defect = "a capture trigger was missing or disabled";
+    const Definition& definition = rollup.definition;
+    if (captured != definition.captured || definition.strategy != core::to_string(rollup.analysis.strategy()) ||
+        definition.moves_alone != rollup.analysis.survey.moves_alone()) {
+        rollup.defect = "what the query reads has changed";
+    }
+}
+
+Rollup derive(Oid table) {
+    const pg::ScratchMemory scratch;
+    Rollup rollup;
+    const Definition& definition = rollup.definition = get_definition(table);
+    pg::call(LockRelationOid, definition.query, AccessShareLock);
+    require_same_columns(rollup);
+    as_owner(definition, [&] {
+        rollup.analysis = analyze::analyze(pg::view_query(definition.query));
+        rollup.fingerprint = static_cast<int64>(hash_combine64(rollup.analysis.fingerprint, definition.delta));
+        add_result(rollup);
+        if (const auto& plan = rollup.analysis.plan) {
+            for (const core::NodeId stage : plan->stages()) add_stage(rollup, *plan, stage);
+        }
+        add_sources(rollup);
+    });
+    if (!has_guard(definition.delta) || !is_delta_table(definition.delta))
+        rollup.defect = "the delta table was altered";
+    return rollup;
+}
+
+struct Cached {
+    std::shared_ptr<const Rollup> rollup;
+    std::unordered_set<Oid> relations;
+    bool valid = true;
+};
+
+struct Cache {
+    std::unordered_map<Oid, Cached> rollups;
+    std::unordered_map<Oid, Oid> by_scan;
+    std::vector<Oid> invalidated;  // while a rollup is being derived
+    int deriving = 0;
+};
+
+Cache& cache();
+
+void forget_relation(Datum, Oid relation) noexcept {
+    for (auto& [table, cached] : cache().rollups) {
+        if (relation == InvalidOid || cached.relations.contains(relation)) cached.valid = false;
+    }
+    cache().by_scan.erase(relation);
+    if (cache().deriving > 0) cache().invalidated.push_back(relation);
+}
+
+void forget_object(Datum, int catalog, uint32) noexcept {
+    for (auto& [table, cached] : cache().rollups) {
+        // Sessions make temporary tables, and with them types, all the time.
+        if (catalog != TYPEOID || !cached.rollup->analysis.survey.types.empty()) cached.valid = false;
+    }
+    if (cache().deriving > 0 && catalog != TYPEOID) cache().invalidated.push_back(InvalidOid);
+}
+
+Cache& cache() {
+    static Cache* instance = nullptr;
+    if (instance == nullptr) {
+        instance = new Cache;
+        CacheRegisterRelcacheCallback(forget_relation, 0);
+        for (const int catalog : {PROCOID, AGGFNOID, TYPEOID, ENUMOID, OPEROID, COLLOID, NAMESPACEOID}) {
+            CacheRegisterSyscacheCallback(catalog, forget_object, 0);
+        }
+    }
+    return *instance;
+}
+
+Cached derive_cached(Oid table) {
+    Cache& all = cache();
+    if (all.deriving++ == 0) all.invalidated.clear();
+    const std::unique_ptr<int, void (*)(int*)> leave(&all.deriving, [](int* depth) { --*depth; });
+    const size_t first = all.invalidated.size();
+
+    Cached cached{std::make_shared<const Rollup>(derive(table)), {}};
+    const Rollup& rollup = *cached.rollup;
+    const Definition& definition = rollup.definition;
+    cached.relations = {definition.table, definition.view, definition.query, definition.scan, definition.delta};
+    cached.relations.insert(rollup.members.begin(), rollup.members.end());
+    for (const auto& [stage, stored] : rollup.stages) cached.relations.insert(stored.relation);
+    for (const auto& [relation, attributes] : rollup.analysis.survey.reads) cached.relations.insert(relation);
+    for (const Oid relation : rollup.analysis.survey.also_depends_on) cached.relations.insert(relation);
+    // Waiting for a lock on the way may have outdated what was read before it.
+    cached.valid =
+        std::none_of(all.invalidated.begin() + static_cast<ptrdiff_t>(first), all.invalidated.end(),
+                     [&](Oid relation) { return relation == InvalidOid || cached.relations.contains(relation); });
+    return cached;
+}
+
+}  // namespace
+
+std::shared_ptr<const Rollup> open_rollup(Oid table) {
+    auto& rollups = cache().rollups;
+    pg::call(LockRelationOid, table, AccessShareLock);
+    for (;;) {
+        if (const auto found = rollups.find(table); found != rollups.end() && found->second.valid) {
+            std::shared_ptr<const Rollup> rollup = found->second.rollup;
+            for (const auto& [relation, attributes] : rollup->analysis.survey.reads) {
+                pg::call(LockRelationOid, relation, AccessShareLock);
+            }
+            if (found->second.valid) return rollup;
+        }
+        pg::check_interrupts();
+        std::erase_if(rollups, [](const auto& entry) { return !entry.second.valid; });
+        Cached derived = derive_cached(table);
+        rollups.insert_or_assign(table, std::move(derived));
+    }
+}
+
+Oid rollup_of_scan(Oid scan) {
+    if (const auto found = cache().by_scan.find(scan); found != cache().by_scan.end()) return found->second;
+    for (const Definition& definition : definitions_using(scan)) {
+        if (definition.scan == scan && definition.is_trusted()) return cache().by_scan[scan] = definition.table;
+    }
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             {fmt::format("\"{}\" belongs to no complete rollup", pg::relation_name(scan)), "",
+              "If a restore is running, wait for it to end."});
+}
+
+std::vector<Captured> captured_for(const analyze::Analysis& analysis) {
+    std::vector<Captured> captured;
+    for (const analyze::Source& source : analysis.survey.sources) {
+        captured.push_back({source, analysis.attributes(static_cast<int>(captured.size()))});
+    }
+    return captured;
+}
+
+std::string stage_part(core::NodeId stage) { return fmt::format("stage_{}", stage); }
+
+ColumnSpecs stage_columns(const core::Plan& plan, core::NodeId stage) {
+    return core::each(plan.layout(stage).value().columns, [&](core::ColumnId column) {
+        const core::Type& type = plan.type(column);
+        ColumnSpec spec{core::name(column), InvalidOid};
+        pg::call([&] {
+            spec.type = DatumGetObjectId(DirectFunctionCall1(regtypein, CStringGetDatum(type.sql.c_str())));
+            spec.collation = get_typcollation(spec.type);
+            if (type.collation.empty() || spec.collation == InvalidOid) return;
+            spec.collation =
+                DatumGetObjectId(DirectFunctionCall1(regcollationin, CStringGetDatum(type.collation.c_str())));
+        });
+        return spec;
+    });
+}
+
+void as_owner(const Definition& rollup, const std::function<void()>& body) {
+    pg::as_role(rollup.owner, rollup.options.settings, [&] {
+        // A policy on a source must be an error, never a filter. One on the rollup's table is for its readers.
+        pg::set("row_security", "off");
+        pg::set("array_nulls", "on");
+        pg::set("transform_null_equals", "off");
+        pg::set("quote_all_identifiers", "off");
+        body();
+    });
+}
+
+}  // namespace rollup::catalog

@@ -1,0 +1,61 @@
+// A rollup as a backend works with it: its definition, its plan and the tables that the plan writes.
+#pragma once
+
+#include "analyze/analysis.h"
+#include "catalog/definition.h"
+#include "catalog/indexes.h"
+#include "catalog/relations.h"
+
+namespace rollup::catalog {
+
+// NAME, or the table of a stage.
+struct StoredTable {
+    Oid relation = InvalidOid;
+    std::string sql{};
+    std::vector<int> attributes{};  // for each of the plan's columns
+    core::Strings names{};          // of those, quoted
+    IndexKey key{};
+    std::optional<KeyIndex> index{};
+    std::vector<IndexKey> other_keys{};  // that queries search it by
+};
+
+struct SourceNames {
+    std::string sql;
+    std::map<int, std::string> attributes;
+};
+
+struct Rollup {
+    Definition definition;
+    analyze::Analysis analysis;
+    std::vector<SourceNames> sources;
+    std::vector<Oid> members;  // the tables that hold the sources' rows
+    StoredTable result;
+    std::map<core::NodeId, StoredTable> stages;
+
+    // The analysis's, with the identity of the tables. The control row must have the same.
+    int64 fingerprint = 0;
+
+    // What keeps changes from being captured or stored as the plan needs, or empty. install() mends it.
+    std::string defect;
+    bool indexed = true;
+    bool guard_disabled = false;  // as during a data-only restore
+
+    [[nodiscard]] std::string name() const { return pg::relation_name(definition.table); }
+};
+
+// Locks what the query reads, and gives a rollup that is current. It is derived again after any DDL that matters.
+std::shared_ptr<const Rollup> open_rollup(Oid table);
+
+// The rollup behind a live view's foreign table.
+Oid rollup_of_scan(Oid scan);
+
+// What writers must capture for a query.
+std::vector<Captured> captured_for(const analyze::Analysis& analysis);
+
+std::string stage_part(core::NodeId stage);
+ColumnSpecs stage_columns(const core::Plan& plan, core::NodeId stage);
+
+// Runs `body` as the owner, under the rollup's settings.
+void as_owner(const Definition& rollup, const std::function<void()>& body);
+
+}  // namespace rollup::catalog

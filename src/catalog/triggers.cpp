@@ -1,0 +1,133 @@
+#include "catalog/triggers.h"
+
+#include "catalog/relations.h"
+#include "pg/nodes.h"
+
+namespace rollup::catalog {
+namespace {
+
+struct Kind {
+    const char* name;
+    const char* function;
+    int16 timing;
+    int16 events;
+    bool for_each_row;
+};
+
+constexpr int16 row_events = TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE;
+constexpr Kind row_capture{row_trigger_name, "capture", TRIGGER_TYPE_AFTER, row_events, true};
+constexpr Kind truncate_capture{truncate_trigger_name, "capture", TRIGGER_TYPE_BEFORE, TRIGGER_TYPE_TRUNCATE, false};
+constexpr Kind guard{guard_name, "guard", TRIGGER_TYPE_BEFORE, row_events | TRIGGER_TYPE_TRUNCATE, false};
+
+List* function_name(const Kind& kind) {
+    return pg::call([&] { return list_make2(makeString(pstrdup("rollup")), makeString(pstrdup(kind.function))); });
+}
+
+struct Found {
+    Oid trigger = InvalidOid;
+    bool works = false;
+    bool disabled = false;
+};
+
+Found find(Oid table, const Kind& kind) {
+    const pg::OpenRelation relation(table, AccessShareLock);
+    const Oid function = pg::call(LookupFuncName, function_name(kind), 0, nullptr, false);
+    for (int i = 0; relation->trigdesc != nullptr && i < relation->trigdesc->numtriggers; i++) {
+        const Trigger& trigger = relation->trigdesc->triggers[i];
+        if (strcmp(trigger.tgname, kind.name) != 0) continue;
+        const bool fires = trigger.tgenabled == TRIGGER_FIRES_ALWAYS ||
+                           (&kind == &guard && trigger.tgenabled == TRIGGER_FIRES_ON_ORIGIN);
+        const int type = kind.timing | kind.events | (kind.for_each_row ? TRIGGER_TYPE_ROW : 0);
+        return {trigger.tgoid,
+                fires && trigger.tgfoid == function && trigger.tgtype == type && trigger.tgqual == nullptr &&
+                    trigger.tgnattr == 0 && !trigger.tgdeferrable,
+                trigger.tgenabled == TRIGGER_DISABLED};
+    }
+    return {};
+}
+
+// In C, since the SQL commands refuse a table that has a deferred constraint pending.
+void ensure(Oid table, const Kind& kind) {
+    const Found found = find(table, kind);
+    if (found.works) return;
+    List* function = function_name(kind);
+    own_ddl([&] {
+        pg::call([&] {
+            CreateTrigStmt* statement = makeNode(CreateTrigStmt);
+            statement->replace = found.trigger != InvalidOid;
+            statement->trigname = pstrdup(kind.name);
+            statement->funcname = function;
+            statement->row = kind.for_each_row;
+            statement->timing = kind.timing;
+            statement->events = kind.events;
+            CreateTriggerFiringOn(statement, nullptr, table, InvalidOid, InvalidOid, InvalidOid, InvalidOid, InvalidOid,
+                                  nullptr, false, false, TRIGGER_FIRES_ALWAYS);
+            CommandCounterIncrement();
+        });
+    });
+}
+
+void remove(Oid table, const Kind& kind) {
+    const ObjectAddress address{TriggerRelationId, find(table, kind).trigger, 0};
+    if (address.objectId == InvalidOid) return;
+    own_ddl([&] {
+        pg::call([&] {
+            performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+            CommandCounterIncrement();
+        });
+    });
+}
+
+}  // namespace
+
+std::vector<Oid> members(const analyze::Source& source, LOCKMODE lock) {
+    if (lock != NoLock) pg::call(LockRelationOid, source.relation, lock);
+    std::vector<Oid> tables = source.with_children ? pg::family(source.relation, lock) : std::vector{source.relation};
+    std::erase_if(tables, [](Oid table) {
+        const auto facts = pg::relation_facts(table);
+        return !facts || facts->kind != RELKIND_RELATION || facts->persistence == RELPERSISTENCE_TEMP;
+    });
+    return tables;
+}
+
+bool has_capture(Oid table) { return find(table, row_capture).works && find(table, truncate_capture).works; }
+
+void ensure_capture(Oid table) {
+    ensure(table, row_capture);
+    ensure(table, truncate_capture);
+}
+
+std::vector<Reader> readers_of(Oid table) {
+    std::vector<Oid> lineage = pg::ancestors(table);
+    lineage.insert(lineage.begin(), table);
+    std::vector<Reader> readers;
+    for (const Oid relation : lineage) {
+        for (const Definition& definition : definitions_using(relation)) {
+            for (size_t i = 0; i < definition.captured.size(); i++) {
+                const analyze::Source& source = definition.captured[i].source;
+                if (source.relation == relation && (relation == table || source.with_children) &&
+                    definition.is_trusted()) {
+                    readers.push_back({definition, static_cast<int>(i)});
+                }
+            }
+        }
+    }
+    return readers;
+}
+
+void release_capture(Oid table) {
+    if (!pg::relation_facts(table) || !readers_of(table).empty()) return;
+    // A rollup that is being created holds a lock on the table, and shows only once that is released.
+    pg::call(LockRelationOid, table, AccessExclusiveLock);
+    if (!pg::relation_facts(table) || !readers_of(table).empty()) return;
+    remove(table, row_capture);
+    remove(table, truncate_capture);
+}
+
+bool has_guard(Oid table) { return find(table, guard).works; }
+
+bool has_disabled_guard(Oid table) { return find(table, guard).disabled; }
+
+void ensure_guard(Oid table) { ensure(table, guard); }
+
+}  // namespace rollup::catalog

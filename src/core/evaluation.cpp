@@ -1,0 +1,128 @@
+#include "core/evaluation.h"
+
+#include "core/properties.h"
+
+namespace rollup::core {
+
+Strings signed_names(const Columns& columns) { return names(columns) + Strings{column::sign}; }
+
+std::string cancelled(const std::string& changes, const Columns& columns) {
+    const Strings samples = each(names(columns), [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+    const std::string totals = select(samples + Strings{as("sum(_sign)", "_total")}, nested(changes, "changes")) +
+                               group_by({image(names(columns))});
+    return select(names(columns) + Strings{as("CASE WHEN _total > 0 THEN 1 ELSE -1 END", column::sign)},
+                  nested(totals, "totals") + ", rollup.series(1, abs(_total))");
+}
+
+std::string difference(const std::string& old_rows, const std::string& new_rows, const Strings& columns,
+                       const std::optional<Strings>& key) {
+    // Copies of a row are told apart by number.
+    const Strings identity = key ? Strings{as(image(*key), "_identity"), as("1", "_copy"), as(image(columns), "_image")}
+                                 : Strings{as(image(columns), "_identity"), as("''::bytea", "_image"),
+                                           as("row_number() OVER (PARTITION BY " + image(columns) + ")", "_copy")};
+    const std::string before = select(identity + Strings{column::row_id}, nested(old_rows, "old"));
+    const std::string after = select(identity + columns, nested(new_rows, "new"));
+    return select(Strings{column::row_id, as("new._identity IS NOT NULL", column::keep)} + columns,
+                  nested(before, "old") + " FULL JOIN " + nested(after, "new") +
+                      " ON old._identity = new._identity AND old._copy = new._copy",
+                  "old._image IS DISTINCT FROM new._image");
+}
+
+std::string overlaid(const std::string& table, const Strings& columns, const Relation& patch, const Relation& added) {
+    // With no condition inside the UNION ALL, the planner can still probe the table's indexes.
+    const std::string both = union_all({select(Strings{as("ctid", column::row_id)} + columns, table),
+                                        select(Strings{"NULL::tid"} + columns, added.name)});
+    return nested(
+        select(columns, nested(both, "patched"),
+               fmt::format("NOT EXISTS (SELECT FROM {} patch WHERE patch._row_id = patched._row_id)", patch.name)));
+}
+
+Evaluation::Evaluation(const Plan& plan, Machine& machine, EvaluationOptions options)
+    : plan_(plan), machine_(machine), options_(std::move(options)), changes_(plan.nodes.size()) {}
+
+std::string Evaluation::step_name(std::string_view step, NodeId node) { return fmt::format("_{}_{}_", step, node); }
+
+Relation Evaluation::run(std::string_view step, NodeId node, const std::string& query, bool reusable) {
+    return machine_.run(step_name(step, node), query, reusable);
+}
+
+std::string Evaluation::only_groups(NodeId stage) const {
+    return !options_.only_groups.empty() && top_aggregate(plan_) == stage ? options_.only_groups : "";
+}
+
+Strings Evaluation::branches(NodeId node) {
+    return std::visit(
+        [&]<typename Op>(const Op& op) -> Strings {
+            if constexpr (Stage<Op>) {
+                return {select(names(columns(node)), machine_.stored(node) + " stage")};
+            } else {
+                return op.current(*this, columns(node));
+            }
+        },
+        plan_.nodes[node].op);
+}
+
+Changes Evaluation::reading(const Relation& rows, NodeId node, bool net) const {
+    if (rows.rows == 0) return {};
+    return {select(signed_names(columns(node)), rows.name), true, net};
+}
+
+const Changes& Evaluation::stored_changes(NodeId node) {
+    Changes& changes = changes_[node];
+    if (changes && !changes.stored) changes = reading(run("changes", node, changes.query), node, changes.net);
+    return changes;
+}
+
+const Changes& Evaluation::net_changes(NodeId node) {
+    Changes& changes = changes_[node];
+    if (changes) changes = reading(run("net", node, cancelled(changes.query, columns(node))), node, false);
+    return changes;
+}
+
+Changes Evaluation::changes_of(NodeId node) {
+    return std::visit(
+        [&]<typename Op>(const Op& op) -> Changes {
+            if constexpr (Stage<Op>) {
+                const std::optional<Relation> patch = changes(op.input) ? op.patch(*this, node) : std::nullopt;
+                if (!patch || patch->rows == 0) return {};
+                return reading(machine_.patch(step_name("changes", node), node, *patch), node, op.layout().unique);
+            } else {
+                return op.changes(*this, columns(node));
+            }
+        },
+        plan_.nodes[node].op);
+}
+
+Strings Evaluation::output_list() const {
+    Strings list;
+    for (const ColumnId column : plan_.output) list.push_back(as(name(column), fmt::format("_o{}", list.size() + 1)));
+    return list;
+}
+
+std::optional<std::string> Evaluation::advance(const Columns& key, bool key_is_unique) {
+    for (NodeId node = 0; node <= plan_.root; node++) {
+        if (plan_.nodes[node].consumers == 0) continue;
+        changes_[node] = changes_of(node);
+        if (options_.careful) net_changes(node);
+        if (plan_.nodes[node].consumers > 1) stored_changes(node);
+    }
+    const Changes& changes = changes_[plan_.root];
+    if (!changes) return std::nullopt;
+    const Strings list = output_list() + Strings{column::sign};
+    if (changes.net && key_is_unique) return select(list, nested(changes.query, "changes"));
+    return select(list, nested(cancelled(changes.query, columns(plan_.root)), "changes")) + "\nORDER BY " +
+           commas({image(names(key_is_unique ? key : columns(plan_.root))), column::sign});
+}
+
+std::string Evaluation::fill(NodeId stage) {
+    return std::visit(
+        [&]<typename Op>(const Op& op) -> std::string {
+            if constexpr (Stage<Op>) return op.fill(*this);
+            throw std::logic_error("only a stage can be filled");
+        },
+        plan_.nodes[stage].op);
+}
+
+std::string Evaluation::output() { return select(output_list(), nested(current(plan_.root), "result")); }
+
+}  // namespace rollup::core

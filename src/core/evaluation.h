@@ -1,0 +1,86 @@
+// Carries the sources' changes through a plan, node by node. docs/architecture.md says why the rules are right.
+#pragma once
+
+#include "core/plan.h"
+
+namespace rollup::core {
+
+// The signed changes of a node: its new rows minus its old ones.
+struct Changes {
+    std::string query{};  // of the node's columns and the sign; empty if nothing changed
+    bool stored = false;  // the query only reads rows that are at hand, so it is cheap to repeat
+    bool net = false;     // every row that went was there before, and an update is an adjacent pair
+
+    explicit operator bool() const { return !query.empty(); }
+};
+
+struct EvaluationOptions {
+    // Cancel rows that came and went before any expression sees them. It is slower, but such a row raises no error.
+    bool careful = false;
+
+    // A condition on the keys of the top aggregate. Changes to other groups are left out.
+    std::string only_groups{};
+};
+
+class Evaluation {
+public:
+    Evaluation(const Plan& plan, Machine& machine, EvaluationOptions options = {});
+
+    // Patches every stage, and returns the net changes of the output, or nothing if there are none. Rows with the
+    // same values in `key`, a subset of the output, are adjacent.
+    std::optional<std::string> advance(const Columns& key, bool key_is_unique);
+
+    // A query for all rows of a stage or of the output. The stages below it must be up to date.
+    std::string fill(NodeId stage);
+    std::string output();
+
+    // Whether advance() had to read groups or partitions again.
+    [[nodiscard]] bool recomputed() const { return recomputed_; }
+
+    // For the operators.
+    [[nodiscard]] const Plan& plan() const { return plan_; }
+    [[nodiscard]] Machine& machine() const { return machine_; }
+    [[nodiscard]] const Columns& columns(NodeId node) const { return plan_.nodes[node].columns; }
+    [[nodiscard]] std::string only_groups(NodeId stage) const;
+    void note_recompute() { recomputed_ = true; }
+
+    // A node's present rows, as the terms of a UNION ALL. The planner can probe each term's indexes, which it cannot
+    // always do for the whole.
+    Strings branches(NodeId node);
+    std::string current(NodeId node) { return union_all(branches(node)); }
+
+    [[nodiscard]] const Changes& changes(NodeId node) const { return changes_[node]; }
+    const Changes& stored_changes(NodeId node);
+    const Changes& net_changes(NodeId node);
+
+    // Runs a query for one of a node's steps.
+    Relation run(std::string_view step, NodeId node, const std::string& query, bool reusable = true);
+    static std::string step_name(std::string_view step, NodeId node);
+
+private:
+    Changes changes_of(NodeId node);
+    [[nodiscard]] Changes reading(const Relation& rows, NodeId node, bool net) const;
+    [[nodiscard]] Strings output_list() const;
+
+    const Plan& plan_;
+    Machine& machine_;
+    EvaluationOptions options_;
+    std::vector<Changes> changes_;
+    bool recomputed_ = false;
+};
+
+// The columns and the sign, as a select list.
+Strings signed_names(const Columns& columns);
+
+// Signed rows without the pairs that cancel.
+std::string cancelled(const std::string& changes, const Columns& columns);
+
+// The patch that turns old rows, which have a row id, into new ones, touching only those that differ. Where a key is
+// given it must be unique, and a row that keeps its key is updated in place.
+std::string difference(const std::string& old_rows, const std::string& new_rows, const Strings& columns,
+                       const std::optional<Strings>& key);
+
+// A FROM item for a table as a patch would leave it. `added` holds the rows that the patch keeps.
+std::string overlaid(const std::string& table, const Strings& columns, const Relation& patch, const Relation& added);
+
+}  // namespace rollup::core

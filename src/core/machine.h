@@ -1,0 +1,60 @@
+// What an evaluation asks of the server. A refresh and a live read differ only in their machine.
+#pragma once
+
+#include "core/sql.h"
+
+namespace rollup::core {
+
+using NodeId = int;
+
+// Rows that statements can read by name.
+struct Relation {
+    std::string name;
+    int64_t rows = 0;
+};
+
+// The table of a stage.
+struct Layout {
+    Columns columns;
+    Columns key;  // how a refresh finds rows
+    bool unique;  // whether a key has at most one row
+};
+
+// Columns that generated SQL adds to a plan's own.
+namespace column {
+inline const std::string sign = "_sign";      // 1 for a row that came, -1 for one that went
+inline const std::string row_id = "_row_id";  // where a stored row is, or NULL for a new one
+inline const std::string keep = "_keep";      // in a patch: whether the row is there afterwards
+inline const std::string old = "_old";        // the prefix of a stored row's columns after match()
+}  // namespace column
+
+class Machine {
+public:
+    virtual ~Machine() = default;
+
+    // A FROM item for the present rows of a source, and the name of one of its attributes there.
+    virtual std::string source(int index) = 0;
+    virtual std::string attribute(int source, int number) = 0;
+
+    // A source's pending changes, with the columns a1, a2 and so on by attribute number, and the sign.
+    virtual std::optional<Relation> source_changes(int index) = 0;
+
+    // A FROM item for a stage's rows, with its patch if it has had one.
+    virtual std::string stored(NodeId stage) = 0;
+
+    // Runs a query and keeps its rows under a name. `reusable` is false for text that holds values of this run.
+    virtual Relation run(const std::string& name, const std::string& query, bool reusable) = 0;
+
+    // Runs a query with a few rows of text columns.
+    virtual std::vector<Strings> values(const std::string& query) = 0;
+
+    // A left join, through the stage's index, from rows that hold the stage's key to the stored rows with that key.
+    // It adds the row id and the stored columns.
+    virtual Relation match(const std::string& name, NodeId stage, const Relation& probes) = 0;
+
+    // Takes a patch (row id, keep, then the layout's columns) and returns the signed changes that it makes to the
+    // columns that the plan reads. An update is an adjacent pair. A NULL for keep means the stored rows are damaged.
+    virtual Relation patch(const std::string& name, NodeId stage, const Relation& patch) = 0;
+};
+
+}  // namespace rollup::core

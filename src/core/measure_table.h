@@ -1,0 +1,37 @@
+// One entry for each aggregate. Refreshes, live reads and rollup.measures all go by this table.
+#pragma once
+
+#include "core/measures.h"
+#include "core/parts.h"
+
+namespace rollup::core {
+
+// A part as one measure uses it. The templates take the call's arguments as {a} and {b}.
+struct PartUse {
+    const parts::Rule* rule;
+    const char* x = "{a}";
+    const char* y = "";
+    const char* only = "";  // a further condition on the rows
+};
+
+inline constexpr std::string_view by_sums = "changes are added to the stored sums and counts";
+inline constexpr std::string_view by_leaders =
+    "the leading values are stored, and a group is read again only when all of them have gone";
+inline constexpr std::string_view by_extreme = "a group is read again only when its extreme has gone";
+inline constexpr std::string_view by_merging = "new rows are merged in, and a group that loses a row is read again";
+inline constexpr std::string_view by_rereading = "it needs all rows of a group, so each touched group is read again";
+
+struct MeasureRule {
+    std::string_view names;  // separated and surrounded by spaces
+    unsigned operands;
+    std::vector<PartUse> parts;
+    std::string finish;  // over the parts' first fields, {0} and on, and {type}
+    std::string_view how;
+    const char* reroll = "";  // over {column}, and {schema}
+    bool additive = false;
+};
+
+// The first entry that fits a call is the one for it.
+const std::vector<MeasureRule>& measure_table();
+
+}  // namespace rollup::core

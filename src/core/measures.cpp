@@ -1,0 +1,120 @@
+#include "core/measures.h"
+
+#include <fmt/args.h>
+
+#include "core/measure_table.h"
+
+namespace rollup::core {
+namespace {
+
+// Values for the placeholders of a template. They are put in once and never read as templates themselves.
+class Placeholders {
+public:
+    void set(const char* key, const std::string& value) { store_.push_back(fmt::arg(key, value)); }
+    void add(const std::string& value) { store_.push_back(value); }
+    std::string operator()(std::string_view pattern) const { return fmt::vformat(pattern, store_); }
+
+private:
+    fmt::dynamic_format_arg_store<fmt::format_context> store_;
+};
+
+std::string filter_clause(Strings conditions) {
+    std::erase(conditions, "");
+    return conditions.empty() ? "" : " FILTER (WHERE " + all_of(conditions) + ")";
+}
+
+void set_row_placeholders(Placeholders& with, const PartUse& use, const Call& call) {
+    with.set("a", call.arguments.empty() ? "" : call.arguments[0].sql);
+    with.set("b", call.arguments.size() < 2 ? "" : call.arguments[1].sql);
+    with.set("type", call.result.sql);
+    with.set("schema", call.schema);
+    with.set("call", call.whole);
+    with.set("inputs", image(call.inputs));
+    with.set("x", with(use.x));
+    with.set("y", with(use.y));
+    // The user's FILTER may be what keeps the arguments from raising an error, so it comes first.
+    std::string wanted = with(use.only);
+    if (!call.filter.sql.empty()) {
+        wanted = wanted.empty() ? call.filter.sql : fmt::format("CASE WHEN {} THEN {} END", call.filter.sql, wanted);
+    }
+    with.set("all", filter_clause({wanted}));
+    with.set("added", filter_clause({"_sign > 0", wanted}));
+    with.set("removed", filter_clause({"_sign < 0", wanted}));
+}
+
+const Part& add_part(Plan& plan, Aggregate& stage, const PartUse& use, const Call& call) {
+    const parts::Rule& rule = *use.rule;
+    Placeholders with;
+    set_row_placeholders(with, use, call);
+    const std::string first_fill = with(rule.fields[0].fill);
+    for (const Part& part : stage.parts) {
+        if (part.fields[0].fill == first_fill) return part;
+    }
+
+    Part part{{}, {}, "", call.reads, rule.holistic};
+    for (const auto& field : rule.fields) {
+        if (field.type == nullptr) break;
+        const bool like_result = std::string_view(field.type).starts_with("{type}");
+        const ColumnId column = plan.add(Column{{with(field.type), like_result ? call.result.collation : ""}});
+        with.set(std::array{"o0", "o1"}.at(part.fields.size()), column::old + name(column));
+        with.set(std::array{"n0", "n1"}.at(part.fields.size()), name(column));
+        part.fields.push_back({column, with(field.fill), ""});
+    }
+    for (const char* fold : rule.folds) {
+        if (fold == nullptr) break;
+        const std::string alias = fmt::format("_d{}{}", part.folds.size(), name(part.fields[0].column));
+        with.set(std::array{"d0", "d1", "d2"}.at(part.folds.size()), alias);
+        part.folds.push_back({alias, with(fold)});
+    }
+    for (size_t i = 0; i < part.fields.size(); i++) part.fields[i].merge = with(rule.fields.at(i).merge);
+    part.stale = with(rule.stale);
+    return stage.parts.emplace_back(std::move(part));
+}
+
+}  // namespace
+
+const MeasureRule& recompute_rule() { return measure_table().back(); }
+
+const MeasureRule& find_rule(const Call& call) {
+    const std::string word = " " + call.known_as + " ";
+    for (const MeasureRule& rule : measure_table()) {
+        if ((rule.operands & call.operand) != 0 && rule.names.find(word) != std::string_view::npos) return rule;
+    }
+    return recompute_rule();
+}
+
+MeasureFacts facts_of(const MeasureRule& rule) {
+    return {&rule == &recompute_rule() ? Strategy::recompute : Strategy::delta, std::string(rule.how), rule.additive,
+            rule.reroll};
+}
+
+bool follows_distinct_values(const MeasureRule& rule) {
+    return std::ranges::all_of(rule.parts, [](const PartUse& use) { return *use.rule->stale == '\0'; });
+}
+
+bool ignores_copies(const MeasureRule& rule) { return rule.how == by_leaders || rule.how == by_extreme; }
+
+Aggregate make_aggregate(Plan& plan, NodeId input, Columns keys) {
+    Aggregate stage{input, std::move(keys), {}};
+    stage.total = stage.keys.empty();
+    add_part(plan, stage, {&parts::rows}, Call{});
+    return stage;
+}
+
+Expr add_measure(Plan& plan, Aggregate& stage, const MeasureRule& rule, const Call& call) {
+    Placeholders with;
+    Expr measure;
+    for (const PartUse& use : rule.parts) {
+        const ColumnId column = add_part(plan, stage, use, call).fields[0].column;
+        // A part that the finish does not name is pruned with the other unread columns.
+        if (rule.finish.find(fmt::format("{{{}}}", &use - rule.parts.data())) != std::string::npos) {
+            measure.columns.push_back(column);
+        }
+        with.add(name(column));
+    }
+    with.set("type", call.result.sql);
+    measure.sql = with(rule.finish);
+    return measure;
+}
+
+}  // namespace rollup::core

@@ -1,0 +1,64 @@
+// How each aggregate is kept: its parts, how they finish, and how the result re-rolls.
+#pragma once
+
+#include "core/plan.h"
+
+namespace rollup::core {
+
+// The kinds of first argument that the table of measures tells apart.
+enum Operand : unsigned {
+    none = 1U << 0U,
+    small_integer = 1U << 1U,
+    big_integer = 1U << 2U,
+    numeric = 1U << 3U,
+    floating = 1U << 4U,
+    money = 1U << 5U,
+    interval = 1U << 6U,
+    bit_string = 1U << 7U,
+    array = 1U << 8U,
+    other = 1U << 9U,
+};
+
+// A call of an aggregate, without DISTINCT.
+struct Call {
+    // What the table knows it by: "sum" for a built-in, "hll.hll_add_agg" for an extension's, empty for a user's own.
+    std::string known_as;
+    Operand operand = none;
+    std::vector<Expr> arguments{};
+    Expr filter{};
+    Type result{};
+    std::string schema{};  // of the aggregate, quoted
+    std::string whole{};   // the call as SQL, without FILTER
+    Strings inputs{};      // every value that it reads from a row, sort keys included
+    Columns reads{};
+};
+
+struct MeasureRule;
+
+// What users are told about a measure.
+struct MeasureFacts {
+    Strategy strategy;
+    std::string how;
+    bool additive;
+    std::string reroll;  // an aggregate over {column}; empty if there is none
+};
+
+// The entry for a call. Every call has one: the last entry recomputes any aggregate.
+const MeasureRule& find_rule(const Call& call);
+MeasureFacts facts_of(const MeasureRule& rule);
+
+// Whether the rule can take the distinct values of a group for its rows.
+bool follows_distinct_values(const MeasureRule& rule);
+
+// Whether DISTINCT makes no difference to it.
+bool ignores_copies(const MeasureRule& rule);
+
+const MeasureRule& recompute_rule();
+
+// An aggregate stage with just the part that counts each group's rows.
+Aggregate make_aggregate(Plan& plan, NodeId input, Columns keys);
+
+// Adds the parts that the stage lacks, and returns the measure as an expression over them.
+Expr add_measure(Plan& plan, Aggregate& stage, const MeasureRule& rule, const Call& call);
+
+}  // namespace rollup::core

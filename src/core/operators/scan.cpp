@@ -1,0 +1,33 @@
+// The leaves of a plan.
+#include "core/evaluation.h"
+
+namespace rollup::core {
+
+ColumnSet Scan::provides(const Plan&) const {
+    return with({}, each(attributes, [](const auto& entry) { return entry.first; }));
+}
+
+ColumnSet Scan::prune(const ColumnSet& needed) {
+    std::erase_if(attributes, [&](const auto& entry) { return !needed.contains(entry.first); });
+    return {};
+}
+
+Strings Scan::current(Evaluation& run, const Columns& out) const {
+    Machine& machine = run.machine();
+    const Strings list =
+        each(out, [&](ColumnId c) { return as(machine.attribute(source, attributes.at(c)), name(c)); });
+    return {select(list, machine.source(source) + " source")};
+}
+
+Changes Scan::changes(Evaluation& run, const Columns& out) const {
+    const std::optional<Relation> pending = run.machine().source_changes(source);
+    if (!pending) return {};
+    const Strings list = each(out, [&](ColumnId c) { return as(fmt::format("a{}", attributes.at(c)), name(c)); });
+    return {select(list + Strings{column::sign}, pending->name), true};
+}
+
+Strings Unit::current(Evaluation&, const Columns&) { return {"SELECT"}; }
+
+Changes Unit::changes(Evaluation&, const Columns&) { return {}; }
+
+}  // namespace rollup::core

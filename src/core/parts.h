@@ -1,0 +1,81 @@
+// The kinds of part that measures are made of, as SQL templates.
+//
+// In fill and folds: {x} and {y} are the part's arguments, {call} the aggregate as the user wrote it, {inputs} the
+// image of all that it reads, and {all}, {added} and {removed} FILTER clauses for those rows.
+// In merge and stale: {o0} and {o1} are the stored fields, NULL for a new group, and {d0} to {d2} the folds.
+// In stale: {n0} and {n1} are the merged fields.
+// Anywhere: {type} is the measure's type and {schema} the aggregate's schema.
+#pragma once
+
+#include "core/standard.h"
+
+namespace rollup::core::parts {
+
+struct Rule {
+    struct Field {
+        const char* type = nullptr;
+        const char* fill = nullptr;
+        const char* merge = nullptr;
+    };
+    std::array<Field, 2> fields;
+    std::array<const char*, 3> folds;
+    const char* stale = "";
+    bool holistic = false;
+};
+
+inline constexpr const char* add = "coalesce({o0}, '0') + {d0}";
+inline constexpr const char* net_sum = "coalesce(sum({x}){added}, '0') - coalesce(sum({x}){removed}, '0')";
+inline constexpr const char* whole_sum = "coalesce(sum({x}){all}, '0')";
+
+// Whether the rows that came differ from those that went. An update of other columns leaves them the same.
+inline constexpr const char* inputs_differ =
+    "array_agg({inputs} ORDER BY {inputs}){added} IS DISTINCT FROM array_agg({inputs} ORDER BY {inputs}){removed}";
+
+inline constexpr Rule rows{{{{"bigint", "count(*){all}", add}}}, {"coalesce(sum(_sign){all}, 0)"}};
+inline constexpr Rule count{{{{"bigint", "count({x}){all}", add}}}, {"count({x}){added} - count({x}){removed}"}};
+
+inline constexpr Rule bigint_sum{{{{"bigint", whole_sum, add}}}, {net_sum}};
+inline constexpr Rule numeric_sum{{{{"numeric", whole_sum, add}}}, {net_sum}};
+inline constexpr Rule own_sum{{{{"{type}", whole_sum, add}}}, {net_sum}};
+
+// Exact sums of the finite values, and of their products. A tally counts the others.
+inline constexpr const char* add_exactly = "trim_scale(coalesce({o0}, 0) + {d0})";
+inline constexpr Rule finite_sum{
+    {{{"numeric", "trim_scale(coalesce(sum(rollup.signed({x}, 1)){all}, 0))", add_exactly}}},
+    {"coalesce(sum(rollup.signed({x}, _sign)){all}, 0)"}};
+inline constexpr Rule float_products{{{{"numeric", "rollup.exact_sum({x}, {y}, 1){all}", add_exactly}}},
+                                     {"rollup.exact_sum({x}, {y}, _sign){all}"}};
+
+inline constexpr const char* add_tally = "rollup.tally_merge({o0}, {d0})";
+inline constexpr Rule tally{{{{"bigint[]", "rollup.tally({x}, 1){all}", add_tally}}},
+                            {"rollup.tally({x}, _sign){all}"}};
+
+// The leading values of a group with their counts. {y} says whether the greatest leads.
+inline constexpr Rule leaders{{{{"{type}[]",
+                                 "rollup.merge_leaders(NULL, NULL, rollup.leaders({x}, 1, {y}){all}, "
+                                 "rollup.leader_counts({x}, 1, {y}){all}, {y})",
+                                 "rollup.merge_leaders({o0}, {o1}, {d0}, {d1}, {y})"},
+                                {"bigint[]",
+                                 "rollup.merge_leader_counts(NULL, NULL, rollup.leaders({x}, 1, {y}){all}, "
+                                 "rollup.leader_counts({x}, 1, {y}){all}, {y})",
+                                 "rollup.merge_leader_counts({o0}, {o1}, {d0}, {d1}, {y})"}}},
+                              {"rollup.leaders({x}, _sign, {y}){all}", "rollup.leader_counts({x}, _sign, {y}){all}"},
+                              "cardinality({n0}) = 0 AND {n1}[1] > 0"};
+
+// An extreme alone, for types that have no array type.
+inline constexpr const char* extreme_left = "{d1} IS NOT NULL AND {d1} IS NOT DISTINCT FROM {n0}";
+inline constexpr Rule least{
+    {{{"{type}", "{call}{all}", "least({o0}, {d0})"}}}, {"{call}{added}", "{call}{removed}"}, extreme_left};
+inline constexpr Rule greatest{
+    {{{"{type}", "{call}{all}", "greatest({o0}, {d0})"}}}, {"{call}{added}", "{call}{removed}"}, extreme_left};
+
+// A sketch takes in more rows, but cannot give one back. {y} is the function that merges two.
+inline constexpr Rule sketch{{{{"{type}", "{call}{all}",
+                                "CASE WHEN _row_id IS NOT NULL AND NOT {d1} THEN {o0} WHEN {o0} IS NULL THEN {d0} "
+                                "WHEN {d0} IS NULL THEN {o0} ELSE {y}({o0}, {d0}) END"}}},
+                             {"{call}{added}", inputs_differ, "count(*){removed} > 0"},
+                             "{d2} AND ({d1} OR _row_id IS NULL)"};
+
+inline constexpr Rule whole{{{{"{type}", "{call}{all}", "{o0}"}}}, {inputs_differ}, "{d0} OR _row_id IS NULL", true};
+
+}  // namespace rollup::core::parts

@@ -1,0 +1,111 @@
+#include "core/plan.h"
+
+namespace rollup::core {
+
+const char* to_string(Strategy strategy) {
+    return std::array{"delta", "recompute", "full"}.at(static_cast<size_t>(strategy));
+}
+
+ColumnSet with(ColumnSet set, const Columns& more) {
+    set.insert(more.begin(), more.end());
+    return set;
+}
+
+std::vector<int> positions(const Columns& list, const Columns& columns) {
+    std::vector<int> result;
+    for (const ColumnId column : columns) {
+        const auto found = std::ranges::find(list, column);
+        if (found != list.end()) result.push_back(static_cast<int>(found - list.begin()));
+    }
+    return result;
+}
+
+std::string null_safe_equal(const Plan& plan, const Columns& left, std::string_view left_prefix, const Columns& right,
+                            std::string_view right_prefix) {
+    const Strings a = names(left, left_prefix);
+    const Strings b = names(right, right_prefix);
+    Strings terms;
+    for (size_t i = 0; i < a.size(); i++) {
+        const std::string equal = fmt::format("{} {} {}", a[i], plan.type(left[i]).equals, b[i]);
+        if (plan.columns[left[i]].not_null) {
+            terms.push_back(equal);
+        } else {
+            terms.push_back(fmt::format("rollup.hash({}) = rollup.hash({})", a[i], b[i]));
+            terms.push_back(fmt::format("coalesce({}, num_nulls({}, {}) = 2)", equal, a[i], b[i]));
+        }
+    }
+    return all_of(terms);
+}
+
+ColumnId Plan::add(Column column) {
+    columns.push_back(std::move(column));
+    return static_cast<ColumnId>(columns.size()) - 1;
+}
+
+NodeId Plan::add(Operator op) {
+    nodes.push_back({std::move(op)});
+    return static_cast<NodeId>(nodes.size()) - 1;
+}
+
+std::string Plan::null(ColumnId column) const { return "NULL::" + type(column).sql; }
+
+Nodes Plan::inputs(NodeId node) const {
+    return std::visit([](const auto& op) { return op.inputs(); }, nodes.at(node).op);
+}
+
+ColumnSet Plan::provides(NodeId node) const {
+    return std::visit([&](const auto& op) { return op.provides(*this); }, nodes.at(node).op);
+}
+
+std::optional<Layout> Plan::layout(NodeId node) const {
+    return std::visit(
+        []<typename Op>(const Op& op) -> std::optional<Layout> {
+            if constexpr (Stage<Op>) return op.layout();
+            return std::nullopt;
+        },
+        nodes.at(node).op);
+}
+
+void Plan::prune() {
+    std::vector<ColumnSet> needed(nodes.size());
+    needed[root] = with({}, output);
+    nodes[root].consumers = 1;
+    for (NodeId id = root; id >= 0; id--) {
+        Node& node = nodes[id];
+        if (node.consumers == 0) continue;
+        node.columns.assign(needed[id].begin(), needed[id].end());
+        const ColumnSet reads = std::visit([&](auto& op) { return op.prune(needed[id]); }, node.op);
+        for (const NodeId input : inputs(id)) {
+            nodes[input].consumers++;
+            std::ranges::set_intersection(reads, provides(input), std::inserter(needed[input], needed[input].end()));
+        }
+    }
+}
+
+Nodes Plan::stages() const {
+    Nodes result;
+    for (NodeId id = 0; id < static_cast<NodeId>(nodes.size()); id++) {
+        if (nodes[id].consumers > 0 && layout(id)) result.push_back(id);
+    }
+    return result;
+}
+
+Strategy Plan::strategy() const {
+    const auto recomputes = [&](NodeId stage) {
+        const auto* aggregate = std::get_if<Aggregate>(&nodes[stage].op);
+        return aggregate == nullptr || std::ranges::any_of(aggregate->parts, &Part::holistic);
+    };
+    return std::ranges::any_of(stages(), recomputes) ? Strategy::recompute : Strategy::delta;
+}
+
+std::set<int> Plan::attributes(int source) const {
+    std::set<int> result;
+    for (const Node& node : nodes) {
+        const auto* scan = std::get_if<Scan>(&node.op);
+        if (scan == nullptr || node.consumers == 0 || scan->source != source) continue;
+        for (const ColumnId column : node.columns) result.insert(scan->attributes.at(column));
+    }
+    return result;
+}
+
+}  // namespace rollup::core

@@ -1,0 +1,63 @@
+// A plan: how a query's result follows from its sources, as a graph of operators.
+#pragma once
+
+#include "core/operators.h"
+
+namespace rollup::core {
+
+enum class Strategy { delta, recompute, full };
+const char* to_string(Strategy strategy);
+
+struct Type {
+    std::string sql;
+    std::string collation{};   // empty for the default
+    std::string equals = "=";  // empty if the type has no equality
+};
+
+struct Column {
+    Type type;
+    bool not_null = false;
+};
+
+struct Node {
+    Operator op;
+    Columns columns{};                   // those that other nodes read
+    int consumers = 0;                   // 0 for a node that the result does not need
+    std::vector<Columns> searched_by{};  // for a stage: what joins look its rows up by, other than its key
+};
+
+struct Plan {
+    std::vector<Column> columns;
+    std::vector<Node> nodes;  // a node comes after its inputs
+    NodeId root = 0;
+    Columns output;
+
+    ColumnId add(Column column);
+    NodeId add(Operator op);
+    [[nodiscard]] const Type& type(ColumnId column) const { return columns.at(column).type; }
+    [[nodiscard]] std::string null(ColumnId column) const;
+
+    [[nodiscard]] Nodes inputs(NodeId node) const;
+    [[nodiscard]] ColumnSet provides(NodeId node) const;
+    [[nodiscard]] std::optional<Layout> layout(NodeId node) const;  // for a stage
+
+    // Keeps only what the output needs. Call it once, when the plan is complete.
+    void prune();
+
+    [[nodiscard]] Nodes stages() const;
+    [[nodiscard]] Strategy strategy() const;
+
+    // The attributes of a source that the plan reads.
+    [[nodiscard]] std::set<int> attributes(int source) const;
+};
+
+ColumnSet with(ColumnSet set, const Columns& more);
+
+// Where in `list` each of the columns stands. Those that it lacks are left out.
+std::vector<int> positions(const Columns& list, const Columns& columns);
+
+// A condition that pairs of columns are equal or both NULL, written so that a hash join can serve it.
+std::string null_safe_equal(const Plan& plan, const Columns& left, std::string_view left_prefix, const Columns& right,
+                            std::string_view right_prefix);
+
+}  // namespace rollup::core

@@ -1,0 +1,17 @@
+// What is known about a node's rows without reading them.
+#pragma once
+
+#include "core/plan.h"
+
+namespace rollup::core {
+
+// Whether no two rows agree in all of these columns, NULL counting as equal to NULL.
+bool is_unique(const Plan& plan, NodeId node, const ColumnSet& columns);
+
+// A smallest subset of the columns that is unique, if they are.
+std::optional<Columns> unique_subset(const Plan& plan, NodeId node, const Columns& columns);
+
+// The aggregate whose groups are the plan's rows, if only filters and maps lie above it.
+std::optional<NodeId> top_aggregate(const Plan& plan);
+
+}  // namespace rollup::core

@@ -1,0 +1,98 @@
+#include "core/reread.h"
+
+namespace rollup::core {
+namespace {
+
+constexpr size_t max_null_patterns = 8;
+constexpr int max_ranges = 100;
+
+std::string low(const Bucket& bucket) { return "_low" + name(bucket.key); }
+std::string high(const Bucket& bucket) { return "_high" + name(bucket.key); }
+
+// Which keys are NULL, for each combination that occurs: "010" if the second of three is. No index and no hash join
+// serves IS NOT DISTINCT FROM, so each combination gets a join of its own with = and IS NULL.
+Strings null_patterns(Evaluation& run, const Columns& keys, const Relation& touched) {
+    if (std::ranges::all_of(keys, [&](ColumnId key) { return run.plan().columns[key].not_null; })) {
+        return {std::string(keys.size(), '0')};
+    }
+    const Strings digits = each(names(keys), [](const std::string& key) { return "num_nulls(" + key + ")"; });
+    const std::string query = fmt::format("SELECT DISTINCT array_to_string(ARRAY[{}], '') FROM {} ORDER BY 1 LIMIT {}",
+                                          commas(digits), touched.name, max_null_patterns + 1);
+    return each(run.machine().values(query), [](const Strings& row) { return row[0]; });
+}
+
+// The touched buckets as constants, which the planner can estimate and prune partitions by. Neighbours are joined,
+// and so are the closest of the rest if there are too many.
+std::string constant_ranges(Evaluation& run, const Bucket& bucket, const Relation& touched) {
+    const std::string query = fmt::format(
+        "SELECT to_json(min(low)) #>> '{{}}', to_json(max(high)) #>> '{{}}'\n"
+        "FROM (SELECT *, count(*) FILTER (WHERE gap > 1 AND place < {limit}) OVER (ORDER BY low) AS run\n"
+        "      FROM (SELECT *, row_number() OVER (ORDER BY gap DESC NULLS LAST) AS place\n"
+        "            FROM (SELECT *, extract(epoch FROM low) - extract(epoch FROM lag(high) OVER (ORDER BY low)) AS "
+        "gap\n"
+        "                  FROM (SELECT DISTINCT {low} AS low, {high} AS high FROM {touched} WHERE {low} IS NOT NULL) "
+        "a\n"
+        "     ) b) c) d\n"
+        "GROUP BY run",
+        fmt::arg("low", low(bucket)), fmt::arg("high", high(bucket)), fmt::arg("touched", touched.name),
+        fmt::arg("limit", max_ranges));
+    return any_of(each(run.machine().values(query), [&](const Strings& range) {
+        return fmt::format("input.{} BETWEEN {} AND {}", name(bucket.column), literal(range[0]), literal(range[1]));
+    }));
+}
+
+std::string condition(const Plan& plan, const Partitioning& by, const std::string& pattern, const Strings& ranges) {
+    Strings terms;
+    for (size_t i = 0; i < by.keys.size(); i++) {
+        const ColumnId key = by.keys[i];
+        const bool is_null = pattern[i] == '1';
+        if (is_null) {
+            // IS NULL would also hold for a row whose fields are all NULL.
+            terms.push_back(fmt::format("input.{0} IS NOT DISTINCT FROM NULL AND touched.{0} IS NOT DISTINCT FROM NULL",
+                                        name(key)));
+        } else {
+            terms.push_back(fmt::format("input.{0} {1} touched.{0}", name(key), plan.type(key).equals));
+        }
+        for (size_t b = 0; b < by.buckets.size(); b++) {
+            const Bucket& bucket = by.buckets[b];
+            if (bucket.key != key) continue;
+            const std::string column = "input." + name(bucket.column);
+            terms.push_back(is_null ? column + " IS NULL"
+                                    : fmt::format("{} BETWEEN {} AND {}", column, low(bucket), high(bucket)));
+            if (!is_null) terms.push_back(ranges[b]);
+        }
+    }
+    return all_of(terms);
+}
+
+}  // namespace
+
+std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, const std::string& touched) {
+    std::erase_if(by.buckets, [](const Bucket& bucket) { return !bucket.indexed; });
+    Strings list = names(by.keys);
+    for (const Bucket& bucket : by.buckets) {
+        list = std::move(list) + Strings{as(bucket.low, low(bucket)), as(bucket.high, high(bucket))};
+    }
+    const Relation keys = run.run("touched", self, select(list, nested(touched, "keys")));
+    if (keys.rows == 0) return std::nullopt;
+    run.note_recompute();
+    if (by.keys.empty()) return Reread{run.current(by.input), true};
+
+    const Strings patterns = null_patterns(run, by.keys, keys);
+    Strings conditions;
+    if (patterns.size() > max_null_patterns) {
+        conditions = {null_safe_equal(run.plan(), by.keys, "input.", by.keys, "touched.")};
+    } else {
+        const Strings ranges = each(by.buckets, [&](const Bucket& b) { return constant_ranges(run, b, keys); });
+        conditions = each(patterns, [&](const std::string& p) { return condition(run.plan(), by, p, ranges); });
+    }
+    Strings terms;
+    for (const std::string& rows : run.branches(by.input)) {
+        for (const std::string& on : conditions) {
+            terms.push_back(select({"input.*"}, nested(rows, "input") + "\nJOIN " + keys.name + " touched ON " + on));
+        }
+    }
+    return Reread{union_all(terms), by.buckets.empty()};
+}
+
+}  // namespace rollup::core

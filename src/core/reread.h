@@ -1,0 +1,22 @@
+// The input rows of some groups or partitions, asked for in a way that an index or partition pruning can serve.
+#pragma once
+
+#include "core/evaluation.h"
+
+namespace rollup::core {
+
+struct Partitioning {
+    NodeId input;
+    const Columns& keys;
+    std::vector<Bucket> buckets;
+};
+
+struct Reread {
+    std::string query;
+    bool reusable;
+};
+
+// `touched` is a query for distinct keys. Returns nothing if it has no rows.
+std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, const std::string& touched);
+
+}  // namespace rollup::core

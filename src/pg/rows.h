@@ -1,0 +1,89 @@
+// Rows that one statement hands to the next. They spill to disk past work_mem.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::pg {
+
+struct Column {
+    std::string name;
+    Oid type;
+    Oid collation = InvalidOid;
+};
+TupleDesc describe(const std::vector<Column>& columns);
+
+// A handle: the rows belong to the Workspace that made them.
+class Rows {
+public:
+    Rows() = default;
+    Rows(TupleDesc descriptor, Tuplestorestate* store) : descriptor_(descriptor), store_(store) {}
+
+    [[nodiscard]] TupleDesc descriptor() const { return descriptor_; }
+    [[nodiscard]] Tuplestorestate* store() const { return store_; }
+    [[nodiscard]] int64 size() const { return store_ != nullptr ? tuplestore_tuple_count(store_) : 0; }
+
+    void add(Datum* values, bool* nulls) const { call(tuplestore_putvalues, store_, descriptor_, values, nulls); }
+    void rewind() const;
+    bool next(TupleTableSlot* slot) const;
+
+    // Visits each row with all of its values at hand. What `visit` allocates is freed after each row.
+    void each(const std::function<void(TupleTableSlot*)>& visit) const;
+
+private:
+    TupleDesc descriptor_ = nullptr;
+    Tuplestorestate* store_ = nullptr;
+};
+
+// Owns sets of rows, and the names by which SQL reads them. They outlive any subtransaction begun after it was made.
+class Workspace {
+public:
+    Workspace();
+
+    Rows make(TupleDesc descriptor);
+
+    // Lets statements read the rows, as they are now, by a name. An earlier holder of the name loses it.
+    void publish(const std::string& name, const Rows& rows);
+    [[nodiscard]] Rows find(const std::string& name) const { return named_.at(name); }
+    [[nodiscard]] const std::map<std::string, Rows>& named() const { return named_; }
+    [[nodiscard]] QueryEnvironment* environment() const { return environment_; }
+    [[nodiscard]] MemoryContext memory() const { return memory_; }
+
+    // Frees everything. After an error this is left to the rollback.
+    void close();
+
+private:
+    MemoryContext memory_;
+    ResourceOwner owner_ = CurrentResourceOwner;
+    QueryEnvironment* environment_;
+    std::vector<Tuplestorestate*> stores_;
+    std::map<std::string, Rows> named_;
+};
+
+// Runs server code with its allocations in `context`.
+template <typename Body>
+auto call_in(MemoryContext context, Body body) {
+    return call([&] {
+        MemoryContext outer = MemoryContextSwitchTo(context);
+        auto result = body();
+        MemoryContextSwitchTo(outer);
+        return result;
+    });
+}
+
+// The values of one row under construction.
+class RowBuffer {
+public:
+    explicit RowBuffer(int width)
+        : values(static_cast<Datum*>(call(palloc0, sizeof(Datum) * width))),
+          nulls(static_cast<bool*>(call(palloc0, sizeof(bool) * width))) {}
+
+    void set(int column, Datum value, bool is_null = false) const {
+        values[column] = value;
+        nulls[column] = is_null;
+    }
+
+    Datum* values;
+    bool* nulls;
+};
+
+}  // namespace rollup::pg

@@ -1,0 +1,159 @@
+#include "pg/select.h"
+
+#include "pg/compat.h"
+
+namespace rollup::pg {
+namespace {
+
+constexpr size_t max_cached_statements = 512;
+
+CachedPlanSource* prepare(const Select& select, const Workspace& workspace) {
+    std::vector<Oid> types;
+    for (const Parameter& parameter : select.parameters) types.push_back(parameter.type);
+    const int count = static_cast<int>(types.size());
+    const int options = select.planning == Planning::parallel ? CURSOR_OPT_PARALLEL_OK
+                        : select.planning == Planning::cached ? CURSOR_OPT_GENERIC_PLAN
+                                                              : 0;
+    return call([&] {
+        const char* sql = select.sql.c_str();
+        elog(DEBUG2, "rollup plans:\n%s", sql);
+        RawStmt* raw = linitial_node(RawStmt, raw_parser(sql, RAW_PARSE_DEFAULT));
+        CachedPlanSource* source = select.planning == Planning::cached
+                                       ? CreateCachedPlan(raw, sql, CMDTAG_SELECT)
+                                       : CreateOneShotCachedPlan(raw, pstrdup(sql), CMDTAG_SELECT);
+        List* queries = pg_analyze_and_rewrite_fixedparams(raw, sql, types.data(), count, workspace.environment());
+        CompleteCachedPlan(source, queries, nullptr, types.data(), count, nullptr, nullptr, options, false);
+        return source;
+    });
+}
+
+// A plan holds for inputs of the same types and, within a factor of four, the same sizes.
+std::string cache_key(const Select& select, const Workspace& workspace) {
+    std::string key = select.sql;
+    const auto append = [&](uint32 number) { key.append(reinterpret_cast<const char*>(&number), sizeof number); };
+    for (const Parameter& parameter : select.parameters) append(parameter.type);
+    for (const auto& [name, rows] : workspace.named()) {
+        if (select.sql.find(name) == std::string::npos) continue;
+        append(pg_leftmost_one_pos64(rows.size() | 1) / 2);
+        for (int i = 0; i < rows.descriptor()->natts; i++) {
+            append(TupleDescAttr(rows.descriptor(), i)->atttypid);
+            append(TupleDescAttr(rows.descriptor(), i)->attcollation);
+        }
+    }
+    return key;
+}
+
+struct CachedStatement {
+    CachedPlanSource* source;
+    uint64 last_use;
+    int planning = 0;  // the planner may call a function that reads another rollup
+};
+
+CachedStatement& cached(const Select& select, const Workspace& workspace) {
+    static auto& statements = *new std::unordered_map<std::string, CachedStatement>;
+    static uint64 uses = 0;
+    std::string key = cache_key(select, workspace);
+    auto found = statements.find(key);
+    if (found == statements.end()) {
+        if (statements.size() >= max_cached_statements) {
+            const auto oldest = std::ranges::min_element(statements, {}, [](const auto& entry) {
+                return std::pair(entry.second.planning, entry.second.last_use);
+            });
+            call(DropCachedPlan, oldest->second.source);
+            statements.erase(oldest);
+        }
+        CachedPlanSource* source = prepare(select, workspace);
+        call(SaveCachedPlan, source);
+        found = statements.emplace(std::move(key), CachedStatement{source, 0}).first;
+    }
+    found->second.last_use = ++uses;
+    return found->second;
+}
+
+ParamListInfo bind(std::span<const Parameter> parameters) {
+    if (parameters.empty()) return nullptr;
+    return call([&] {
+        ParamListInfo list = makeParamList(static_cast<int>(parameters.size()));
+        ParamExternData* next = list->params;
+        for (const Parameter& parameter : parameters) {
+            *next++ = {parameter.value, parameter.is_null, PARAM_FLAG_CONST, parameter.type};
+        }
+        return list;
+    });
+}
+
+// A cached plan is pinned for the current resource owner. Any other lives in the current memory context.
+CachedPlan* get_plan(const Select& select, const Workspace& workspace, ParamListInfo parameters) {
+    if (select.planning != Planning::cached) {
+        return call(GetCachedPlan, prepare(select, workspace), parameters, nullptr, workspace.environment());
+    }
+    CachedStatement& statement = cached(select, workspace);
+    statement.planning++;
+    const std::unique_ptr<int, void (*)(int*)> unpin(&statement.planning, [](int* count) { --*count; });
+    return call(GetCachedPlan, statement.source, parameters, CurrentResourceOwner, workspace.environment());
+}
+
+void release(CachedPlan* plan, ResourceOwner owner) { call(ReleaseCachedPlan, plan, plan->is_saved ? owner : nullptr); }
+
+}  // namespace
+
+Cursor::Cursor(const Select& select, const Workspace& workspace) {
+    ParamListInfo parameters = bind(select.parameters);
+    plan_ = get_plan(select, workspace, parameters);
+    query_ = call([&] {
+        QueryDesc* query = CreateQueryDesc(linitial_node(PlannedStmt, plan_->stmt_list), pstrdup(select.sql.c_str()),
+                                           GetActiveSnapshot(), InvalidSnapshot, None_Receiver, parameters,
+                                           workspace.environment(), 0);
+        ExecutorStart(query, 0);
+        return query;
+    });
+}
+
+uint64 Cursor::fetch(const Rows& into, uint64 count) {
+    return call([&] {
+        query_->dest = CreateDestReceiver(DestTuplestore);
+        SetTuplestoreDestReceiverParams(query_->dest, into.store(), CurrentMemoryContext, false, nullptr, nullptr);
+        PushActiveSnapshot(query_->snapshot);
+        run_executor(query_, count);
+        PopActiveSnapshot();
+        query_->dest->rDestroy(query_->dest);
+        query_->dest = None_Receiver;
+        return query_->estate->es_processed;
+    });
+}
+
+TupleTableSlot* Cursor::next() {
+    return call_in(query_->estate->es_query_cxt, [&]() -> TupleTableSlot* {
+        ResetPerTupleExprContext(query_->estate);
+        TupleTableSlot* slot = ExecProcNode(query_->planstate);
+        if (TupIsNull(slot)) return nullptr;
+        slot_getallattrs(slot);
+        return slot;
+    });
+}
+
+void Cursor::close() {
+    call([&] {
+        ExecutorFinish(query_);
+        ExecutorEnd(query_);
+        FreeQueryDesc(query_);
+    });
+    release(plan_, owner_);
+}
+
+Rows run(const Select& select, Workspace& workspace) {
+    Cursor cursor(select, workspace);
+    const Rows rows = workspace.make(cursor.descriptor());
+    cursor.fetch(rows, 0);
+    cursor.close();
+    return rows;
+}
+
+double estimate(const Select& select, const Workspace& workspace) {
+    CachedPlan* plan = get_plan(select, workspace, bind(select.parameters));
+    const double cost = linitial_node(PlannedStmt, plan->stmt_list)->planTree->total_cost;
+    release(plan, CurrentResourceOwner);
+    return cost;
+}
+
+}  // namespace rollup::pg

@@ -1,0 +1,53 @@
+// Runs generated SELECT statements under the active snapshot, with cached plans.
+#pragma once
+
+#include "pg/rows.h"
+
+namespace rollup::pg {
+
+struct Parameter {
+    Oid type;
+    Datum value;
+    bool is_null;
+};
+
+enum class Planning {
+    cached,    // one plan for each size class of the named rows that the statement reads
+    once,      // planned for these very values
+    parallel,  // the same, with parallel workers allowed
+};
+
+struct Select {
+    std::string sql;
+    Planning planning = Planning::cached;
+    std::span<const Parameter> parameters{};
+};
+
+// A running statement. After an error the rollback frees it, so close() is for the normal path alone.
+class Cursor {
+public:
+    Cursor(const Select& select, const Workspace& workspace);
+
+    [[nodiscard]] TupleDesc descriptor() const { return query_->tupDesc; }
+    [[nodiscard]] double estimated_cost() const { return query_->plannedstmt->planTree->total_cost; }
+
+    // Appends up to `count` more rows, or all of them for 0. Returns how many there were.
+    uint64 fetch(const Rows& into, uint64 count);
+
+    // The next row, or null. Only for statements that call no function whose role or settings matter.
+    TupleTableSlot* next();
+
+    void close();
+
+private:
+    ResourceOwner owner_ = CurrentResourceOwner;
+    CachedPlan* plan_ = nullptr;
+    QueryDesc* query_ = nullptr;
+};
+
+Rows run(const Select& select, Workspace& workspace);
+
+// The planner's estimate of a statement's total cost.
+double estimate(const Select& select, const Workspace& workspace);
+
+}  // namespace rollup::pg

@@ -1,0 +1,198 @@
+#include "read/live_scan.h"
+
+#include "capture/capture.h"
+#include "catalog/rights.h"
+#include "core/properties.h"
+#include "refresh/advance.h"
+
+namespace rollup::read {
+namespace {
+
+constexpr int first_value_parameter = 3;
+constexpr uint64 first_chunk = 16;
+constexpr uint64 last_chunk = 16384;
+
+uint64 row_number(Datum row_id) {
+    const auto* pointer = reinterpret_cast<ItemPointer>(DatumGetPointer(row_id));
+    return (uint64{ItemPointerGetBlockNumber(pointer)} << 16U) | ItemPointerGetOffsetNumber(pointer);
+}
+
+// TRUNCATE and some forms of ALTER TABLE ignore snapshots: an older one sees neither their marker nor the old rows.
+bool was_altered_since(const std::vector<Oid>& tables, Snapshot snapshot) {
+    return IsolationUsesXactSnapshot() && std::ranges::any_of(tables, [&](Oid table) {
+               const auto facts = pg::relation_facts(table);
+               return !facts || (!TransactionIdIsCurrentTransactionId(facts->written_by) &&
+                                 pg::call(XidInMVCCSnapshot, facts->written_by, snapshot));
+           });
+}
+
+}  // namespace
+
+LiveScan::LiveScan(Oid table, Snapshot snapshot, std::vector<Condition> conditions)
+    : rollup_(catalog::open_rollup(table)),
+      snapshot_(snapshot),
+      conditions_(std::move(conditions)),
+      memory_(CurrentMemoryContext),
+      cursor_memory_(pg::call(
+          [] { return AllocSetContextCreate(CurrentMemoryContext, "rollup cursor", ALLOCSET_DEFAULT_SIZES); })) {
+    catalog::require_read_rights(rollup_->analysis.survey, rollup_->definition.owner);
+}
+
+void LiveScan::as_owner(const std::function<void()>& body) const {
+    MemoryContext outer = MemoryContextSwitchTo(cursor_memory_);
+    pg::with_snapshot(snapshot_, [&] { catalog::as_owner(rollup_->definition, body); });
+    MemoryContextSwitchTo(outer);
+}
+
+// The conditions on those columns that have a name.
+std::string LiveScan::where(const std::function<std::string(int)>& column) const {
+    core::Strings terms;
+    int parameter = first_value_parameter;
+    for (const Condition& condition : conditions_) {
+        const std::string name = column(condition.column);
+        std::string term = condition_sql(condition, name, parameter);
+        if (!name.empty()) terms.push_back(std::move(term));
+    }
+    return terms.empty() ? "" : core::all_of(terms);
+}
+
+void LiveScan::hold(const pg::Rows& rows) {
+    held_ = rows;
+    if (rows.store() == nullptr) return;
+    held_slot_ = pg::call_in(memory_, [&] { return MakeSingleTupleTableSlot(rows.descriptor(), &TTSOpsMinimalTuple); });
+}
+
+bool LiveScan::merge(const refresh::Backlog& backlog, bool for_these_values) {
+    const analyze::Analysis& analysis = rollup_->analysis;
+    const catalog::Control& control = backlog.control.value();
+    if (!analysis.plan || !control.stages_valid || !rollup_->indexed) return false;
+    const std::string only_groups = !for_these_values ? "" : where([&](int column) {
+        return core::holds(analysis.group_keys, column) ? core::name(analysis.plan->output[column]) : "";
+    });
+    parameters_[1].value = TimestampTzGetDatum(control.clock);
+    refresh::Advanced result;
+    pg::with_settings({{"jit", "off"}}, [&] {
+        result = refresh::advance({*rollup_, backlog, workspace_, refresh::Effect::overlay, parameters_, only_groups});
+    });
+    if (!result.failure.empty()) return false;
+    hold(result.patch);
+    held_.each([&](TupleTableSlot* row) {
+        if (!row->tts_isnull[refresh::patch_row_id])
+            replaced_.insert(row_number(row->tts_values[refresh::patch_row_id]));
+    });
+    serves_any_values_ = only_groups.empty();
+    return true;
+}
+
+void LiveScan::choose_way(bool for_these_values) {
+    replaced_.clear();
+    hold({});
+    way_ = Way::query;
+    serves_any_values_ = false;
+    if (!capture::is_behind(rollup_->definition.delta, rollup_->members) &&
+        !was_altered_since(rollup_->members, snapshot_)) {
+        const refresh::Backlog backlog = refresh::read_backlog(*rollup_, snapshot_);
+        if (!backlog.pending() && !rollup_->analysis.survey.moves_alone()) {
+            way_ = Way::stored;
+            serves_any_values_ = true;
+        } else if (backlog.rebuild_reason.empty() && merge(backlog, for_these_values)) {
+            way_ = Way::merged;
+        }
+    }
+    if (way_ != Way::query || for_these_values) return;
+    hold(pg::run({"TABLE " + pg::relation_sql(rollup_->definition.query), pg::Planning::once}, workspace_));
+    serves_any_values_ = true;
+}
+
+void LiveScan::open_cursor() {
+    const catalog::StoredTable& table = rollup_->result;
+    if (way_ != Way::query) {
+        const std::string sql = core::select(core::operator+(table.names, {"ctid"}), "ONLY " + table.sql,
+                                             where([&](int column) { return table.names[column]; }));
+        pg::without_forced_row_security([&] {
+            cursor_.emplace(pg::Select{sql, pg::Planning::cached, parameters_}, workspace_);
+        });
+    } else if (!serves_any_values_) {
+        const Oid view = rollup_->definition.query;
+        const std::string conditions =
+            where([&](int column) { return pg::quote_name(pg::column_name(view, column + 1)); });
+        cursor_.emplace(
+            pg::Select{core::select({"*"}, pg::relation_sql(view), conditions), pg::Planning::once, parameters_},
+            workspace_);
+        hold(workspace_.make(cursor_->descriptor()));
+        chunk_ = first_chunk;
+    }
+}
+
+void LiveScan::end_cursor() {
+    // Ending a query may run its functions' cleanup.
+    if (cursor_ && way_ == Way::query) as_owner([&] { cursor_->close(); });
+    if (cursor_ && way_ != Way::query) cursor_->close();
+    cursor_.reset();
+}
+
+void LiveScan::start(const std::vector<pg::Parameter>& values) {
+    end_cursor();
+    MemoryContextReset(cursor_memory_);
+    parameters_ = refresh::clock_parameters(0);
+    for (pg::Parameter value : values) {
+        if (!value.is_null) {
+            value.value = pg::call_in(cursor_memory_, [&] {
+                return datumCopy(value.value, get_typbyval(value.type), get_typlen(value.type));
+            });
+        }
+        parameters_.push_back(value);
+    }
+    as_owner([&] {
+        // A scan that starts twice is likely to start many times, so the second start does the work for all values.
+        if (!serves_any_values_) choose_way(!way_.has_value());
+        open_cursor();
+    });
+    if (held_.size() > 0) held_.rewind();
+}
+
+std::optional<refresh::RowView> LiveScan::next_stored() {
+    while (TupleTableSlot* row = cursor_->next()) {
+        if (replaced_.empty() || !replaced_.contains(row_number(row->tts_values[row->tts_nvalid - 1])))
+            return refresh::RowView::of(row);
+    }
+    end_cursor();
+    return std::nullopt;
+}
+
+std::optional<refresh::RowView> LiveScan::next_held() {
+    const auto advance = [&] {
+        MemoryContext outer = MemoryContextSwitchTo(memory_);
+        const bool found = held_.next(held_slot_);
+        MemoryContextSwitchTo(outer);
+        return found;
+    };
+    while (held_.size() > 0 && advance()) {
+        if (way_ == Way::query) return refresh::RowView::of(held_slot_);
+        if (DatumGetBool(held_slot_->tts_values[refresh::patch_keep]))
+            return refresh::RowView::of(held_slot_, refresh::patch_prefix);
+    }
+    return std::nullopt;
+}
+
+std::optional<refresh::RowView> LiveScan::next() {
+    if (way_ != Way::query && cursor_) {
+        if (const auto row = next_stored()) return row;
+    }
+    if (const auto row = next_held(); row || !cursor_) return row;
+
+    // The query runs as the owner and the reader's does not, so they take turns. A LIMIT stops it early.
+    pg::call(tuplestore_clear, held_.store());
+    uint64 fetched = 0;
+    as_owner([&] { fetched = cursor_->fetch(held_, chunk_); });
+    if (fetched < chunk_) end_cursor();
+    chunk_ = std::min(chunk_ * 4, last_chunk);
+    return next_held();
+}
+
+void LiveScan::close() {
+    end_cursor();
+    workspace_.close();
+}
+
+}  // namespace rollup::read

@@ -1,0 +1,56 @@
+// Reads what a rollup's query would return under the reader's snapshot, without writing or waiting.
+#pragma once
+
+#include "catalog/rollup.h"
+#include "pg/select.h"
+#include "read/conditions.h"
+#include "refresh/backlog.h"
+#include "refresh/table.h"
+
+namespace rollup::read {
+
+class LiveScan {
+public:
+    enum class Way { stored, merged, query };
+
+    LiveScan(Oid table, Snapshot snapshot, std::vector<Condition> conditions);
+
+    // Begins, or begins again. The scan may return rows that fail the conditions.
+    void start(const std::vector<pg::Parameter>& values);
+    std::optional<refresh::RowView> next();
+    void close();
+
+    [[nodiscard]] const catalog::Rollup& rollup() const { return *rollup_; }
+    [[nodiscard]] std::optional<Way> way() const { return way_; }
+
+private:
+    void choose_way(bool for_these_values);
+    bool merge(const refresh::Backlog& backlog, bool for_these_values);
+    void open_cursor();
+    void end_cursor();
+    void as_owner(const std::function<void()>& body) const;
+    [[nodiscard]] std::string where(const std::function<std::string(int)>& column) const;
+    std::optional<refresh::RowView> next_stored();
+    std::optional<refresh::RowView> next_held();
+    void hold(const pg::Rows& rows);
+
+    std::shared_ptr<const catalog::Rollup> rollup_;
+    Snapshot snapshot_;
+    std::vector<Condition> conditions_;
+    std::vector<pg::Parameter> parameters_;
+    MemoryContext memory_;
+    MemoryContext cursor_memory_;
+    pg::Workspace workspace_;
+
+    std::optional<Way> way_;
+    bool serves_any_values_ = false;
+    std::optional<pg::Cursor> cursor_;
+    uint64 chunk_ = 0;
+
+    // The patch to the stored rows, or rows of the query.
+    pg::Rows held_;
+    TupleTableSlot* held_slot_ = nullptr;
+    std::unordered_set<uint64> replaced_;
+};
+
+}  // namespace rollup::read

@@ -1,0 +1,31 @@
+// The incremental way: from the pending changes to a patch for NAME.
+#pragma once
+
+#include "refresh/backlog.h"
+#include "refresh/machine.h"
+
+namespace rollup::refresh {
+
+struct Advance {
+    const catalog::Rollup& rollup;
+    const Backlog& backlog;
+    pg::Workspace& workspace;
+    Effect effect;
+    std::vector<pg::Parameter> parameters;
+    std::string only_groups{};
+};
+
+struct Advanced {
+    pg::Rows patch{};
+    bool recomputed = false;
+    std::string failure{};  // if not empty, nothing was done, and only the whole query can help
+    int sqlstate = 0;       // of that failure
+};
+
+// Works under the active snapshot, as the owner. With Effect::write it also applies the patch.
+Advanced advance(const Advance& request);
+
+// Whether an error may come from a row that the query itself would never see.
+bool may_be_spurious(const pg::Error& error);
+
+}  // namespace rollup::refresh

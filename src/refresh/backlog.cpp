@@ -1,0 +1,86 @@
+#include "refresh/backlog.h"
+
+#include "capture/batch.h"
+#include "catalog/delta.h"
+#include "refresh/table.h"
+
+namespace rollup::refresh {
+
+int64 Backlog::total() const {
+    int64 sum = 0;
+    for (const int64 count : changes) sum += count;
+    return sum;
+}
+
+core::Situation Backlog::situation(const catalog::Definition& rollup) const {
+    core::Situation now{rollup.options.policy, rollup.options.paused, pending(), rollup.moves_alone};
+    if (!control) return now;
+    if (control->refreshed_at) now.last_refresh = catalog::to_time(*control->refreshed_at);
+    now.last_duration = control->duration;
+    now.errors = control->errors;
+    now.last_failure = catalog::to_time(control->failed_at);
+    return now;
+}
+
+Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot) {
+    Backlog backlog;
+    backlog.control = catalog::read_control(definition.table, snapshot);
+    if (backlog.control && backlog.control->fingerprint) {
+        backlog.horizon = backlog.control->horizon;
+    } else {
+        const bool says_why = backlog.control && !backlog.control->rebuild_reason.empty();
+        backlog.rebuild_reason = says_why ? backlog.control->rebuild_reason : "the rollup was restored";
+    }
+    backlog.changes.resize(definition.captured.size());
+    catalog::scan_delta(definition.delta, backlog.horizon, snapshot, false, [&](const catalog::DeltaRow& row) {
+        backlog.batches++;
+        backlog.oldest = std::min(row.at, backlog.oldest.value_or(row.at));
+        if (row.source >= 0 && row.source < static_cast<int>(backlog.changes.size()))
+            backlog.changes[row.source] += row.changes;
+        if (row.marker != 0 && backlog.rebuild_reason.empty()) backlog.rebuild_reason = pg::to_string(row.marker);
+    });
+    return backlog;
+}
+
+Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot) {
+    Backlog backlog = read_backlog(rollup.definition, snapshot);
+    if (!backlog.rebuild_reason.empty()) return backlog;
+    if (!rollup.defect.empty()) {
+        backlog.rebuild_reason = rollup.defect;
+    } else if (backlog.control.value().fingerprint != rollup.fingerprint) {
+        backlog.rebuild_reason = "a function, view or type that the query uses has changed";
+    } else if (rollup.analysis.survey.reads_unlogged && !catalog::is_uncrashed(rollup.definition.table, snapshot)) {
+        backlog.rebuild_reason = "a crash may have emptied an unlogged source";
+    }
+    return backlog;
+}
+
+std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
+                                       pg::Workspace& workspace) {
+    const catalog::Definition& definition = rollup.definition;
+    std::map<int, pg::Rows> changes;
+    std::map<int, capture::BatchColumns> layouts;
+    for (int source = 0; source < static_cast<int>(backlog.changes.size()); source++) {
+        if (backlog.changes[source] == 0) continue;
+        const pg::OpenRelation table(definition.captured[source].source.relation, AccessShareLock);
+        std::vector<pg::Column> columns;
+        capture::BatchColumns& layout = layouts[source];
+        for (const int number : definition.captured[source].attributes) {
+            layout.push_back(capture::batch_column(number, table.attribute(number)));
+            columns.push_back({fmt::format("a{}", number), layout.back().type, table.attribute(number)->attcollation});
+        }
+        columns.push_back({core::column::sign, INT4OID});
+        changes[source] = workspace.make(pg::describe(columns));
+    }
+    if (changes.empty()) return changes;
+    catalog::scan_delta(definition.delta, backlog.horizon, snapshot, false, [&](const catalog::DeltaRow& row) {
+        const auto into = changes.find(row.source);
+        if (row.batch == 0 || into == changes.end() ||
+            !capture::unpack(row.batch, definition.delta, layouts[row.source], into->second)) {
+            throw Damaged{"changes were captured for another version of the query"};
+        }
+    });
+    return changes;
+}
+
+}  // namespace rollup::refresh

@@ -1,0 +1,34 @@
+// What stands between a rollup's stored rows and its query, under one snapshot.
+#pragma once
+
+#include "catalog/control.h"
+#include "catalog/rollup.h"
+#include "pg/rows.h"
+
+namespace rollup::refresh {
+
+struct Backlog {
+    std::optional<catalog::Control> control;
+    catalog::Horizon horizon;
+
+    // If not empty, the changes do not tell the whole story, and this is why.
+    std::string rebuild_reason;
+
+    std::vector<int64> changes;  // for each source
+    int64 batches = 0;
+    std::optional<TimestampTz> oldest;
+
+    [[nodiscard]] int64 total() const;
+    [[nodiscard]] bool pending() const { return batches > 0 || !rebuild_reason.empty(); }
+    [[nodiscard]] core::Situation situation(const catalog::Definition& rollup) const;
+};
+
+// Without the plan, this misses what only the plan can tell, such as a replaced function.
+Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot);
+Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot);
+
+// The changes of each source that has any.
+std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
+                                       pg::Workspace& workspace);
+
+}  // namespace rollup::refresh

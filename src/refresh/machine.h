@@ -1,0 +1,43 @@
+// Runs a plan's statements in the server. It writes patches to the stages' tables, or only lays them over those.
+#pragma once
+
+#include "catalog/rollup.h"
+#include "core/machine.h"
+#include "pg/select.h"
+
+namespace rollup::refresh {
+
+enum class Effect { write, overlay };
+
+class Machine final : public core::Machine {
+public:
+    Machine(const catalog::Rollup& rollup, pg::Workspace& workspace, Effect effect,
+            std::span<const pg::Parameter> parameters);
+
+    void set_changes(const std::map<int, pg::Rows>& changes);
+    pg::Rows select(const std::string& query, pg::Planning planning);
+
+    std::string source(int index) override;
+    std::string attribute(int source, int number) override;
+    std::optional<core::Relation> source_changes(int index) override;
+    std::string stored(core::NodeId stage) override;
+    core::Relation run(const std::string& name, const std::string& query, bool reusable) override;
+    std::vector<core::Strings> values(const std::string& query) override;
+    core::Relation match(const std::string& name, core::NodeId stage, const core::Relation& probes) override;
+    core::Relation patch(const std::string& name, core::NodeId stage, const core::Relation& patch) override;
+
+private:
+    core::Relation publish(const std::string& name, const pg::Rows& rows);
+
+    const catalog::Rollup& rollup_;
+    pg::Workspace& workspace_;
+    Effect effect_;
+    std::span<const pg::Parameter> parameters_;
+    std::map<int, core::Relation> changes_;
+    std::map<core::NodeId, std::string> overlays_;
+};
+
+// The parameters that every statement of a plan has: now() for the new rows, and for the stored ones.
+std::vector<pg::Parameter> clock_parameters(TimestampTz stored_clock);
+
+}  // namespace rollup::refresh

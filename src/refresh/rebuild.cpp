@@ -1,0 +1,90 @@
+#include "refresh/rebuild.h"
+
+#include "catalog/lifecycle.h"
+#include "core/evaluation.h"
+#include "pg/spi.h"
+#include "refresh/advance.h"
+#include "refresh/writer.h"
+
+namespace rollup::refresh {
+namespace {
+
+bool is_empty(Oid relation) {
+    const pg::OpenRelation table(relation, RowExclusiveLock);
+    return pg::call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM) == 0;
+}
+
+// Makes the table hold the query's rows. `key` is a unique key, as positions.
+int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& table, const std::string& query,
+                   const std::optional<std::vector<int>>& key) {
+    pg::Workspace workspace;
+    const pg::Rows rows = pg::run({query, pg::Planning::parallel, clock_parameters(0)}, workspace);
+    int64 written = rows.size();
+    if (is_empty(table.relation)) {
+        insert_all(table, rows);
+    } else {
+        core::Strings columns;
+        while (columns.size() < table.names.size()) columns.push_back(fmt::format("_o{}", columns.size() + 1));
+        workspace.publish("_rows_", rows);
+        const std::string aliases = columns.empty() ? "" : " (" + core::commas(columns) + ")";
+        const std::string sql = core::difference(
+            core::select({core::as("ctid", core::column::row_id), "*"}, "ONLY " + table.sql + " stored" + aliases),
+            core::select({"*"}, "_rows_ fresh" + aliases), columns,
+            key ? std::optional(core::each(*key, [&](int i) { return columns[i]; })) : std::nullopt);
+        pg::Rows patch;
+        pg::without_forced_row_security([&] { patch = pg::run({sql, pg::Planning::once}, workspace); });
+        written = apply(table, patch);
+    }
+    workspace.close();
+    // An index is built much faster than it is filled row by row.
+    catalog::ensure_indexes(table);
+    // The next stage is planned right away, and needs to know what it joins.
+    if (rollup.stages.size() > 1 && &table != &rollup.result && written > 0) {
+        pg::as_superuser([&] { pg::execute("ANALYZE (SKIP_LOCKED) " + table.sql); });
+    }
+    return written;
+}
+
+int64 rebuild_by_stages(const catalog::Rollup& rollup, bool trust_keys) {
+    const core::Plan& plan = rollup.analysis.plan.value();
+    pg::Workspace unused;
+    Machine machine(rollup, unused, Effect::write, {});
+    core::Evaluation evaluation(plan, machine);
+    for (const auto& [stage, table] : rollup.stages) {
+        const core::Layout layout = plan.layout(stage).value();
+        replace_rows(
+            rollup, table, evaluation.fill(stage),
+            layout.unique && trust_keys ? std::optional(core::positions(layout.columns, layout.key)) : std::nullopt);
+    }
+    unused.close();
+    return replace_rows(rollup, rollup.result, evaluation.output(),
+                        trust_keys ? rollup.analysis.unique_key : std::nullopt);
+}
+
+}  // namespace
+
+Rebuilt rebuild(const catalog::Rollup& rollup) {
+    Rebuilt result;
+    // The second try writes no update in place, which a user's unique index may refuse.
+    for (const bool in_place : {true, false}) {
+        if (!rollup.analysis.plan) break;
+        try {
+            pg::subtransaction([&] {
+                pg::with_snapshot(GetActiveSnapshot(),
+                                  [&] { result.rows_written = rebuild_by_stages(rollup, in_place); });
+            });
+            return result;
+        } catch (const pg::Error& error) {
+            // A stage may compute what the query itself never gets to, such as a group that no row joins.
+            if (error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED || !may_be_spurious(error)) throw;
+            if (rollup.analysis.survey.calls_volatile) throw;
+            if (error.sqlstate() != ERRCODE_UNIQUE_VIOLATION) break;
+        }
+    }
+    result.stages_valid = !rollup.analysis.plan;
+    result.rows_written =
+        replace_rows(rollup, rollup.result, "TABLE " + pg::relation_sql(rollup.definition.query), std::nullopt);
+    return result;
+}
+
+}  // namespace rollup::refresh

@@ -1,0 +1,188 @@
+#include "refresh/refresh.h"
+
+#include "capture/capture.h"
+#include "catalog/delta.h"
+#include "catalog/lifecycle.h"
+#include "catalog/rights.h"
+#include "catalog/triggers.h"
+#include "pg/nodes.h"
+#include "refresh/advance.h"
+#include "refresh/rebuild.h"
+
+namespace rollup::refresh {
+namespace {
+
+std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
+    catalog::lock_rollup(table);
+    auto rollup = catalog::open_rollup(table);
+    const analyze::Analysis& analysis = rollup->analysis;
+    if (method == Method::incremental && !analysis.plan) {
+        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+                 {fmt::format("rollup \"{}\" cannot be refreshed incrementally", rollup->name()),
+                  fmt::format("Every refresh is full: {}.", analysis.why_full), "Use the method 'auto' or 'full'."});
+    }
+    catalog::require_read_rights(analysis.survey, rollup->definition.owner);
+    require_captured(rollup->definition.delta, rollup->members, "refresh");
+    catalog::require_current_control(table);
+    if (!rollup->defect.empty()) {
+        catalog::install(*rollup, rollup->defect);
+        rollup = catalog::open_rollup(table);
+    }
+    // TRUNCATE ignores snapshots, so it is locked out before the snapshot is taken.
+    for (const Oid member : rollup->members) pg::call(LockRelationOid, member, AccessShareLock);
+    pg::call(LockRelationOid, table, RowExclusiveLock);
+    return catalog::open_rollup(table);
+}
+
+class Refresh {
+public:
+    Refresh(Oid table, Method method) : method_(method), rollup_(prepare(table, method)) {}
+
+    catalog::HistoryEntry run() {
+        entry_.started_at = GetCurrentTimestamp();
+        pg::call([] { CommandCounterIncrement(); });
+        Snapshot snapshot = pg::call([] { return RegisterSnapshot(GetTransactionSnapshot()); });
+        backlog_ = read_backlog(*rollup_, snapshot);
+        control_ = backlog_.control.value_or(catalog::Control{});
+        require_complete_snapshot();
+        entry_.changes = backlog_.total();
+
+        pg::with_snapshot(snapshot, [&] {
+            pg::see_own_writes();
+            catalog::as_owner(rollup_->definition, [&] { apply_backlog(); });
+        });
+        catalog::scan_delta(rollup_->definition.delta, backlog_.horizon, snapshot, true,
+                            [](const catalog::DeltaRow&) {});
+        control_.horizon = catalog::horizon_after(snapshot);
+        pg::call(UnregisterSnapshot, snapshot);
+        // Rollups that read this one have captured what was written.
+        capture::flush();
+
+        control_.fingerprint = rollup_->fingerprint;
+        control_.clock = GetCurrentTransactionStartTimestamp();
+        entry_.duration = core::Duration(GetCurrentTimestamp() - entry_.started_at);
+        catalog::record_refresh(rollup_->definition.table, control_, entry_);
+        return entry_;
+    }
+
+private:
+    // Changes that were committed between the snapshot and the start of capture are in neither.
+    void require_complete_snapshot() const {
+        if (!IsolationUsesXactSnapshot() || control_.installed_by != GetTopFullTransactionIdIfAny().value) return;
+        pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                 {fmt::format("rollup \"{}\" cannot be filled under this transaction's snapshot", rollup_->name()),
+                  "Its capture began after the snapshot was taken.",
+                  "Refresh it in a later transaction, or at READ COMMITTED."});
+    }
+
+    [[nodiscard]] std::string reason_for_full() const {
+        const analyze::Analysis& analysis = rollup_->analysis;
+        if (!backlog_.rebuild_reason.empty()) return backlog_.rebuild_reason;
+        if (method_ == Method::full) return "a full refresh was asked for";
+        if (!backlog_.pending() && !analysis.survey.moves_alone()) return "";
+        if (!analysis.plan) return analysis.why_full;
+        if (!control_.stages_valid) return "a stage raised an error for rows that the query does not get to";
+        return "";
+    }
+
+    void apply_backlog() {
+        entry_.reason = reason_for_full();
+        if (entry_.reason.empty() && !backlog_.pending() && !rollup_->analysis.survey.reads_clock) {
+            entry_.reason = "nothing has changed";
+            return;
+        }
+        if (entry_.reason.empty() && incrementally()) return;
+        Rebuilt rebuilt;
+        try {
+            pg::subtransaction([&] { rebuilt = rebuild(*rollup_); });
+        } catch (const pg::Error& error) {
+            if (error.sqlstate() != ERRCODE_PROGRAM_LIMIT_EXCEEDED || !widen_indexes()) throw;
+            rebuilt = rebuild(*rollup_);
+        }
+        if (rollup_->analysis.survey.reads_unlogged) catalog::mark_uncrashed(rollup_->definition.table);
+        entry_.method = "full";
+        entry_.rows_written = rebuilt.rows_written;
+        control_.stages_valid = rebuilt.stages_valid;
+    }
+
+    bool incrementally() {
+        if (!rollup_->indexed) {
+            catalog::ensure_indexes(*rollup_);
+            reopen();
+        }
+        pg::Workspace workspace;
+        const auto attempt = [&] {
+            return advance({*rollup_, backlog_, workspace, Effect::write, clock_parameters(control_.clock)});
+        };
+        Advanced result;
+        // Compiling takes longer than most refreshes do.
+        pg::with_settings({{"jit", "off"}}, [&] {
+            result = attempt();
+            if (result.sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED && widen_indexes()) result = attempt();
+        });
+        entry_.rows_written = result.patch.size();
+        workspace.close();
+        entry_.method = result.recomputed ? "recompute" : "delta";
+        entry_.reason = !result.failure.empty() ? result.failure
+                        : result.recomputed     ? "the touched groups or partitions were read again"
+                                                : "the changes were folded in";
+        return result.failure.empty();
+    }
+
+    // A key may be too long for a B-tree.
+    bool widen_indexes() {
+        bool any = false;
+        const auto widen = [&](const catalog::StoredTable& table) {
+            any = catalog::widen_index(table.relation, table.key) || any;
+            for (const catalog::IndexKey& key : table.other_keys)
+                any = catalog::widen_index(table.relation, key) || any;
+        };
+        widen(rollup_->result);
+        for (const auto& [stage, table] : rollup_->stages) widen(table);
+        reopen();
+        return any;
+    }
+
+    // After DDL of this refresh's own, which changes no plan.
+    void reopen() {
+        auto current = catalog::open_rollup(rollup_->definition.table);
+        if (current->fingerprint != rollup_->fingerprint) {
+            pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                     {fmt::format("rollup \"{}\" changed during its refresh", rollup_->name())});
+        }
+        earlier_.push_back(std::exchange(rollup_, std::move(current)));
+        pg::see_own_writes();
+    }
+
+    Method method_;
+    std::shared_ptr<const catalog::Rollup> rollup_;
+    std::vector<std::shared_ptr<const catalog::Rollup>> earlier_;  // callers further up still refer to them
+    Backlog backlog_;
+    catalog::Control control_;
+    catalog::HistoryEntry entry_;
+};
+
+}  // namespace
+
+void require_captured(Oid delta, const std::vector<Oid>& tables, const char* action) {
+    if (!capture::is_behind(delta, tables)) return;
+    pg::fail(ERRCODE_OBJECT_IN_USE,
+             {fmt::format("cannot {} a rollup in the middle of a statement that writes its source", action), "",
+              "Do it in a statement of its own."});
+}
+
+catalog::HistoryEntry refresh(Oid table, Method method) {
+    // A trigger on the table could otherwise start a second refresh inside the first.
+    static auto& running = *new std::vector<Oid>;
+    if (core::holds(running, table)) {
+        pg::fail(ERRCODE_OBJECT_IN_USE,
+                 {fmt::format("rollup \"{}\" is already being refreshed by this session", pg::relation_name(table))});
+    }
+    running.push_back(table);
+    const std::unique_ptr<std::vector<Oid>, void (*)(std::vector<Oid>*)> leave(&running,
+                                                                               [](auto* list) { list->pop_back(); });
+    const pg::ScratchMemory scratch;
+    return Refresh(table, method).run();
+}
+
+}  // namespace rollup::refresh

@@ -1,0 +1,38 @@
+// Writes rows as logical replication does: indexes, constraints and row triggers are all honoured, and statement
+// triggers do not fire. That is how a refresh gets past the guard, which stops everything else.
+#pragma once
+
+#include "refresh/table.h"
+
+namespace rollup::refresh {
+
+class Writer {
+public:
+    explicit Writer(Table& table);
+
+    void insert(RowView row);
+
+    // These act on the row that the table last found.
+    void update(RowView row);
+    void remove();
+
+    // Fires the row triggers.
+    void close();
+
+private:
+    void fill(RowView row);
+
+    Table& table_;
+    EState* state_ = nullptr;
+    ResultRelInfo* target_ = nullptr;
+    EPQState recheck_{};
+    TupleTableSlot* slot_ = nullptr;
+};
+
+// Writes a patch. Returns the number of rows that it had.
+int64 apply(const catalog::StoredTable& stored, const pg::Rows& patch);
+
+// Inserts rows that have just the table's columns.
+void insert_all(const catalog::StoredTable& stored, const pg::Rows& rows);
+
+}  // namespace rollup::refresh

@@ -1,0 +1,74 @@
+\echo Use "CREATE EXTENSION rollup" to load this file. \quit
+
+CREATE SCHEMA rollup;
+COMMENT ON SCHEMA rollup IS 'functions and views of the rollup extension';
+CREATE SCHEMA rollup_data;
+COMMENT ON SCHEMA rollup_data IS 'the hidden tables and views of each rollup';
+GRANT USAGE ON SCHEMA rollup, rollup_data TO PUBLIC;
+
+-- No dump holds the rows of these three tables, so a restored rollup is built again.
+
+CREATE TABLE rollup.control (
+    rollup oid PRIMARY KEY,
+    fingerprint bigint,
+    rebuild_reason text,
+    stages_valid boolean NOT NULL DEFAULT true,
+    installed_by xid8,
+    first_unseen xid8,
+    running xid8[] NOT NULL DEFAULT '{}',
+    clock timestamptz,
+    refreshed_at timestamptz,
+    duration bigint,
+    timings float8[] NOT NULL DEFAULT '{}',
+    errors integer NOT NULL DEFAULT 0,
+    failed_at timestamptz,
+    error text,
+    refreshes bigint NOT NULL DEFAULT 0
+) WITH (fillfactor = 50);
+COMMENT ON TABLE rollup.control IS 'internal: what is known about the stored rows of each rollup';
+
+CREATE TABLE rollup.refreshes (
+    rollup oid,
+    slot integer,
+    started_at timestamptz NOT NULL,
+    duration interval NOT NULL,
+    method text NOT NULL,
+    reason text NOT NULL,
+    changes bigint NOT NULL,
+    rows_written bigint NOT NULL,
+    error text,
+    PRIMARY KEY (rollup, slot)
+) WITH (fillfactor = 80);
+COMMENT ON TABLE rollup.refreshes IS 'internal: the rows of rollup.history';
+
+CREATE UNLOGGED TABLE rollup.uncrashed (rollup oid PRIMARY KEY);
+COMMENT ON TABLE rollup.uncrashed IS 'internal: rollups whose unlogged sources no crash has emptied';
+
+CREATE FUNCTION rollup.to_time(microseconds bigint) RETURNS timestamptz
+LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'int8up';
+
+CREATE TYPE rollup.batch;
+CREATE FUNCTION rollup.batch_in(cstring) RETURNS rollup.batch
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_batch_in';
+CREATE FUNCTION rollup.batch_out(rollup.batch) RETURNS cstring
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_batch_out';
+CREATE TYPE rollup.batch (INPUT = rollup.batch_in, OUTPUT = rollup.batch_out, ALIGNMENT = double, STORAGE = external);
+COMMENT ON TYPE rollup.batch IS 'internal: packed changes to a source';
+
+CREATE FUNCTION rollup.capture() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_capture';
+REVOKE ALL ON FUNCTION rollup.capture() FROM PUBLIC;
+CREATE FUNCTION rollup.guard() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_guard';
+
+CREATE FUNCTION rollup.ddl_event() RETURNS event_trigger LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_ddl_event';
+CREATE EVENT TRIGGER rollup_ddl_start ON ddl_command_start EXECUTE FUNCTION rollup.ddl_event();
+CREATE EVENT TRIGGER rollup_ddl_end ON ddl_command_end EXECUTE FUNCTION rollup.ddl_event();
+ALTER EVENT TRIGGER rollup_ddl_start ENABLE ALWAYS;
+ALTER EVENT TRIGGER rollup_ddl_end ENABLE ALWAYS;
+
+CREATE FUNCTION rollup.live_handler() RETURNS fdw_handler LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_live_handler';
+CREATE FOREIGN DATA WRAPPER rollup HANDLER rollup.live_handler;
+CREATE SERVER rollup FOREIGN DATA WRAPPER rollup;
+
+-- A live view names this function to keep its reader out of parallel mode, where no subtransaction may start.
+CREATE FUNCTION rollup.serial() RETURNS boolean LANGUAGE sql STABLE PARALLEL UNSAFE RETURN true;
+

@@ -1,0 +1,30 @@
+/* The symbols that the server looks up in the library. All others are hidden. */
+#pragma GCC visibility push(default)
+
+#include "postgres.h"
+
+#include "fmgr.h"
+
+PG_MODULE_MAGIC;
+
+#pragma GCC visibility pop
+#include "shim/entry_points.h"
+#pragma GCC visibility push(default)
+
+#define ROLLUP_EXPORT(name)             \
+    PG_FUNCTION_INFO_V1(rollup_##name); \
+    Datum rollup_##name(PG_FUNCTION_ARGS) { return rollup_entry_##name(fcinfo); }
+
+ROLLUP_ENTRY_POINTS(ROLLUP_EXPORT)
+
+PGDLLEXPORT void _PG_init(void); /* NOLINT(bugprone-reserved-identifier): the server's name */
+PGDLLEXPORT void rollup_launcher_main(Datum argument);
+PGDLLEXPORT void rollup_worker_main(Datum argument);
+
+void _PG_init(void) { rollup_entry_init(); }
+
+void rollup_launcher_main(Datum argument) { rollup_entry_launcher(argument); }
+
+void rollup_worker_main(Datum argument) { rollup_entry_worker(argument); }
+
+#pragma GCC visibility pop

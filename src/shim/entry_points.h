@@ -1,0 +1,62 @@
+/*
+ * Every function that SQL can call. entry_points.c exports each as rollup_NAME and hands it to the C++ function
+ * rollup_entry_NAME.
+ */
+#pragma once
+
+#define ROLLUP_ENTRY_POINTS(X) \
+    X(create)                  \
+    X(alter)                   \
+    X(refresh)                 \
+    X(drop)                    \
+    X(verify)                  \
+    X(explain)                 \
+    X(list)                    \
+    X(status)                  \
+    X(measures)                \
+    X(capture)                 \
+    X(guard)                   \
+    X(ddl_event)               \
+    X(live_handler)            \
+    X(batch_in)                \
+    X(batch_out)               \
+    X(image)                   \
+    X(hash)                    \
+    X(hash_image)              \
+    X(first)                   \
+    X(signed)                  \
+    X(tally_numeric)           \
+    X(tally_float)             \
+    X(tally_interval)          \
+    X(tally_varbit)            \
+    X(tally_merge)             \
+    X(tally_count)             \
+    X(tally_sum)               \
+    X(tally_bits)              \
+    X(exact_step)              \
+    X(exact_combine)           \
+    X(exact_serialize)         \
+    X(exact_deserialize)       \
+    X(exact_final)             \
+    X(to_float)                \
+    X(leaders_step)            \
+    X(leaders_values)          \
+    X(leaders_counts)          \
+    X(merge_leaders)           \
+    X(merge_leader_counts)
+
+#define ROLLUP_DECLARE_ENTRY(name) Datum rollup_entry_##name(FunctionCallInfo fcinfo);
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+ROLLUP_ENTRY_POINTS(ROLLUP_DECLARE_ENTRY)
+
+void rollup_entry_init(void);
+void rollup_entry_launcher(Datum argument);
+void rollup_entry_worker(Datum argument);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,21 @@
+// What a worker does for one job.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::worker {
+
+struct Outcome {
+    TimestampTz not_before = 0;  // for the next visit
+    bool again = false;          // even if nobody asks for it
+    bool refreshed = false;
+    TimestampTz alarm = 0;  // when to come back unasked, though a write may ask for it earlier
+};
+
+// Refreshes the rollup if its policy says so, and records a failure.
+Outcome visit(Oid table);
+
+// Posts a job for each rollup that may need one.
+Outcome sweep(bool thorough);
+
+}  // namespace rollup::worker

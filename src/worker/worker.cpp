@@ -1,0 +1,100 @@
+// A worker takes the jobs of one database as they fall due, and leaves when it has had none for a while.
+#include "worker/board.h"
+#include "worker/process.h"
+#include "worker/visit.h"
+
+namespace rollup::worker {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Shorter than the five seconds for which DROP DATABASE and CREATE DATABASE wait.
+constexpr auto linger = 2s;
+
+void leave(int code, Datum argument) {
+    LWLockReleaseAll();
+    const int number = DatumGetInt32(argument);
+    const BoardAccess board;
+    BoardAccess::each_job([&](Job& job) {
+        if (job.worker == number)
+            job = {job.database, job.table, true, job.urgent, -1, after(GetCurrentTimestamp(), code == 0 ? 0s : 1s), 0};
+        return true;
+    });
+    board->slots.at(number).state = Slot::unused;
+    BoardAccess::wake_launcher();
+}
+
+class Worker {
+public:
+    explicit Worker(int slot) : slot_(slot) {}
+
+    void run() {
+        for (;;) {
+            pg::check_interrupts();
+            if (std::exchange(ConfigReloadPending, 0) != 0) pg::call(ProcessConfigFile, PGC_SIGHUP);
+            TimestampTz wake_at = stay_until_;
+            if (const std::optional<Job> job = claim(wake_at)) {
+                const Outcome outcome = job->table == InvalidOid ? sweep(job->urgent) : visit(job->table);
+                if (outcome.refreshed) stay_until_ = after(GetCurrentTimestamp(), linger);
+                if (finish(*job, outcome)) return;
+            } else if (GetCurrentTimestamp() >= stay_until_ || BoardAccess(LW_SHARED)->crowded) {
+                return;
+            } else {
+                pg::call(pgstat_report_activity, STATE_IDLE, nullptr);
+                sleep_until(wake_at);
+            }
+        }
+    }
+
+private:
+    // Takes the job that has waited longest. It stops being wanted before the refresh takes its snapshot, so a commit
+    // that the snapshot misses asks for it again.
+    std::optional<Job> claim(TimestampTz& wake_at) const {
+        const TimestampTz now = GetCurrentTimestamp();
+        const BoardAccess board;
+        Job* first = nullptr;
+        int waiting = 0;
+        BoardAccess::each_job([&](Job& job) {
+            if (job.database != MyDatabaseId || !job.waits()) return true;
+            waiting++;
+            if (first == nullptr || job.due() < first->due()) first = &job;
+            return true;
+        });
+        const bool due = first != nullptr && first->due() <= now;
+        board->slots.at(slot_) = {due ? Slot::busy : Slot::idle, MyDatabaseId, MyLatch, now};
+        if (!due) {
+            if (first != nullptr) wake_at = std::min(wake_at, first->due());
+            return std::nullopt;
+        }
+        const Job claimed = std::exchange(*first, Job{MyDatabaseId, first->table, false, false, slot_, 0, 0});
+        // If this takes long, the others need another worker.
+        if (waiting > 1) BoardAccess::wake(MyDatabaseId);
+        return claimed;
+    }
+
+    // Returns whether to make room for another database.
+    [[nodiscard]] bool finish(const Job& claimed, const Outcome& outcome) const {
+        const BoardAccess board;
+        if (Job* job = BoardAccess::find(claimed.database, claimed.table)) {
+            job->worker = -1;
+            job->wanted = job->wanted || outcome.again;
+            job->alarm = outcome.alarm;
+            job->not_before = job->urgent ? 0 : outcome.not_before;
+        }
+        return board->crowded && outcome.refreshed;
+    }
+
+    int slot_;
+    TimestampTz stay_until_ = 0;
+};
+
+}  // namespace
+
+void run_worker(int slot) {
+    const Oid database = BoardAccess(LW_SHARED)->slots.at(slot).database;
+    begin_process(database);
+    pg::call(before_shmem_exit, leave, Int32GetDatum(slot));
+    Worker(slot).run();
+}
+
+}  // namespace rollup::worker
