@@ -1,0 +1,75 @@
+\set ECHO none
+-- Every regression file includes this first, and so runs alone or after any other.
+SET client_min_messages = warning;
+DROP SCHEMA IF EXISTS public, judge CASCADE;
+CREATE SCHEMA public;
+CREATE SCHEMA judge;
+GRANT USAGE ON SCHEMA public, judge TO PUBLIC;
+RESET client_min_messages;
+
+SET search_path = public, judge;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO, MDY';
+SET IntervalStyle = 'postgres';
+\set SHOW_CONTEXT never
+\pset null (null)
+\pset footer off
+
+-- The queries as they were typed, so that the verdict owes nothing to the extension's own copy.
+CREATE TABLE judge.definitions (name text PRIMARY KEY, query text NOT NULL);
+
+-- Creates a rollup that no worker touches, and returns its strategy.
+CREATE FUNCTION judge.define(name text, query text, OUT strategy text) LANGUAGE plpgsql AS $$
+DECLARE
+    created regclass := rollup.create(name, query, 'manual');
+BEGIN
+    DELETE FROM judge.definitions d WHERE d.name = define.name;
+    INSERT INTO judge.definitions VALUES (name, query);
+    SELECT s.strategy INTO strategy FROM rollup.status s WHERE s.name = created;
+END $$;
+
+-- Rows are compared as text, which tells 1.0 from 1.00 and needs no equality. NULL means that they agree.
+CREATE FUNCTION judge.difference(relation text, query text, OUT found text) LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    EXECUTE format($sql$
+        WITH got (line) AS (SELECT ROW(r.*)::text FROM %s r), wanted (line) AS (SELECT ROW(q.*)::text FROM (%s) q)
+        SELECT string_agg(line, ', ' ORDER BY line)
+        FROM (SELECT 'has ' || line FROM (TABLE got EXCEPT ALL TABLE wanted) extra
+              UNION ALL
+              SELECT 'lacks ' || line FROM (TABLE wanted EXCEPT ALL TABLE got) missing) differences (line)
+        $sql$, relation, query) INTO found;
+END $$;
+
+-- Judges the live view while the changes are pending, then refreshes and judges the table. Takes all rollups that
+-- were defined, or the named ones.
+CREATE FUNCTION judge.settle(VARIADIC names text[] DEFAULT NULL)
+RETURNS TABLE (name text, live text, method text, written bigint, stored text) LANGUAGE plpgsql AS $$
+DECLARE
+    query text;
+    way text;
+BEGIN
+    FOR name, query, way IN
+        SELECT d.name, d.query, CASE s.strategy WHEN 'full' THEN 'full' ELSE 'incremental' END
+        FROM judge.definitions d JOIN rollup.status s ON s.name = to_regclass(d.name)
+        WHERE names IS NULL OR d.name = ANY (names) ORDER BY d.name
+    LOOP
+        live := coalesce(judge.difference(name || '_live', query), 'right');
+        SELECT r.method, r.rows_written INTO method, written FROM rollup.refresh(name, way) r;
+        stored := coalesce(judge.difference(name, query), (SELECT min(problem) FROM rollup.verify(name)), 'right');
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+-- The rows that this transaction has read from a table. Only the difference between two calls means anything.
+CREATE FUNCTION judge.rows_read(relation regclass) RETURNS bigint LANGUAGE sql AS $$
+    SELECT seq_tup_read + coalesce(idx_tup_fetch, 0) FROM pg_stat_xact_all_tables WHERE relid = relation $$;
+
+-- How many rows of a table the statement reads.
+CREATE FUNCTION judge.reads(relation regclass, statement text) RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+    before bigint := judge.rows_read(relation);
+BEGIN
+    EXECUTE statement;
+    RETURN judge.rows_read(relation) - before;
+END $$;
+\set ECHO all
