@@ -10,7 +10,8 @@ SELECT rollup.create('totals', $$
 
 -- The user's schema gains a table and a view, with the query's columns and no others.
 SELECT relname, relkind FROM pg_class WHERE relnamespace = 'public'::regnamespace AND relkind <> 'i' ORDER BY 1;
-SELECT attrelid::regclass::text, attname, format_type(atttypid, atttypmod), nullif(attcollation, 0)::regcollation AS coll
+SELECT attrelid::regclass::text, attname, format_type(atttypid, atttypmod),
+       nullif(attcollation, 0)::regcollation AS coll
 FROM pg_attribute WHERE attrelid IN ('totals'::regclass, 'totals_live'::regclass) AND attnum > 0 ORDER BY 1, attnum;
 
 -- The live view is ahead of the table until a refresh.

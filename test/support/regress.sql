@@ -60,16 +60,17 @@ BEGIN
     END LOOP;
 END $$;
 
--- The rows that this transaction has read from a table. Only the difference between two calls means anything.
-CREATE FUNCTION judge.rows_read(relation regclass) RETURNS bigint LANGUAGE sql AS $$
-    SELECT seq_tup_read + coalesce(idx_tup_fetch, 0) FROM pg_stat_xact_all_tables WHERE relid = relation $$;
-
--- How many rows of a table the statement reads.
-CREATE FUNCTION judge.reads(relation regclass, statement text) RETURNS bigint LANGUAGE plpgsql AS $$
+-- How many rows a statement reads from the user's tables whose names match, or else from all, hidden ones included.
+CREATE FUNCTION judge.reads(statement text, tables text DEFAULT '%') RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-    before bigint := judge.rows_read(relation);
+    so_far constant text := 'SELECT sum(seq_tup_read + coalesce(idx_tup_fetch, 0)) FROM pg_stat_xact_user_tables
+                             WHERE relname LIKE $1 AND (schemaname = ''public'' OR $1 = ''%'')';
+    before bigint;
+    after bigint;
 BEGIN
+    EXECUTE so_far INTO before USING tables;
     EXECUTE statement;
-    RETURN judge.rows_read(relation) - before;
+    EXECUTE so_far INTO after USING tables;
+    RETURN after - before;
 END $$;
 \set ECHO all
