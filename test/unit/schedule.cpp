@@ -1,0 +1,76 @@
+#include "core/schedule.h"
+
+#include <gtest/gtest.h>
+
+namespace rollup::core {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Time noon{12h};
+constexpr Policy eager{.kind = Policy::eager};
+constexpr Policy hourly{.kind = Policy::interval, .period = 1h};
+
+TEST(Schedule, PolicyNamesReadBack) {
+    for (const Policy::Kind kind : {Policy::eager, Policy::interval, Policy::manual}) {
+        EXPECT_EQ(policy_kind(to_string(kind)), kind);
+    }
+    EXPECT_EQ(policy_kind("sometimes"), std::nullopt);
+}
+
+TEST(Schedule, EagerIsDueAsSoonAsSomethingIsPending) {
+    EXPECT_EQ(next_refresh({.policy = eager, .last_refresh = noon}), std::nullopt);
+    EXPECT_EQ(next_refresh({.policy = eager, .pending = true, .last_refresh = noon}), noon);
+}
+
+TEST(Schedule, APeriodCountsFromTheLastRefresh) {
+    EXPECT_EQ(next_refresh({.policy = hourly, .pending = true, .last_refresh = noon}), noon + 1h);
+}
+
+TEST(Schedule, AFirstFillWaitsForNoPeriod) { EXPECT_EQ(next_refresh({.policy = hourly, .pending = true}), Time{}); }
+
+TEST(Schedule, AnIdlePeriodIsShownButWakesNoWorker) {
+    const Situation idle{.policy = hourly, .last_refresh = noon};
+    EXPECT_EQ(next_refresh(idle), std::nullopt);
+    EXPECT_EQ(planned_refresh(idle), noon + 1h);
+}
+
+TEST(Schedule, ManualAndPausedAreNeverDue) {
+    EXPECT_EQ(next_refresh({.policy = {.kind = Policy::manual}, .pending = true, .errors = 1}), std::nullopt);
+    EXPECT_EQ(next_refresh({.policy = eager, .paused = true, .pending = true, .errors = 1}), std::nullopt);
+    EXPECT_EQ(planned_refresh({.policy = hourly, .paused = true, .last_refresh = noon}), std::nullopt);
+}
+
+TEST(Schedule, WhatMovesAloneIsPolledByItsCost) {
+    const auto next = [](Duration cost) {
+        return next_refresh({.policy = eager, .moves_alone = true, .last_refresh = noon, .last_duration = cost});
+    };
+    EXPECT_EQ(next(1ms), noon + 5s);
+    EXPECT_EQ(next(1min), noon + 20min);
+}
+
+std::optional<Time> retry(int errors, Duration attempt) {
+    return next_refresh({.policy = hourly, .last_duration = attempt, .errors = errors, .last_failure = noon});
+}
+
+TEST(Schedule, FailuresBackOffUpToALimit) {
+    EXPECT_EQ(retry(1, 1ms), noon + 500ms);
+    EXPECT_EQ(retry(2, 1ms), noon + 1s);
+    EXPECT_EQ(retry(5, 1ms), noon + 8s);
+    EXPECT_EQ(retry(std::numeric_limits<int>::max(), 1ms), noon + 30s);
+}
+
+TEST(Schedule, ASlowFailureBacksOffFurther) {
+    EXPECT_EQ(retry(1, 1min), noon + 1min);
+    EXPECT_EQ(retry(100, 1min), noon + 19min);
+}
+
+TEST(Schedule, RestGrowsWithWorkButKeepsARollupFresh) {
+    EXPECT_EQ(rest_after(0ms), 0ms);
+    EXPECT_EQ(rest_after(2ms), 38ms);
+    EXPECT_EQ(rest_after(500ms), 1s);
+    EXPECT_EQ(rest_after(1min), 30s);
+}
+
+}  // namespace
+}  // namespace rollup::core
