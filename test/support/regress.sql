@@ -29,7 +29,7 @@ BEGIN
 END $$;
 
 -- Rows are compared as text, which tells 1.0 from 1.00 and needs no equality. NULL means that they agree.
-CREATE FUNCTION judge.difference(relation text, query text, OUT found text) LANGUAGE plpgsql STABLE AS $$
+CREATE FUNCTION judge.difference(relation text, query text, OUT lines text) LANGUAGE plpgsql STABLE AS $$
 BEGIN
     EXECUTE format($sql$
         WITH got (line) AS (SELECT ROW(r.*)::text FROM %s r), wanted (line) AS (SELECT ROW(q.*)::text FROM (%s) q)
@@ -37,7 +37,7 @@ BEGIN
         FROM (SELECT 'has ' || line FROM (TABLE got EXCEPT ALL TABLE wanted) extra
               UNION ALL
               SELECT 'lacks ' || line FROM (TABLE wanted EXCEPT ALL TABLE got) missing) differences (line)
-        $sql$, relation, query) INTO found;
+        $sql$, relation, query) INTO lines;
 END $$;
 
 -- Judges the live view while the changes are pending, then refreshes and judges the table. Takes all rollups that
