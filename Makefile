@@ -43,8 +43,10 @@ CC = cc
 CXX = c++
 endif
 
-# They may also pass a warning flag that this compiler lacks.
+# They may also pass flags that this compiler lacks, and include a header that newer C libraries have dropped.
 override CFLAGS := $(filter-out -Wmissing-variable-declarations,$(CFLAGS))
+override CXXFLAGS := $(filter-out -fexcess-precision=standard,$(CXXFLAGS))
+override CPPFLAGS += -idirafter src/shim/missing
 
 # Our own C++ is a small share of any statement's time, and full debug information doubles the build's.
 override CXXFLAGS += -g1

@@ -1,5 +1,6 @@
 #include "analyze/aggregates.h"
 
+#include "analyze/deparse.h"
 #include "analyze/purity.h"
 
 namespace rollup::analyze {
@@ -60,6 +61,14 @@ Treatment treatment_of(const Aggref* call) {
     if (call->aggdistinct == NIL || ignores_copies) return {rule, false};
     if (core::follows_distinct_values(rule)) return {rule, true};
     return {core::recompute_rule(), false};
+}
+
+std::string value_for_no_rows(Aggref* call) {
+    const std::string name = identify(call).known_as;
+    if (name == "count" || name == "regr_count") return "0";
+    if (pg::is_builtin(call->aggfnoid) && call->aggkind != AGGKIND_HYPOTHETICAL) return "";
+    Node* blank = pg::rewrite(call, [](Node* node, int) { return column_of(node) ? make_null_like(node) : nullptr; });
+    return "(SELECT " + Builder::render(blank).sql + " WHERE false)";
 }
 
 core::Call describe_call(Aggref* call) {

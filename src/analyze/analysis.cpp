@@ -4,10 +4,13 @@
 #include "core/evaluation.h"
 #include "core/fingerprint.h"
 #include "core/properties.h"
+#include "core/stage_indexes.h"
 #include "pg/session.h"
 
 namespace rollup::analyze {
 namespace {
+
+constexpr double max_statement_size = 1000;
 
 // Constants are written in forms that read back the same under any rollup's settings.
 const pg::Settings& deparse_settings() {
@@ -36,7 +39,10 @@ void make_plan(Analysis& analysis, const Query* query) {
     if (const auto key = core::unique_subset(plan, plan.root, plan.output)) {
         analysis.unique_key = in_output(plan.output, *key);
     }
+    if (core::statement_size(plan) > max_statement_size)
+        throw Unsupported{"the query uses its subqueries too many times over"};
     plan.prune();
+    core::choose_stage_indexes(plan);
     builder.require_storable();
     if (const auto top = core::top_aggregate(plan))
         analysis.group_keys = in_output(plan.output, plan.layout(*top)->key);

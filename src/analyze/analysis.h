@@ -28,6 +28,9 @@ struct Analysis {
 
     [[nodiscard]] core::Strategy strategy() const { return plan ? plan->strategy() : core::Strategy::full; }
 
+    // Whether it keeps the results of volatile calls, which a full refresh would make again.
+    [[nodiscard]] bool remembers() const { return plan && survey.calls_volatile; }
+
     // The attributes of a source whose changes matter.
     [[nodiscard]] std::set<int> attributes(int source) const;
 };

@@ -79,9 +79,15 @@ std::optional<Bounded> through_shift(const OpExpr* op, const Bounded& outer) {
     auto* shift = PG_AS(Const, static_cast<Node*>(lsecond(op->args)));
     if (shift == nullptr || shift->constisnull) return std::nullopt;
     const Interval* by = DatumGetIntervalP(shift->constvalue);
-    if (by->month != 0 || (by->day != 0 && op->opresulttype == TIMESTAMPTZOID)) return std::nullopt;
-    const std::string back = (adds ? " - " : " + ") + Builder::render(pg::node(shift)).sql + ")";
-    return Bounded{static_cast<Node*>(linitial(op->args)), "(" + outer.low + back, "(" + outer.high + back};
+    if (by->month != 0 && (by->day != 0 || by->time != 0)) return std::nullopt;
+    // Months and local days vary in length, so going back by as much does not always return to the start.
+    const char* slack = by->month != 0                                       ? "5 days"
+                        : by->day != 0 && op->opresulttype == TIMESTAMPTZOID ? "26 hours"
+                                                                             : "0";
+    const std::string back = (adds ? "- " : "+ ") + Builder::render(pg::node(shift)).sql;
+    return Bounded{static_cast<Node*>(linitial(op->args)),
+                   fmt::format("({} {} - interval '{}')", outer.low, back, slack),
+                   fmt::format("({} {} + interval '{}')", outer.high, back, slack)};
 }
 
 std::optional<Bounded> step(const Bounded& outer) {
@@ -130,22 +136,32 @@ std::optional<Bounded> step(const Bounded& outer) {
 
 }  // namespace
 
-std::vector<core::Bucket> find_buckets(const Builder& builder, NodeId input, const Columns& keys) {
+std::optional<core::Bucket> find_range(const Builder& builder, NodeId input, Node* value, const std::string& low,
+                                       const std::string& high) {
     // Each change of zone triples the text of the bounds.
     constexpr int max_steps = 5;
-    const core::ColumnSet available = builder.plan.provides(input);
+    constexpr std::array<Oid, 3> times{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID};
+    std::optional<Bounded> bounded = Bounded{builder.definition(value), low, high};
+    for (int steps = 0; steps < max_steps; steps++) {
+        bounded = step(*bounded);
+        if (!bounded) break;
+        bounded->value = builder.definition(bounded->value);
+        const auto column = column_of(bounded->value);
+        if (!column) continue;
+        if (!core::holds(times, pg::call(getBaseType, builder.type(*column))) ||
+            !builder.plan.provides(input).contains(*column))
+            break;
+        return core::Bucket{0, *column, bounded->low, bounded->high};
+    }
+    return std::nullopt;
+}
+
+std::vector<core::Bucket> find_buckets(const Builder& builder, NodeId input, const Columns& keys) {
     std::vector<core::Bucket> buckets;
     for (const ColumnId key : keys) {
-        std::optional<Bounded> bounded =
-            Bounded{builder.definition(builder.reference(key)), core::name(key), core::name(key)};
-        for (int steps = 0; steps < max_steps && (bounded = step(*bounded)); steps++) {
-            bounded->value = builder.definition(bounded->value);
-            const auto column = column_of(bounded->value);
-            if (!column) continue;
-            const bool is_time = core::holds(std::array{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID},
-                                             static_cast<int>(pg::call(getBaseType, builder.type(*column))));
-            if (is_time && available.contains(*column)) buckets.push_back({key, *column, bounded->low, bounded->high});
-            break;
+        if (auto bucket = find_range(builder, input, builder.reference(key), core::name(key), core::name(key))) {
+            bucket->key = key;
+            buckets.push_back(*bucket);
         }
     }
     return buckets;

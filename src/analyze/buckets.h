@@ -9,6 +9,10 @@ namespace rollup::analyze {
 // is compared too, but is never too narrow.
 std::vector<core::Bucket> find_buckets(const Builder& builder, NodeId input, const Columns& keys);
 
+// The same for any expression with bounds on its value. The result's key is unset.
+std::optional<core::Bucket> find_range(const Builder& builder, NodeId input, Node* value, const std::string& low,
+                                       const std::string& high);
+
 // The buckets whose range an index or partition pruning can use.
 std::vector<core::Bucket> indexed(const Builder& builder, std::vector<core::Bucket> buckets);
 

@@ -61,12 +61,17 @@ Node* Builder::definition(Node* expression) const {
 }
 
 core::Expr Builder::render(Node* expression) {
-    pg::walk(expression, [](Node* node, int) {
-        const Purity purity = purity_of(node);
-        if (purity.kind == Purity::clock) throw Unsupported{"the query reads the clock"};
-        if (purity.kind == Purity::is_volatile) throw Unsupported{purity.reason + "() is volatile"};
-        return true;
-    });
+    if (const auto name = volatile_function(expression)) {
+        throw Unsupported{*name + "() is volatile, and stands where its results cannot be kept"};
+    }
+    return render_volatile(expression);
+}
+
+core::Expr Builder::render_volatile(Node* expression) {
+    if (has(expression, Purity::clock)) {
+        throw Unsupported{
+            "the query uses the clock other than in a comparison such as \"column > now() - interval '1 day'\""};
+    }
     const core::ColumnSet columns = columns_in(expression);
     return {deparse(expression, core::name), {columns.begin(), columns.end()}};
 }
@@ -120,6 +125,40 @@ std::string Builder::spell(Node* expression) const {
     return deparse(pg::rewrite(expression, expand), [&](ColumnId column) {
         const Origin& from = origin(column);
         return from.relation != InvalidOid ? pg::column_name(from.relation, from.attribute) : core::name(column);
+    });
+}
+
+std::string Builder::spell(const Columns& columns) const {
+    return core::commas(core::each(columns, [&](ColumnId column) { return spell(reference(column)); }));
+}
+
+bool Builder::is_read_directly(NodeId node, ColumnId column) const {
+    std::set<NodeId> waiting{node};
+    while (!waiting.empty()) {
+        const core::Operator& op = plan.nodes[*waiting.rbegin()].op;
+        const core::Nodes inputs = plan.inputs(waiting.extract(*waiting.rbegin()).value());
+        if (const auto* scan = std::get_if<core::Scan>(&op); scan != nullptr && scan->attributes.contains(column))
+            return true;
+        if (!core::is_stage(op)) waiting.insert(inputs.begin(), inputs.end());
+    }
+    return false;
+}
+
+Table renumbered(Builder& builder, const Table& table) {
+    core::Union::Branch branch{table.node, {}};
+    Table result{0, {}, table.order.sql.empty() ? core::Expr{} : core::Expr{"true"}};
+    for (const ColumnId column : table.columns) {
+        result.columns.push_back(builder.add_column_for(builder.reference(column)));
+        branch.values[result.columns.back()] = core::Expr::of(column);
+    }
+    result.node = builder.plan.add(core::Union{{branch}});
+    return result;
+}
+
+Node* substituted(const Builder& builder, void* tree, const Columns& from, const Columns& to) {
+    return pg::rewrite(tree, [&](Node* node, int) -> Node* {
+        const auto found = std::ranges::find(from, column_of(node).value_or(-1));
+        return found == from.end() ? nullptr : builder.reference(to.at(found - from.begin()));
     });
 }
 

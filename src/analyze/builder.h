@@ -23,11 +23,19 @@ struct Unsupported {
 std::optional<ColumnId> column_of(const Node* node);
 core::ColumnSet columns_in(void* tree);
 
+// The result of a query or of a FROM item.
+struct Table {
+    NodeId node;
+    Columns columns;
+    core::Expr order{};  // its ORDER BY list
+};
+
 class Builder {
 public:
     explicit Builder(const Survey& survey) : survey_(survey) {}
 
     core::Plan plan;
+    std::map<Oid, std::optional<Table>> views;
 
     [[nodiscard]] const Survey& survey() const { return survey_; }
 
@@ -50,6 +58,7 @@ public:
 
     // SQL for a bound expression that gives the same value each time.
     [[nodiscard]] static core::Expr render(Node* expression);
+    [[nodiscard]] static core::Expr render_volatile(Node* expression);
 
     // Adds columns for the expressions above `node`. One that only refers to a column gives that column, unless
     // `fresh`.
@@ -63,6 +72,10 @@ public:
 
     // An expression as the user would write it.
     [[nodiscard]] std::string spell(Node* expression) const;
+    [[nodiscard]] std::string spell(const Columns& columns) const;
+
+    // Whether a source's column reaches the node without passing through a stage.
+    [[nodiscard]] bool is_read_directly(NodeId node, ColumnId column) const;
 
     // Every column of a stage must have a type that a table can hold.
     void require_storable() const;
@@ -83,5 +96,11 @@ private:
     std::map<ColumnId, Facts> facts_;
     std::vector<PlacedNote> notes_;
 };
+
+// The same rows with new numbers for their columns, so that they can stand beside themselves.
+Table renumbered(Builder& builder, const Table& table);
+
+// A copy of a bound tree that refers to other columns.
+Node* substituted(const Builder& builder, void* tree, const Columns& from, const Columns& to);
 
 }  // namespace rollup::analyze

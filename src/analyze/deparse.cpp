@@ -11,8 +11,8 @@ Node* as_operator(const OpExpr* special) {
     return pg::node(plain);
 }
 
-bool uses_own_operator(void* tree) {
-    return pg::contains(tree, [](Node* node, int) {
+bool uses_own_operator(const CaseWhen* when) {
+    return pg::contains(when->expr, [](Node* node, int) {
         const auto* op = PG_AS(OpExpr, node);
         return op != nullptr && !pg::is_builtin(op->opno);
     });
@@ -35,7 +35,9 @@ Node* searched_case(const CaseExpr* simple) {
 // path, they would compare citext as text. This gives the same thing with the operator written out, or null.
 Node* with_operator_named(Node* node) {
     if (const auto* simple = PG_AS(CaseExpr, node)) {
-        return simple->arg != nullptr && uses_own_operator(simple->args) ? searched_case(simple) : nullptr;
+        return simple->arg != nullptr && std::ranges::any_of(pg::items<CaseWhen>(simple->args), uses_own_operator)
+                   ? searched_case(simple)
+                   : nullptr;
     }
     if (!IsA(node, DistinctExpr) && !IsA(node, NullIfExpr)) return nullptr;
     const auto* op = reinterpret_cast<OpExpr*>(node);

@@ -12,8 +12,9 @@ namespace {
 
 bool same(const void* a, const void* b) { return pg::call(equal, a, b); }
 
-std::string spell_keys(const Builder& builder, const Columns& keys) {
-    return core::commas(core::each(keys, [&](ColumnId key) { return builder.spell(builder.reference(key)); }));
+Columns spelled_keys(const Builder& builder, Columns keys) {
+    std::erase_if(keys, [&](ColumnId key) { return equality_is_identity(builder.reference(key)); });
+    return keys;
 }
 
 // The stage reads its input's rows and, for DISTINCT measures, the rows of stages that count each value. A tag tells
@@ -24,22 +25,25 @@ public:
         : builder_(builder), input_(input), query_(query), sets_(builder, query) {}
 
     NodeId build(Columns& carried) {
-        collect();
+        if (!carried.empty() && !sets_.empty_sets().empty())
+            throw Unsupported{"a correlated subquery has an empty grouping set"};
+        collect(carried);
         make_keys(carried);
         const std::vector<core::Bucket> buckets = indexed(builder_, find_buckets(builder_, input_, keys_));
         std::vector<core::Call> calls = core::each(calls_, [&](Aggref* call) { return plan_call(call); });
         core::Aggregate stage = core::make_aggregate(builder_.plan, input_, keys_);
         stage.buckets = buckets;
+        stage.spelled = spelled_keys(builder_, keys_);
         if (!feeds_.empty() || !sets_.empty_sets().empty()) unite_feeds(stage, calls);
 
-        std::vector<core::Computed> measures;
+        std::vector<core::Computed> finished;
         for (size_t i = 0; i < calls.size(); i++) {
-            measures.push_back({builder_.add_column_for(pg::node(calls_[i])),
+            finished.push_back({builder_.add_column_for(pg::node(calls_[i])),
                                 core::add_measure(builder_.plan, stage, treatment_of(calls_[i]).rule, calls[i])});
-            measure_columns_.push_back(measures.back().column);
+            measures.push_back({calls_[i], finished.back().column});
         }
         const NodeId stored = builder_.plan.add(std::move(stage));
-        const NodeId result = builder_.plan.add(core::Map{stored, measures});
+        const NodeId result = builder_.plan.add(core::Map{stored, finished});
         explain(stored, result, buckets);
 
         const pg::Replacer replace = [&](Node* node, int depth) { return grouped(node, depth); };
@@ -48,10 +52,13 @@ public:
         return result;
     }
 
+    std::vector<Measure> measures;
+
 private:
     struct Key {
         Node* expression;
         Index reference = 0;  // in the query's GROUP BY, or 0
+        bool is_carried = false;
     };
     struct Feed {
         std::vector<Node*> values;
@@ -67,12 +74,13 @@ private:
         return std::nullopt;
     }
 
-    void collect() {
+    void collect(const Columns& carried) {
         for (SortGroupClause* clause : pg::items<SortGroupClause>(query_->groupClause)) {
             Node* expression = pg::call(get_sortgroupclause_expr, clause, query_->targetList);
             require_usual_equality(expression, clause);
             expressions_.push_back({expression, clause->tleSortGroupRef});
         }
+        for (const ColumnId column : carried) expressions_.push_back({builder_.reference(column), 0, true});
         const pg::Visitor visit = [&](Node* node, int depth) {
             if (depth == 0 && IsA(node, Aggref)) {
                 if (std::ranges::none_of(calls_, [&](Aggref* call) { return same(call, node); })) {
@@ -96,16 +104,15 @@ private:
         std::vector<Node*> images;
         for (const Key& key : expressions_) {
             values.push_back(key.reference != 0 ? sets_.masked(key.reference, key.expression) : key.expression);
-            if (key.reference == 0 && !equality_is_identity(key.expression))
+            if (key.reference == 0 && !key.is_carried && !equality_is_identity(key.expression))
                 images.push_back(make_image(key.expression));
         }
         std::ranges::copy(images, std::back_inserter(values));
         if (sets_.any()) values.push_back(builder_.reference(set_));
-        for (const ColumnId column : carried) values.push_back(builder_.reference(column));
         keys_ = builder_.compute(input_, values, true);
         require_equality(builder_, keys_);
-        carried.assign(keys_.end() - static_cast<ptrdiff_t>(carried.size()), keys_.end());
-        if (sets_.any()) set_ = keys_[keys_.size() - carried.size() - 1];
+        std::copy_n(keys_.begin() + list_length(query_->groupClause), carried.size(), carried.begin());
+        if (sets_.any()) set_ = keys_.back();
     }
 
     const Feed& feed_for(const std::vector<Node*>& values, Node* filter) {
@@ -118,7 +125,7 @@ private:
         Columns keys = keys_;
         std::ranges::copy(columns, std::back_inserter(keys));
         node = builder_.plan.add(core::make_aggregate(builder_.plan, node, keys));
-        builder_.note(node, {"distinct values of " + spell_keys(builder_, columns), core::Strategy::delta,
+        builder_.note(node, {"distinct values of " + builder_.spell(columns), core::Strategy::delta,
                              "a stage counts the copies of each value in each group"});
         return feeds_.emplace_back(Feed{values, filter, columns, node});
     }
@@ -126,7 +133,11 @@ private:
     core::Call plan_call(Aggref* call) {
         if (!treatment_of(call).by_distinct_values) {
             tags_.push_back(0);
-            return describe_call(call);
+            // Direct arguments are evaluated once for each group, from its keys.
+            Aggref* keyed = pg::copy(call);
+            keyed->aggdirectargs = reinterpret_cast<List*>(
+                pg::rewrite(call->aggdirectargs, [&](Node* node, int depth) { return grouped(node, depth); }));
+            return describe_call(keyed);
         }
         // A row is never NULL, so counting distinct rows counts the distinct combinations of their fields.
         std::vector<Node*> values = arguments_of(call);
@@ -173,18 +184,18 @@ private:
 
     void explain(NodeId stage, NodeId result, const std::vector<core::Bucket>& buckets) {
         const Columns shown(keys_.begin(), keys_.begin() + list_length(query_->groupClause));
-        builder_.note(stage, {shown.empty() ? "one group" : "groups by " + spell_keys(builder_, shown),
-                              core::Strategy::delta, "the changes are aggregated and merged into the stored groups"});
+        builder_.note(stage, {shown.empty() ? "one group" : "groups by " + builder_.spell(shown), core::Strategy::delta,
+                              "the changes are aggregated and merged into the stored groups"});
         std::string advice;
         for (size_t i = 0; i < calls_.size(); i++) {
             const Treatment treatment = treatment_of(calls_[i]);
             const core::MeasureFacts facts = core::facts_of(treatment.rule);
             std::string reason = facts.how;
             if (!core::follows_distinct_values(treatment.rule)) {
-                if (advice.empty()) advice = reread_advice(builder_, keys_, buckets);
+                if (advice.empty()) advice = reread_advice(builder_, input_, keys_, buckets);
                 reason += "; " + advice;
             }
-            builder_.note(result, {builder_.spell(pg::node(calls_[i])), facts.strategy, reason}, measure_columns_[i]);
+            builder_.note(result, {builder_.spell(pg::node(calls_[i])), facts.strategy, reason}, measures[i].column);
         }
     }
 
@@ -193,7 +204,7 @@ private:
         if (const auto* call = PG_AS(GroupingFunc, node)) return sets_.grouping(call, set_);
         if (const auto key = find_key(node)) return builder_.reference(keys_[*key]);
         for (size_t i = 0; IsA(node, Aggref) && i < calls_.size(); i++) {
-            if (same(calls_[i], node)) return builder_.reference(measure_columns_[i]);
+            if (same(calls_[i], node)) return builder_.reference(measures[i].column);
         }
         return nullptr;
     }
@@ -207,14 +218,15 @@ private:
     Columns keys_;
     std::vector<Aggref*> calls_;
     std::vector<int> tags_;
-    Columns measure_columns_;
     std::vector<Feed> feeds_;
 };
 
 }  // namespace
 
-void group(Builder& builder, NodeId& node, Query* query, Columns& carried) {
-    node = Grouping(builder, node, query).build(carried);
+std::vector<Measure> group(Builder& builder, NodeId& node, Query* query, Columns& carried) {
+    Grouping grouping(builder, node, query);
+    node = grouping.build(carried);
+    return grouping.measures;
 }
 
 Columns distinct(Builder& builder, NodeId& node, const std::vector<Node*>& expressions, const std::string& purpose) {
@@ -222,6 +234,7 @@ Columns distinct(Builder& builder, NodeId& node, const std::vector<Node*>& expre
     require_equality(builder, keys);
     core::Aggregate stage = core::make_aggregate(builder.plan, node, keys);
     stage.total = false;
+    stage.spelled = spelled_keys(builder, keys);
     node = builder.plan.add(std::move(stage));
     builder.note(node, {purpose, core::Strategy::delta, "a stage counts the copies of each row"});
     return keys;

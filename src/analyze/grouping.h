@@ -5,9 +5,14 @@
 
 namespace rollup::analyze {
 
+struct Measure {
+    Aggref* call;
+    ColumnId column;
+};
+
 // Puts the groups of `query` above `node`. Its target list and HAVING must be bound. They are changed to refer to the
 // groups' columns. `carried` are further keys, which get new numbers.
-void group(Builder& builder, NodeId& node, Query* query, Columns& carried);
+std::vector<Measure> group(Builder& builder, NodeId& node, Query* query, Columns& carried);
 
 // The distinct values of some expressions. Returns their columns.
 Columns distinct(Builder& builder, NodeId& node, const std::vector<Node*>& expressions, const std::string& purpose);

@@ -82,12 +82,18 @@ bool is_indexed(const Builder::Origin& column, bool must_lead) {
     return found;
 }
 
-std::string reread_advice(const Builder& builder, const Columns& keys, const std::vector<core::Bucket>& buckets) {
+std::string reread_advice(const Builder& builder, NodeId input, const Columns& keys,
+                          const std::vector<core::Bucket>& buckets) {
     if (keys.empty()) return "there is no key, so that is the whole input";
     std::map<Oid, core::Strings> wanted;
     std::map<Oid, core::Strings> wanted_last;
     for (const ColumnId key : keys) {
         Node* definition = builder.definition(builder.reference(key));
+        if (std::ranges::none_of(columns_in(definition),
+                                 [&](ColumnId c) { return builder.is_read_directly(input, c); }) &&
+            !columns_in(definition).empty()) {
+            return "its rows come from a stage, not from a source";
+        }
         const auto bucket = std::ranges::find(buckets, key, &core::Bucket::key);
         const auto column = bucket != buckets.end() ? bucket->column : column_of(definition);
         if (column ? is_indexed(builder.origin(*column), true) : has_expression_index(builder, definition)) {

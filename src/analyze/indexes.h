@@ -12,6 +12,7 @@ std::vector<std::vector<int>> unique_keys(const pg::OpenRelation& table, bool wi
 bool is_indexed(const Builder::Origin& column, bool must_lead);
 
 // How the rows of some groups are found again, in words, with the index to create if none serves.
-std::string reread_advice(const Builder& builder, const Columns& keys, const std::vector<core::Bucket>& buckets);
+std::string reread_advice(const Builder& builder, NodeId input, const Columns& keys,
+                          const std::vector<core::Bucket>& buckets);
 
 }  // namespace rollup::analyze

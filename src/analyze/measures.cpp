@@ -1,6 +1,7 @@
 #include "analyze/measures.h"
 
 #include "analyze/aggregates.h"
+#include "analyze/query.h"
 #include "pg/compat.h"
 
 namespace rollup::analyze {
@@ -14,10 +15,6 @@ Query* query_behind(const RangeTblEntry* entry, const std::vector<Query*>& level
         if (strcmp(cte->ctename, entry->ctename) == 0 && !cte->cterecursive) return castNode(Query, cte->ctequery);
     }
     return nullptr;
-}
-
-bool is_grouped(const Query* query) {
-    return query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL;
 }
 
 // Whether each row of the query's FROM, or each of its groups, gives at most one row, and no row is in two groups.

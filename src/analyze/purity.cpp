@@ -95,6 +95,15 @@ bool has(void* tree, Purity::Kind kind) {
     return pg::contains(tree, [&](Node* node, int) { return purity_of(node).kind == kind; });
 }
 
+std::optional<std::string> volatile_function(void* tree) {
+    std::optional<std::string> name;
+    pg::contains(tree, [&](Node* node, int) {
+        if (const Purity purity = purity_of(node); purity.kind == Purity::is_volatile) name = purity.reason;
+        return name.has_value();
+    });
+    return name;
+}
+
 std::string extension_of(Oid function) {
     const Oid extension = pg::call(getExtensionOfObject, ProcedureRelationId, function);
     return extension == InvalidOid ? "" : pg::call(get_extension_name, extension);

@@ -21,6 +21,9 @@ Purity purity_of(Node* node);
 // Whether any node of a tree is of this kind.
 bool has(void* tree, Purity::Kind kind);
 
+// The name of a volatile function in the tree.
+std::optional<std::string> volatile_function(void* tree);
+
 // The functions that the node itself calls.
 std::vector<Oid> functions_of(Node* node);
 

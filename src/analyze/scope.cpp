@@ -11,7 +11,11 @@ NodeId Scope::scan(int index) {
     const pg::OpenRelation relation(table->relid, AccessShareLock);
     core::Scan scan{builder_.survey().source_index({table->relid, table->inh})};
     scan.unique_keys = unique_keys(relation, table->inh);
-    NodeId node = scans_[index] = builder_.plan.add(std::move(scan));
+    NodeId node = scans_[index] = builder_.plan.add(scan);
+    // The results of volatile calls are kept by the keys of the rows.
+    if (builder_.survey().calls_volatile && !scan.unique_keys.empty()) {
+        for (const int attribute : scan.unique_keys[0]) source_column(index, attribute);
+    }
 
     // What is computed from the row is computed here, so that an outer join can pad it like a stored column.
     const std::set<int> selected = selected_attributes(query_, table);
@@ -52,6 +56,11 @@ Node* Scope::source_column(int index, int attribute) {
         builder_.add_column(relation.attribute(attribute)->atttypid, relation.attribute(attribute)->attcollation,
                             {nullptr, table, attribute});
     attributes[column] = attribute;
+    // A child table need not have its parent's constraint.
+    const bool has_children =
+        entry(index)->inh && relation->rd_rel->relhassubclass && relation->rd_rel->relkind == RELKIND_RELATION;
+    builder_.plan.columns[column].not_null =
+        !padded_.contains(scans_.at(index)) && !has_children && pg::is_not_null(relation.get(), attribute);
     return builder_.reference(column);
 }
 
@@ -59,14 +68,45 @@ Node* Scope::resolve(int index, int attribute) {
     if (const auto found = computed_.find({index, attribute}); found != computed_.end()) {
         return builder_.reference(found->second);
     }
+    const bool is_join = entry(index)->rtekind == RTE_JOIN;
+    if (!is_join && !scans_.contains(index) && !defined_.contains(index)) return nullptr;
     if (attribute == 0)
         throw Unsupported{"the query uses the whole row of a subquery or join; list its columns instead"};
     if (scans_.contains(index)) return source_column(index, attribute);
-    if (entry(index)->rtekind == RTE_JOIN) return bind(list_nth(entry(index)->joinaliasvars, attribute - 1));
+    if (is_join) return bind_known(list_nth(entry(index)->joinaliasvars, attribute - 1));
     return builder_.reference(defined_.at(index).at(attribute - 1));
 }
 
+bool Scope::can_bind(void* tree) {
+    return !pg::contains(bind_known(tree), [](Node* node, int depth) { return is_own_var(node, depth); });
+}
+
 Node* Scope::bind(void* tree) {
+    if (!can_bind(tree)) throw Unsupported{"a FROM item refers to one that is read after it"};
+    return bind_known(tree);
+}
+
+void Scope::pad(NodeId node) {
+    if (!padded_.insert(node).second) return;
+    for (const NodeId input : builder_.plan.inputs(node)) pad(input);
+}
+
+Scope::Cte Scope::cte(const RangeTblEntry* reference) {
+    Scope* owner = this;
+    for (Index level = 0; level < reference->ctelevelsup; level++) owner = owner->outer_;
+    for (CommonTableExpr* definition : pg::items<CommonTableExpr>(owner->query_->cteList)) {
+        if (strcmp(definition->ctename, reference->ctename) != 0) continue;
+        if (definition->cterecursive) throw Unsupported{"the query is recursive"};
+        return {owner, definition};
+    }
+    throw std::logic_error("a CTE was not found");
+}
+
+bool is_own_var(Node* node, int depth) {
+    return IsA(node, Var) && !column_of(node) && static_cast<int>(castNode(Var, node)->varlevelsup) == depth;
+}
+
+Node* Scope::bind_known(void* tree) {
     return pg::rewrite(tree, [&](Node* node, int depth) -> Node* {
         const auto* aggregate = PG_AS(Aggref, node);
         const auto* grouping = PG_AS(GroupingFunc, node);
@@ -74,9 +114,10 @@ Node* Scope::bind(void* tree) {
             (grouping != nullptr && grouping->agglevelsup > 0)) {
             throw Unsupported{"a subquery holds an aggregate of the query around it"};
         }
-        const auto* var = PG_AS(Var, node);
-        if (var == nullptr || column_of(node) || static_cast<int>(var->varlevelsup) != depth) return nullptr;
-        return resolve(var->varno, var->varattno);
+        if (!is_own_var(node, depth)) return nullptr;
+        Node* resolved = resolve(castNode(Var, node)->varno, castNode(Var, node)->varattno);
+        // A join's column may stand for Vars that are not known yet, and those count levels from here.
+        return depth > 0 && pg::contains(resolved, is_own_var) ? nullptr : resolved;
     });
 }
 

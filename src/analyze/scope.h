@@ -5,11 +5,8 @@
 
 namespace rollup::analyze {
 
-// The result of a query or of a FROM item.
-struct Table {
-    NodeId node;
-    Columns columns;
-};
+// Whether the node is an unbound Var of the level at which a walk began.
+bool is_own_var(Node* node, int depth);
 
 class Scope {
 public:
@@ -18,7 +15,6 @@ public:
     [[nodiscard]] Builder& builder() const { return builder_; }
     [[nodiscard]] Query* query() const { return query_; }
     [[nodiscard]] RangeTblEntry* entry(int index) const { return rt_fetch(index, query_->rtable); }
-    [[nodiscard]] Scope* outer() const { return outer_; }
 
     // Adds a scan of the table at this index of the range table.
     NodeId scan(int index);
@@ -26,6 +22,22 @@ public:
 
     // A copy of a tree in which this level's Vars are references to columns.
     Node* bind(void* tree);
+
+    // The same while FROM is being read: the Vars of items that are still to come stay as they are.
+    Node* bind_known(void* tree);
+    bool can_bind(void* tree);
+
+    // Notes that an outer join may pad the scans below this node with NULLs.
+    void pad(NodeId node);
+
+    struct Cte {
+        Scope* owner = nullptr;
+        CommonTableExpr* definition = nullptr;
+    };
+    Cte cte(const RangeTblEntry* reference);
+
+    std::map<std::string, std::optional<Table>> ctes;
+    bool reads_sorted_rows = false;
 
 private:
     Node* resolve(int index, int attribute);
@@ -35,6 +47,7 @@ private:
     Query* query_;
     Scope* outer_;
     std::map<int, NodeId> scans_;
+    std::set<NodeId> padded_;
     std::map<int, Columns> defined_;
     std::map<std::pair<int, int>, ColumnId> computed_;
 };

@@ -31,7 +31,21 @@ public:
         });
     }
 
+    // A label matters only to a query that may turn a value into text.
+    void add_enum_labels() {
+        if (!prints_values_ && result.functions.empty()) return;
+        for (const Oid type : enums_) {
+            pg::scan_catalog(
+                EnumRelationId, EnumTypIdSortOrderIndexId, {{Anum_pg_enum_enumtypid, type}}, [&](HeapTuple label) {
+                    result.meaning += fmt::format("{},", NameStr(pg::row_of<Form_pg_enum>(label)->enumlabel));
+                });
+        }
+    }
+
 private:
+    std::vector<Oid> enums_;
+    bool prints_values_ = false;
+
     void cannot_watch(const std::string& reason) {
         if (result.unwatched.empty()) result.unwatched = reason;
     }
@@ -105,7 +119,15 @@ private:
         if (const auto* cast = PG_AS(CoerceToDomain, node)) type(cast->resulttype);
         if (const auto* cast = PG_AS(CoerceViaIO, node)) type(cast->resulttype);
         if (const auto* row = PG_AS(RowExpr, node)) type(row->row_typeid);
-        for (const Oid called : functions_of(node)) function(called);
+        for (const Oid called : functions_of(node)) {
+            function(called);
+            const std::string name = pg::call(get_func_name, called);
+            const auto prints = [&](const char* word) { return name.find(word) != std::string::npos; };
+            prints_values_ =
+                prints_values_ ||
+                std::ranges::any_of(std::array{"_out", "json", "cat", "format", "quote", "to_string"}, prints);
+        }
+        prints_values_ = prints_values_ || IsA(node, XmlExpr) || IsA(node, CoerceViaIO);
         if (!direct) return;
         const Purity purity = purity_of(node);
         result.reads_clock = result.reads_clock || purity.kind == Purity::clock;
@@ -151,7 +173,7 @@ private:
         const auto* form = pg::row_of<Form_pg_type>(pg::cached_row(TYPEOID, oid));
         type(form->typbasetype);
         type(form->typelem);
-        if (form->typtype == TYPTYPE_ENUM) result.enums.insert(oid);
+        if (form->typtype == TYPTYPE_ENUM) enums_.push_back(oid);
         if (form->typtype != TYPTYPE_COMPOSITE) return;
         const pg::OpenRelation fields(form->typrelid, AccessShareLock);
         result.also_depends_on.insert(form->typrelid);
@@ -181,6 +203,7 @@ int Survey::source_index(const Source& source) const {
 Survey survey(const Query* query) {
     Surveyor surveyor;
     surveyor.query(query);
+    surveyor.add_enum_labels();
     return std::move(surveyor.result);
 }
 

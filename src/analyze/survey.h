@@ -27,7 +27,6 @@ struct Survey {
     // Users' functions and types, and what the result depends on in them: bodies and fields.
     std::set<Oid> functions;
     std::set<Oid> types;
-    std::set<Oid> enums;
     std::set<Oid> also_depends_on;  // relations: row types, and the partitions and children of sources
     std::string meaning;
 

@@ -22,6 +22,7 @@ ROLLUP_FUNCTION(measures) {
     const ResultSet result(fcinfo);
     const auto definition = catalog::find_definition(PG_GETARG_OID(0));
     if (!definition || catalog::sight_of(*definition) == catalog::Sight::nothing) return 0;
+    catalog::require_same_columns(*definition);
     const auto names = core::each(catalog::columns_of(definition->table),
                                   [](const catalog::ColumnSpec& column) { return column.name; });
     const auto outputs =

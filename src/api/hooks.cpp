@@ -39,12 +39,16 @@ void on_utility(PlannedStmt* statement, const char* text, bool read_only, Proces
 void on_transaction(XactEvent event, void*) {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) return flush_batches();
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;
-    if (event == XACT_EVENT_COMMIT && worker::has_board()) {
-        for (const auto& [table, urgent] : catalog::announcements()) worker::post(MyDatabaseId, table, urgent);
-    }
-    catalog::announcements().clear();
+    if (event != XACT_EVENT_COMMIT || !worker::has_board()) catalog::announcements().clear();
     capture::discard(InvalidSubTransactionId);
     catalog::forget_ddl(InvalidSubTransactionId);
+}
+
+// By now others can see the commit and its changes to the catalogs, and its locks are free.
+void on_release(ResourceReleasePhase phase, bool committed, bool is_top_level, void*) {
+    if (phase != RESOURCE_RELEASE_AFTER_LOCKS || !committed || !is_top_level || !worker::has_board()) return;
+    for (const auto& [table, urgent] : catalog::announcements()) worker::post(MyDatabaseId, table, urgent);
+    catalog::announcements().clear();
 }
 
 void on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId, void*) {
@@ -75,6 +79,7 @@ void rollup_entry_init() {
     next_executor_end = std::exchange(ExecutorEnd_hook, on_executor_end);
     next_process_utility = std::exchange(ProcessUtility_hook, on_utility);
     RegisterXactCallback(on_transaction, nullptr);
+    RegisterResourceReleaseCallback(on_release, nullptr);
     RegisterSubXactCallback(on_subtransaction, nullptr);
     catalog::install_ddl_hook();
     read::install_statistics_hook();

@@ -66,6 +66,11 @@ ROLLUP_FUNCTION(create) {
         pg::report(NOTICE, {fmt::format("rollup \"{}\" will be refreshed in full: {}", name.name, analysis.why_full),
                             "A refresh runs the whole query, and writes only the rows that differ."});
     }
+    if (analysis.remembers()) {
+        pg::report(NOTICE,
+                   {fmt::format("rollup \"{}\" calls a volatile function", name.name),
+                    "It is called once for each new or changed row, and the result is kept until a full refresh."});
+    }
     fill(table, populate);
     return ObjectIdGetDatum(table);
 }

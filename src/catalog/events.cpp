@@ -10,7 +10,7 @@ namespace rollup::catalog {
 namespace {
 
 struct Touch {
-    enum Kind { dropped_rollup, dropped_member, triggers, inheritance, view, function };
+    enum Kind { dropped_rollup, dropped_member, triggers, inheritance, columns, view, function };
     Kind kind;
     Oid object = InvalidOid;
     Oid parent = InvalidOid;
@@ -33,6 +33,14 @@ Oid owning_relation(Oid catalog, Oid index, Oid object, Oid Form::*field) {
     return relation;
 }
 
+// The columns of NAME are those of the query. One that goes along with the whole rollup is another matter.
+void refuse_column_change(Oid table) {
+    if (!find_definition(table)) return;
+    pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+             {fmt::format("cannot add or drop a column of rollup \"{}\"", pg::relation_name(table)), "",
+              "Give it another query with rollup.create(..., replace => true)."});
+}
+
 void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void* argument) {
     if (catalog == RewriteRelationId) {
         const Oid view = owning_relation(catalog, RewriteOidIndexId, object, &FormData_pg_rewrite::ev_class);
@@ -50,7 +58,10 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
             {Touch::inheritance, object, static_cast<const ObjectAccessPostAlter*>(argument)->auxiliary_id});
     } else if (catalog == RelationRelationId && access == OAT_DROP && part == 0) {
         for (const Oid parent : pg::ancestors(object)) touches().push_back({Touch::dropped_member, object, parent});
-    } else if (catalog == ProcedureRelationId && access != OAT_DROP) {
+    } else if (catalog == RelationRelationId && access != OAT_POST_ALTER && part > 0) {
+        touches().push_back({Touch::columns, object});
+    } else if ((catalog == ProcedureRelationId || catalog == TypeRelationId) && access != OAT_DROP) {
+        if (catalog == TypeRelationId && (access != OAT_POST_ALTER || !pg::call(type_is_enum, object))) return;
         touches().push_back({Touch::function});
     }
 }
@@ -110,6 +121,9 @@ void follow(const Touch& touch) {
         case Touch::dropped_member:
         case Touch::inheritance:
             follow_inheritance(touch);
+            break;
+        case Touch::columns:
+            refuse_column_change(touch.object);
             break;
         case Touch::view:
         case Touch::function:

@@ -26,17 +26,6 @@ void check_table(Rollup& rollup, StoredTable& table) {
     rollup.guard_disabled = rollup.guard_disabled || has_disabled_guard(table.relation);
 }
 
-void require_same_columns(const Rollup& rollup) {
-    const auto types = [](Oid relation) {
-        return core::each(columns_of(relation), [](const ColumnSpec& c) { return std::pair(c.type, c.collation); });
-    };
-    const Definition& definition = rollup.definition;
-    if (types(definition.table) == types(definition.query) && types(definition.scan) == types(definition.query)) return;
-    pg::fail(ERRCODE_INVALID_TABLE_DEFINITION,
-             {fmt::format("the columns of rollup \"{}\" are no longer those of its query", rollup.name()), "",
-              "Undo the change, or drop the rollup and create it again."});
-}
-
 void add_result(Rollup& rollup) {
     const analyze::Analysis& analysis = rollup.analysis;
     StoredTable& table = rollup.result = stored_table(rollup.definition.table);
@@ -70,10 +59,12 @@ void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
 void add_sources(Rollup& rollup) {
     const std::vector<Captured> captured = captured_for(rollup.analysis);
     for (const auto& [source, attributes] : captured) {
-        SourceNames names{(source.with_children ? "" : "ONLY ") + pg::relation_sql(source.relation), {}};
+        SourceTables names{(source.with_children ? "" : "ONLY ") + pg::relation_sql(source.relation),
+                           members(source, AccessShareLock),
+                           {}};
         for (const int a : attributes) names.attributes[a] = pg::quote_name(pg::column_name(source.relation, a));
+        std::ranges::copy(names.members, std::back_inserter(rollup.members));
         rollup.sources.push_back(std::move(names));
-        std::ranges::copy(members(source, AccessShareLock), std::back_inserter(rollup.members));
     }
     if (!std::ranges::all_of(rollup.members, has_capture)) rollup.defect = "a capture trigger was missing or disabled";
     const Definition& definition = rollup.definition;
@@ -88,7 +79,7 @@ Rollup derive(Oid table) {
     Rollup rollup;
     const Definition& definition = rollup.definition = get_definition(table);
     pg::call(LockRelationOid, definition.query, AccessShareLock);
-    require_same_columns(rollup);
+    require_same_columns(definition);
     as_owner(definition, [&] {
         rollup.analysis = analyze::analyze(pg::view_query(definition.query));
         rollup.fingerprint = static_cast<int64>(hash_combine64(rollup.analysis.fingerprint, definition.delta));
@@ -185,6 +176,17 @@ std::shared_ptr<const Rollup> open_rollup(Oid table) {
         Cached derived = derive_cached(table);
         rollups.insert_or_assign(table, std::move(derived));
     }
+}
+
+void require_same_columns(const Definition& definition) {
+    const auto types = [](Oid relation) {
+        return core::each(columns_of(relation), [](const ColumnSpec& c) { return std::pair(c.type, c.collation); });
+    };
+    if (types(definition.table) == types(definition.query) && types(definition.scan) == types(definition.query)) return;
+    pg::fail(ERRCODE_INVALID_TABLE_DEFINITION,
+             {fmt::format("the columns of rollup \"{}\" are no longer those of its query",
+                          pg::relation_name(definition.table)),
+              "", "Undo the change, or drop the rollup and create it again."});
 }
 
 Oid rollup_of_scan(Oid scan) {

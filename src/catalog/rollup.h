@@ -19,15 +19,16 @@ struct StoredTable {
     std::vector<IndexKey> other_keys{};  // that queries search it by
 };
 
-struct SourceNames {
+struct SourceTables {
     std::string sql;
+    std::vector<Oid> members;
     std::map<int, std::string> attributes;
 };
 
 struct Rollup {
     Definition definition;
     analyze::Analysis analysis;
-    std::vector<SourceNames> sources;
+    std::vector<SourceTables> sources;
     std::vector<Oid> members;  // the tables that hold the sources' rows
     StoredTable result;
     std::map<core::NodeId, StoredTable> stages;
@@ -45,6 +46,9 @@ struct Rollup {
 
 // Locks what the query reads, and gives a rollup that is current. It is derived again after any DDL that matters.
 std::shared_ptr<const Rollup> open_rollup(Oid table);
+
+// Raises an error unless NAME and the live view have the columns of the query.
+void require_same_columns(const Definition& definition);
 
 // The rollup behind a live view's foreign table.
 Oid rollup_of_scan(Oid scan);

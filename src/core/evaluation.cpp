@@ -75,7 +75,10 @@ const Changes& Evaluation::stored_changes(NodeId node) {
 
 const Changes& Evaluation::net_changes(NodeId node) {
     Changes& changes = changes_[node];
-    if (changes) changes = reading(run("net", node, cancelled(changes.query, columns(node))), node, false);
+    if (changes && !changes.cancelled) {
+        changes = reading(run("net", node, cancelled(changes.query, columns(node))), node, false);
+        changes.cancelled = true;
+    }
     return changes;
 }
 
@@ -102,6 +105,7 @@ Strings Evaluation::output_list() const {
 std::optional<std::string> Evaluation::advance(const Columns& key, bool key_is_unique) {
     for (NodeId node = 0; node <= plan_.root; node++) {
         if (plan_.nodes[node].consumers == 0) continue;
+        node_ = node;
         changes_[node] = changes_of(node);
         if (options_.careful) net_changes(node);
         if (plan_.nodes[node].consumers > 1) stored_changes(node);

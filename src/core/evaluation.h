@@ -7,9 +7,10 @@ namespace rollup::core {
 
 // The signed changes of a node: its new rows minus its old ones.
 struct Changes {
-    std::string query{};  // of the node's columns and the sign; empty if nothing changed
-    bool stored = false;  // the query only reads rows that are at hand, so it is cheap to repeat
-    bool net = false;     // every row that went was there before, and an update is an adjacent pair
+    std::string query{};     // of the node's columns and the sign; empty if nothing changed
+    bool stored = false;     // the query only reads rows that are at hand, so it is cheap to repeat
+    bool net = false;        // every row that went was there before, and an update is an adjacent pair
+    bool cancelled = false;  // no row both came and went
 
     explicit operator bool() const { return !query.empty(); }
 };
@@ -53,6 +54,9 @@ public:
     const Changes& stored_changes(NodeId node);
     const Changes& net_changes(NodeId node);
 
+    // The node whose changes or patch are being worked out.
+    [[nodiscard]] NodeId node() const { return node_; }
+
     // Runs a query for one of a node's steps.
     Relation run(std::string_view step, NodeId node, const std::string& query, bool reusable = true);
     static std::string step_name(std::string_view step, NodeId node);
@@ -66,6 +70,7 @@ private:
     Machine& machine_;
     EvaluationOptions options_;
     std::vector<Changes> changes_;
+    NodeId node_ = 0;
     bool recomputed_ = false;
 };
 

@@ -47,6 +47,7 @@ struct Unit {
 struct Filter {
     NodeId input;
     Expr condition;
+    std::optional<Columns> leaves_unique{};  // a key of the rows that pass, if the input does not have it
 
     [[nodiscard]] Nodes inputs() const { return {input}; }
     [[nodiscard]] ColumnSet provides(const Plan& plan) const;
@@ -89,10 +90,50 @@ struct Union {
         std::map<ColumnId, Expr> values;
     };
     std::vector<Branch> branches;
+    bool pads = false;  // it has all columns of all branches, with NULL where a branch lacks one
 
     [[nodiscard]] Nodes inputs() const;
     [[nodiscard]] ColumnSet provides(const Plan& plan) const;
     ColumnSet prune(const ColumnSet& needed);
+    Strings current(Evaluation& run, const Columns& out) const;
+    Changes changes(Evaluation& run, const Columns& out) const;
+};
+
+struct Join {
+    // A semi or anti join gives the left rows that have a partner, or have none. A mark join says which do.
+    enum Kind { inner, left_outer, semi, anti, mark };
+    struct Side {
+        NodeId node;
+        Expr condition;  // between the left rows and this node's
+    };
+    Kind kind;
+    NodeId left;
+    Side right;
+    bool at_most_one = false;  // right row for each left row
+
+    // A node that has one row for a left row just when that has any partner.
+    std::optional<Side> partners{};
+    ColumnId marked = 0;
+    Columns searched{};  // the columns, of either side, that the condition says are equal to something
+
+    [[nodiscard]] Nodes inputs() const;
+    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] ColumnSet prune(const ColumnSet& needed) const;
+    Strings current(Evaluation& run, const Columns& out) const;
+    Changes changes(Evaluation& run, const Columns& out) const;
+};
+
+// The input's columns, and a comparison with the clock. $1 is the time of the new rows, and $2 that of the old.
+struct Clock {
+    NodeId input;
+    ColumnId column;
+    Expr now;
+    std::string before;
+    Expr crossing;  // holds for every row in which those two differ, and an index can serve it
+
+    [[nodiscard]] Nodes inputs() const { return {input}; }
+    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] ColumnSet prune(const ColumnSet& needed) const;
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
 };
@@ -130,6 +171,7 @@ struct Aggregate {
     Columns keys;
     std::vector<Part> parts;
     std::vector<Bucket> buckets{};
+    Columns spelled{};   // keys whose equal values can differ, as 1.0 and 1.00 do
     bool total = false;  // without keys: it has a row even for no input
     Expr rereads{};      // which input rows the parts that can be stale depend on; empty for all
 
@@ -141,11 +183,59 @@ struct Aggregate {
     std::optional<Relation> patch(Evaluation& run, NodeId self) const;
 };
 
-using Operator = std::variant<Scan, Unit, Filter, Map, Lateral, Union, Aggregate>;
+// A stage that stores some of its input's rows, with columns of its own beside those that are read above it.
+struct Extending {
+    NodeId input;
+    Columns keys;
+    std::vector<Computed> computed;
+    std::vector<Bucket> buckets{};
+    Columns passed{};  // set by prune(); it holds the keys
+
+    [[nodiscard]] Nodes inputs() const { return {input}; }
+    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    ColumnSet prune(const ColumnSet& needed);
+    [[nodiscard]] Columns columns() const;
+    [[nodiscard]] std::string extended(const std::string& rows) const;
+};
+
+// Window functions that all have the keys for their partition. A touched partition is computed again.
+struct Window : Extending {
+    [[nodiscard]] Layout layout() const { return {columns(), keys, false}; }
+    std::string fill(Evaluation& run) const;
+    std::optional<Relation> patch(Evaluation& run, NodeId self) const;
+};
+
+// Volatile expressions, evaluated once for each row. The keys are unique in the input.
+struct Memo : Extending {
+    [[nodiscard]] Layout layout() const { return {columns(), keys, true}; }
+    std::string fill(Evaluation& run) const;
+    std::optional<Relation> patch(Evaluation& run, NodeId self) const;
+};
+
+// The first rows of each partition, numbered, with some to spare.
+struct Top : Extending {
+    Expr order;      // an ORDER BY list, or empty
+    int64_t needed;  // a partition that has fewer, of a longer input, is read again
+    int64_t capacity;
+    ColumnId place;
+    ColumnId more;  // whether the input has rows after the stored ones
+
+    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    ColumnSet prune(const ColumnSet& needed_columns);
+    [[nodiscard]] Layout layout() const;
+    std::string fill(Evaluation& run) const;
+    std::optional<Relation> patch(Evaluation& run, NodeId self) const;
+};
+
+using Operator = std::variant<Scan, Unit, Filter, Map, Lateral, Union, Join, Clock, Aggregate, Window, Memo, Top>;
 
 template <typename Op>
 concept Stage = requires(const Op& op) {
     op.layout();
 };
+
+inline bool is_stage(const Operator& any) {
+    return std::visit([]<typename Op>(const Op&) { return Stage<Op>; }, any);
+}
 
 }  // namespace rollup::core

@@ -31,7 +31,8 @@ std::string null_safe_equal(const Plan& plan, const Columns& left, std::string_v
             terms.push_back(equal);
         } else {
             terms.push_back(fmt::format("rollup.hash({}) = rollup.hash({})", a[i], b[i]));
-            terms.push_back(fmt::format("coalesce({}, num_nulls({}, {}) = 2)", equal, a[i], b[i]));
+            terms.push_back(fmt::format("{} OR ({} IS NOT DISTINCT FROM NULL AND {} IS NOT DISTINCT FROM NULL)", equal,
+                                        a[i], b[i]));
         }
     }
     return all_of(terms);
@@ -66,7 +67,22 @@ std::optional<Layout> Plan::layout(NodeId node) const {
         nodes.at(node).op);
 }
 
+void Plan::spell_out_padding() {
+    for (Node& node : nodes) {
+        auto* all = std::get_if<Union>(&node.op);
+        if (all == nullptr || !all->pads) continue;
+        const ColumnSet wanted = all->provides(*this);
+        for (Union::Branch& branch : all->branches) {
+            const ColumnSet own = provides(branch.input);
+            for (const ColumnId column : wanted)
+                branch.values[column] = own.contains(column) ? Expr::of(column) : Expr{null(column)};
+        }
+        all->pads = false;
+    }
+}
+
 void Plan::prune() {
+    spell_out_padding();
     std::vector<ColumnSet> needed(nodes.size());
     needed[root] = with({}, output);
     nodes[root].consumers = 1;
@@ -93,7 +109,8 @@ Nodes Plan::stages() const {
 Strategy Plan::strategy() const {
     const auto recomputes = [&](NodeId stage) {
         const auto* aggregate = std::get_if<Aggregate>(&nodes[stage].op);
-        return aggregate == nullptr || std::ranges::any_of(aggregate->parts, &Part::holistic);
+        return aggregate != nullptr ? std::ranges::any_of(aggregate->parts, &Part::holistic)
+                                    : !std::holds_alternative<Memo>(nodes[stage].op);
     };
     return std::ranges::any_of(stages(), recomputes) ? Strategy::recompute : Strategy::delta;
 }

@@ -49,6 +49,9 @@ struct Plan {
 
     // The attributes of a source that the plan reads.
     [[nodiscard]] std::set<int> attributes(int source) const;
+
+private:
+    void spell_out_padding();
 };
 
 ColumnSet with(ColumnSet set, const Columns& more);
@@ -56,7 +59,7 @@ ColumnSet with(ColumnSet set, const Columns& more);
 // Where in `list` each of the columns stands. Those that it lacks are left out.
 std::vector<int> positions(const Columns& list, const Columns& columns);
 
-// A condition that pairs of columns are equal or both NULL, written so that a hash join can serve it.
+// A condition that pairs of columns are equal or both NULL, written so that an index or a hash join can serve it.
 std::string null_safe_equal(const Plan& plan, const Columns& left, std::string_view left_prefix, const Columns& right,
                             std::string_view right_prefix);
 

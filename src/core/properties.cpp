@@ -19,7 +19,16 @@ struct Uniqueness {
 
     bool operator()(const Unit&) const { return true; }
 
-    bool operator()(const Filter& filter) const { return is_unique(plan, filter.input, columns); }
+    bool operator()(const Filter& filter) const {
+        if (filter.leaves_unique && std::ranges::includes(columns, with({}, *filter.leaves_unique))) return true;
+        return is_unique(plan, filter.input, columns);
+    }
+
+    bool operator()(const Join& join) const {
+        if (!is_unique(plan, join.left, columns)) return false;
+        if (join.at_most_one || (join.kind != Join::inner && join.kind != Join::left_outer)) return true;
+        return is_unique(plan, join.right.node, columns);
+    }
 
     bool operator()(const Map& map) const {
         ColumnSet below = columns;
@@ -36,7 +45,9 @@ struct Uniqueness {
 
     template <typename Op>
     bool operator()(const Op& op) const {
-        if constexpr (Stage<Op>) {
+        if constexpr (std::is_base_of_v<Extending, Op> || std::is_same_v<Op, Clock>) {
+            return is_unique(plan, op.input, columns);
+        } else if constexpr (Stage<Op>) {
             const Layout layout = op.layout();
             return layout.unique && std::ranges::includes(columns, with({}, layout.key));
         }
@@ -44,9 +55,7 @@ struct Uniqueness {
     }
 
     void add_if_copied(ColumnSet& below, ColumnId column, const Expr& value) const {
-        if (columns.contains(column) && value.columns.size() == 1 && value.sql == name(value.columns[0])) {
-            below.insert(value.columns[0]);
-        }
+        if (columns.contains(column) && value.is_column()) below.insert(value.columns[0]);
     }
 };
 
@@ -66,6 +75,32 @@ std::optional<Columns> unique_subset(const Plan& plan, NodeId node, const Column
         result.insert(result.begin(), column);
     }
     return result;
+}
+
+std::set<int> joined_sources(const Plan& plan) {
+    std::vector<bool> joined(plan.nodes.size());
+    std::set<int> sources;
+    for (NodeId id = plan.root; id >= 0; id--) {
+        const Node& node = plan.nodes[id];
+        if (node.consumers == 0) continue;
+        // A stage's few rows stand for all that it reads.
+        const bool passes_on = std::holds_alternative<Join>(node.op) || (joined[id] && !plan.layout(id));
+        for (const NodeId input : plan.inputs(id)) joined[input] = joined[input] || passes_on;
+        if (const auto* scan = std::get_if<Scan>(&node.op); scan != nullptr && joined[id]) sources.insert(scan->source);
+    }
+    return sources;
+}
+
+double statement_size(const Plan& plan) {
+    std::vector<double> sizes(plan.nodes.size());
+    double largest = 0;
+    for (NodeId id = 0; id <= plan.root; id++) {
+        double size = 0;
+        for (const NodeId input : plan.inputs(id)) size += sizes[input];
+        largest = std::max(largest, size);
+        sizes[id] = is_stage(plan.nodes[id].op) ? 1 : std::max(size, 1.0);
+    }
+    return largest;
 }
 
 std::optional<NodeId> top_aggregate(const Plan& plan) {

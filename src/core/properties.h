@@ -11,6 +11,12 @@ bool is_unique(const Plan& plan, NodeId node, const ColumnSet& columns);
 // A smallest subset of the columns that is unique, if they are.
 std::optional<Columns> unique_subset(const Plan& plan, NodeId node, const Columns& columns);
 
+// The sources whose rows are joined to others, so that one change may touch many rows of the result.
+std::set<int> joined_sources(const Plan& plan);
+
+// How many tables the largest statement of the plan names. A subquery that is used twice counts twice.
+double statement_size(const Plan& plan);
+
 // The aggregate whose groups are the plan's rows, if only filters and maps lie above it.
 std::optional<NodeId> top_aggregate(const Plan& plan);
 

@@ -67,6 +67,15 @@ std::string condition(const Plan& plan, const Partitioning& by, const std::strin
 
 }  // namespace
 
+std::string distinct_keys(const Columns& keys, const std::string& rows) {
+    return select(names(keys), nested(rows, "changes")) + (keys.empty() ? "\nLIMIT 1" : group_by(names(keys)));
+}
+
+std::string matched_rows(const Relation& matched, const Columns& columns) {
+    const Strings list = each(names(columns), [](const std::string& c) { return as(column::old + c, c); });
+    return select(Strings{column::row_id} + list, matched.name, "_row_id IS NOT NULL");
+}
+
 std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, const std::string& touched) {
     std::erase_if(by.buckets, [](const Bucket& bucket) { return !bucket.indexed; });
     Strings list = names(by.keys);

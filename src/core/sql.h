@@ -20,6 +20,7 @@ struct Expr {
     std::string sql;
     Columns columns{};
 
+    [[nodiscard]] bool is_column() const { return columns.size() == 1 && sql == name(columns[0]); }
     static Expr of(ColumnId column) { return {name(column), {column}}; }
 };
 

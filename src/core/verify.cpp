@@ -14,6 +14,7 @@ std::string mismatches(const std::string& stored, const std::string& expected, c
         ids.push_back(static_cast<ColumnId>(ids.size()));
         const std::string id = name(ids.back());
         named.push_back(as("a." + id, column.name));
+        if (column.way == Compared::not_at_all) continue;
         if (column.way == Compared::by_value || column.way == Compared::as_text) {
             exact.push_back(column.way == Compared::as_text ? id + "::text" : id);
         } else {

@@ -7,7 +7,7 @@ namespace rollup::core {
 
 struct Compared {
     // A rollup's float sums are exact, and the query's are rounded at each step, so floats may differ a little.
-    enum Way { by_value, as_text, as_real, as_double };
+    enum Way { by_value, as_text, as_real, as_double, not_at_all };
     std::string name;  // quoted
     Way way;
 };

@@ -86,6 +86,17 @@ inline Bitmapset* selected_columns([[maybe_unused]] const Query* query, RangeTbl
 #endif
 }
 
+// A Var for each column of a range table entry.
+inline List* columns_of_entry(RangeTblEntry* entry) {
+    List* columns = NIL;
+#if PG_VERSION_NUM >= 180000
+    expandRTE(entry, 1, 0, VAR_RETURNING_DEFAULT, -1, true, nullptr, &columns);
+#else
+    expandRTE(entry, 1, 0, -1, true, nullptr, &columns);
+#endif
+    return columns;
+}
+
 inline bool is_not_null(Relation relation, int attribute) {
 #if PG_VERSION_NUM >= 180000
     // A NOT NULL constraint may be NOT VALID.

@@ -93,6 +93,11 @@ std::vector<Node*> conjuncts(Node* condition) {
     return result;
 }
 
+Node* without_relabel(Node* node) {
+    while (const auto* relabel = PG_AS(RelabelType, node)) node = pg::node(relabel->arg);
+    return node;
+}
+
 ScratchMemory::ScratchMemory()
     : context_(call([] { return AllocSetContextCreate(CurrentMemoryContext, "rollup", ALLOCSET_DEFAULT_SIZES); })) {
     MemoryContextSwitchTo(context_);

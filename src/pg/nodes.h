@@ -38,8 +38,13 @@ T* copy(const T* tree) {
     return static_cast<T*>(call(copyObjectImpl, static_cast<const void*>(tree)));
 }
 
+template <typename T>
+T* as_node(const void* any, NodeTag tag) {
+    return any != nullptr && nodeTag(any) == tag ? static_cast<T*>(const_cast<void*>(any)) : nullptr;
+}
+
 // The node as a T, or null if it is something else.
-#define PG_AS(T, any) ((any) != nullptr && IsA(any, T) ? reinterpret_cast<T*>(any) : nullptr)
+#define PG_AS(T, any) rollup::pg::as_node<T>(any, T_##T)
 
 // Visits every node below and including `tree`, subqueries and range table entries too. `depth` counts the queries
 // that were entered on the way. The visitor returns whether to look inside the node.
@@ -58,6 +63,9 @@ Node* rewrite_children(Node* parent, const Replacer& replace, int depth);
 
 // The terms of a condition's top-level AND.
 std::vector<Node*> conjuncts(Node* condition);
+
+// The value under any casts that change no byte.
+Node* without_relabel(Node* node);
 
 inline Oid type_of(const Node* expression) { return call(exprType, expression); }
 inline Oid collation_of(const Node* expression) { return call(exprCollation, expression); }

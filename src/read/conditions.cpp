@@ -7,8 +7,7 @@ namespace rollup::read {
 namespace {
 
 const Var* own_column(Node* node, Index relation) {
-    while (const auto* relabel = PG_AS(RelabelType, node)) node = pg::node(relabel->arg);
-    const auto* var = PG_AS(Var, node);
+    const auto* var = PG_AS(Var, pg::without_relabel(node));
     return var != nullptr && var->varno == static_cast<int>(relation) && var->varlevelsup == 0 && var->varattno > 0
                ? var
                : nullptr;

@@ -9,6 +9,7 @@ namespace rollup::read {
 namespace {
 
 constexpr int first_value_parameter = 3;
+constexpr int64 few_changes = 10000;
 constexpr uint64 first_chunk = 16;
 constexpr uint64 last_chunk = 16384;
 
@@ -70,10 +71,13 @@ bool LiveScan::merge(const refresh::Backlog& backlog, bool for_these_values) {
         return core::holds(analysis.group_keys, column) ? core::name(analysis.plan->output[column]) : "";
     });
     parameters_[1].value = TimestampTzGetDatum(control.clock);
-    refresh::Advanced result;
-    pg::with_settings({{"jit", "off"}}, [&] {
-        result = refresh::advance({*rollup_, backlog, workspace_, refresh::Effect::overlay, parameters_, only_groups});
-    });
+    // With so much pending, the query itself may be quicker.
+    if (backlog.total() > few_changes && only_groups.empty() && !analysis.remembers() &&
+        core::choose_method(refresh::workload_of(*rollup_, backlog), core::Timings::decode(control.timings)).full) {
+        return false;
+    }
+    const refresh::Advanced result =
+        refresh::advance({*rollup_, backlog, workspace_, refresh::Effect::overlay, parameters_, only_groups});
     if (!result.failure.empty()) return false;
     hold(result.patch);
     held_.each([&](TupleTableSlot* row) {

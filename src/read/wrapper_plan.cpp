@@ -45,9 +45,7 @@ void add_scan_path(PlannerInfo* root, RelOptInfo* rel, Relids outer) {
 }
 
 bool is_leading_key(PlannerInfo*, RelOptInfo* rel, EquivalenceClass*, EquivalenceMember* member, void*) {
-    Node* expression = pg::node(member->em_expr);
-    if (IsA(expression, RelabelType)) expression = pg::node(castNode(RelabelType, expression)->arg);
-    const auto* var = PG_AS(Var, expression);
+    const auto* var = PG_AS(Var, pg::without_relabel(pg::node(member->em_expr)));
     return var != nullptr && var->varattno - 1 == static_cast<Planned*>(rel->fdw_private)->leading_key;
 }
 

@@ -111,6 +111,12 @@ bool may_be_spurious(const pg::Error& error) {
 
 Advanced advance(const Advance& request) {
     Advanced result;
+    // Compiling takes longer than most refreshes do. And a join must be free to start from the changes.
+    pg::set("jit", "off");
+    if (request.rollup.sources.size() > 1) {
+        pg::set("join_collapse_limit", "10");
+        pg::set("from_collapse_limit", "10");
+    }
     try {
         const auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
         for (const bool careful : {false, true}) {
@@ -123,7 +129,7 @@ Advanced advance(const Advance& request) {
                 if (!may_be_spurious(error)) throw;
                 result.failure = fmt::format("applying the changes failed: {}", error.what());
                 result.sqlstate = error.sqlstate();
-                if (careful && request.rollup.analysis.survey.calls_volatile) throw;
+                if (careful && request.rollup.analysis.remembers()) throw;
             }
         }
     } catch (const Damaged& damaged) {

@@ -22,7 +22,7 @@ struct Advanced {
     int sqlstate = 0;       // of that failure
 };
 
-// Works under the active snapshot, as the owner. With Effect::write it also applies the patch.
+// Works under the active snapshot, inside as_owner(). With Effect::write it also applies the patch.
 Advanced advance(const Advance& request);
 
 // Whether an error may come from a row that the query itself would never see.

@@ -2,6 +2,7 @@
 
 #include "capture/batch.h"
 #include "catalog/delta.h"
+#include "core/properties.h"
 #include "refresh/table.h"
 
 namespace rollup::refresh {
@@ -53,6 +54,25 @@ Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot) {
         backlog.rebuild_reason = "a crash may have emptied an unlogged source";
     }
     return backlog;
+}
+
+core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog) {
+    const std::set<int> joined = rollup.analysis.plan ? core::joined_sources(*rollup.analysis.plan) : std::set<int>{};
+    core::Workload workload;
+    for (const catalog::SourceTables& source : rollup.sources) {
+        const size_t index = workload.size();
+        workload.push_back({0, index < backlog.changes.size() ? static_cast<double>(backlog.changes[index]) : 0,
+                            joined.contains(static_cast<int>(index))});
+        for (const Oid member : source.members) {
+            const pg::OpenRelation table(member, AccessShareLock);
+            BlockNumber pages = 0;
+            double rows = 0;
+            double visible = 0;
+            pg::call(estimate_rel_size, table.get(), nullptr, &pages, &rows, &visible);
+            workload.back().rows += rows;
+        }
+    }
+    return workload;
 }
 
 std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,

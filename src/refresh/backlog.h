@@ -3,6 +3,7 @@
 
 #include "catalog/control.h"
 #include "catalog/rollup.h"
+#include "core/cost.h"
 #include "pg/rows.h"
 
 namespace rollup::refresh {
@@ -26,6 +27,9 @@ struct Backlog {
 // Without the plan, this misses what only the plan can tell, such as a replaced function.
 Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot);
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot);
+
+// The sizes that the cost model goes by.
+core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog);
 
 // The changes of each source that has any.
 std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,

@@ -77,7 +77,7 @@ Rebuilt rebuild(const catalog::Rollup& rollup) {
         } catch (const pg::Error& error) {
             // A stage may compute what the query itself never gets to, such as a group that no row joins.
             if (error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED || !may_be_spurious(error)) throw;
-            if (rollup.analysis.survey.calls_volatile) throw;
+            if (rollup.analysis.remembers()) throw;
             if (error.sqlstate() != ERRCODE_UNIQUE_VIOLATION) break;
         }
     }

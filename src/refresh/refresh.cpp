@@ -91,7 +91,28 @@ private:
             entry_.reason = "nothing has changed";
             return;
         }
-        if (entry_.reason.empty() && incrementally()) return;
+        const core::Workload workload = workload_of(*rollup_, backlog_);
+        core::Timings timings = core::Timings::decode(control_.timings);
+        core::Choice choice{!entry_.reason.empty(), entry_.reason};
+        if (!choice.full && method_ == Method::automatic && !rollup_->analysis.remembers())
+            choice = core::choose_method(workload, timings);
+        entry_.reason = choice.reason.empty() ? "an incremental refresh was called for" : choice.reason;
+
+        TimestampTz start = GetCurrentTimestamp();
+        const auto seconds = [&] {
+            return static_cast<double>(std::max<int64>(GetCurrentTimestamp() - start, 1)) / USECS_PER_SEC;
+        };
+        if (!choice.full && incrementally()) {
+            timings.learn_incremental(workload, seconds());
+        } else {
+            start = GetCurrentTimestamp();
+            in_full();
+            timings.learn_full(workload, seconds());
+        }
+        control_.timings = timings.encode();
+    }
+
+    void in_full() {
         Rebuilt rebuilt;
         try {
             pg::subtransaction([&] { rebuilt = rebuild(*rollup_); });
@@ -114,18 +135,12 @@ private:
         const auto attempt = [&] {
             return advance({*rollup_, backlog_, workspace, Effect::write, clock_parameters(control_.clock)});
         };
-        Advanced result;
-        // Compiling takes longer than most refreshes do.
-        pg::with_settings({{"jit", "off"}}, [&] {
-            result = attempt();
-            if (result.sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED && widen_indexes()) result = attempt();
-        });
+        Advanced result = attempt();
+        if (result.sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED && widen_indexes()) result = attempt();
         entry_.rows_written = result.patch.size();
         workspace.close();
         entry_.method = result.recomputed ? "recompute" : "delta";
-        entry_.reason = !result.failure.empty() ? result.failure
-                        : result.recomputed     ? "the touched groups or partitions were read again"
-                                                : "the changes were folded in";
+        if (!result.failure.empty()) entry_.reason = result.failure;
         return result.failure.empty();
     }
 

@@ -13,6 +13,10 @@ Writer::Writer(Table& table) : table_(table) {
         state_->es_output_cid = GetCurrentCommandId(true);
         target_ = makeNode(ResultRelInfo);
         InitResultRelInfo(target_, table.relation(), 1, nullptr, 0);
+        if (TriggerDesc* triggers = target_->ri_TrigDesc) {
+            triggers->trig_insert_before_row = triggers->trig_update_before_row = triggers->trig_delete_before_row =
+                false;
+        }
         state_->es_opened_result_relations = list_make1(target_);
         ExecOpenIndices(target_, false);
         EvalPlanQualInit(&recheck_, state_, nullptr, NIL, -1);

@@ -1,5 +1,5 @@
-// Writes rows as logical replication does: indexes, constraints and row triggers are all honoured, and statement
-// triggers do not fire. That is how a refresh gets past the guard, which stops everything else.
+// Writes rows with their indexes, constraints and AFTER ROW triggers. BEFORE ROW triggers, which could change the rows,
+// do not fire. Nor do statement triggers: that is how a refresh gets past the guard, which stops everything else.
 #pragma once
 
 #include "refresh/table.h"

@@ -12,6 +12,9 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_first';
 CREATE AGGREGATE rollup.first(anyelement) (
     SFUNC = rollup.first_step, STYPE = anyelement, COMBINEFUNC = rollup.first_step, PARALLEL = SAFE);
 
+CREATE FUNCTION rollup.single(rows bigint, anyelement) RETURNS anyelement
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_single';
+
 -- generate_series, for a count that is nearly always 1.
 CREATE FUNCTION rollup.series(bigint, bigint) RETURNS SETOF bigint
 LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'generate_series_int8';

@@ -24,6 +24,7 @@
     X(hash)                    \
     X(hash_image)              \
     X(first)                   \
+    X(single)                  \
     X(signed)                  \
     X(tally_numeric)           \
     X(tally_float)             \

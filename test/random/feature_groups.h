@@ -3,7 +3,7 @@
 namespace rollup::test {
 
 /// The groups of queries that the extension keeps incrementally. Add a group here once it does.
-inline constexpr const char* default_features = "basic";
+inline constexpr const char* default_features = "basic,measures,nested";
 
 /// What a query may use. The group `basic` is always there: one table, WHERE, GROUP BY, HAVING, FILTER, and count,
 /// sum and avg of exact types.

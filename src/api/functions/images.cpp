@@ -46,3 +46,13 @@ ROLLUP_PLAIN_FUNCTION(hash) { return hash_arguments(fcinfo, rollup::pg::hash_by_
 ROLLUP_PLAIN_FUNCTION(hash_image) { return hash_arguments(fcinfo, rollup::pg::hash_by_image); }
 
 ROLLUP_PLAIN_FUNCTION(first) { return PG_GETARG_DATUM(0); }
+
+// The value of a subquery that was used as an expression, and returned so many rows.
+ROLLUP_PLAIN_FUNCTION(single) {
+    if (PG_GETARG_INT64(0) > 1 && !PG_ARGISNULL(0)) {
+        ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),
+                errmsg("more than one row returned by a subquery used as an expression"));
+    }
+    fcinfo->isnull = PG_ARGISNULL(1);
+    return PG_GETARG_DATUM(1);
+}

@@ -25,18 +25,24 @@ std::string folded(const Aggregate& aggregate, const std::string& changes, const
     for (const Part& part : aggregate.parts) {
         for (const Part::Fold& fold : part.folds) list.push_back(as(fold.sql, fold.name));
     }
+    for (const std::string& key : names(aggregate.spelled))
+        list.push_back(as("rollup.first(" + key + ") FILTER (WHERE _sign > 0)", "_came" + key));
+    if (!aggregate.spelled.empty()) list.push_back(as("count(*) FILTER (WHERE _sign < 0)", "_gone"));
     return select(list, nested(changes, "changes"), only_groups) + unless_empty(aggregate.keys);
 }
 
 std::string merged(const Aggregate& aggregate, const Relation& matched, const Strings& stale) {
-    // A stored key keeps its spelling, so that the stages above are told of the very row that they hold.
-    Strings list = Strings{column::row_id} + each(names(aggregate.keys), [](const std::string& key) {
-                       return as(fmt::format("coalesce({}{}, {})", column::old, key, key), key);
+    const std::string count = name(aggregate.parts[0].fields[0].column);
+    // A stored key keeps its spelling until as many rows have gone as the group had.
+    Strings list = Strings{column::row_id} + each(aggregate.keys, [&](ColumnId key) {
+                       if (!holds(aggregate.spelled, key)) return name(key);
+                       return as(fmt::format("CASE WHEN {0}{2} > _gone THEN {0}{1} ELSE coalesce(_came{1}, {1}) END",
+                                             column::old, name(key), count),
+                                 name(key));
                    });
     for (const Part& part : aggregate.parts) {
         for (const Part::Field& field : part.fields) list.push_back(as(field.merge, name(field.column)));
     }
-    const std::string count = name(aggregate.parts[0].fields[0].column);
     const std::string keep =
         fmt::format("CASE WHEN {} >= 0 THEN {} END", count, aggregate.total ? "true" : count + " > 0");
     Strings out = Strings{column::row_id, as(keep, column::keep)} + names(aggregate.layout().columns);

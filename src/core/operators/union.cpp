@@ -13,7 +13,10 @@ Nodes Union::inputs() const {
     return each(branches, [](const Branch& branch) { return branch.input; });
 }
 
-ColumnSet Union::provides(const Plan&) const {
+ColumnSet Union::provides(const Plan& plan) const {
+    ColumnSet all;
+    for (const Branch& branch : pads ? branches : std::vector<Branch>{}) all.merge(plan.provides(branch.input));
+    if (pads) return all;
     return with({}, each(branches.at(0).values, [](const auto& entry) { return entry.first; }));
 }
 

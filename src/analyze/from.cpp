@@ -1,0 +1,212 @@
+#include "analyze/from.h"
+
+#include "analyze/correlation.h"
+#include "analyze/deparse.h"
+#include "analyze/join.h"
+#include "analyze/lateral.h"
+#include "analyze/lower.h"
+#include "analyze/purity.h"
+#include "analyze/query.h"
+
+namespace rollup::analyze {
+namespace {
+
+using core::Join;
+
+// Items that are joined by inner joins, in any order.
+struct Cluster {
+    std::vector<Node*> items;
+    std::vector<Node*> conditions;
+
+    void add(Node* tree) {
+        const auto* list = PG_AS(FromExpr, tree);
+        const auto* join = PG_AS(JoinExpr, tree);
+        if (list == nullptr && (join == nullptr || join->jointype != JOIN_INNER)) return items.push_back(tree);
+        for (Node* item : list != nullptr ? pg::items<Node>(list->fromlist) : std::vector{join->larg, join->rarg})
+            add(item);
+        std::ranges::copy(pg::conjuncts(list != nullptr ? list->quals : join->quals), std::back_inserter(conditions));
+    }
+};
+
+class From {
+public:
+    explicit From(Scope& scope) : scope_(scope), builder_(scope.builder()) {}
+
+    NodeId read(Node* tree, std::optional<NodeId> seed) {
+        Cluster cluster;
+        cluster.add(tree);
+        std::vector<NodeId> pieces;
+        if (seed) pieces.push_back(*seed);
+        for (Node* item : cluster.items) {
+            // An item that refers to others is computed beside those, which are joined first.
+            const core::ColumnSet wanted = outside_columns(item);
+            const auto split =
+                std::ranges::stable_partition(pieces, [&](NodeId piece) { return !provides_any(piece, wanted); });
+            const std::vector<NodeId> needed(split.begin(), split.end());
+            pieces.erase(split.begin(), split.end());
+            pieces.push_back(read_item(
+                item, needed.empty() ? std::nullopt : std::optional(join_all(needed, cluster.conditions, false))));
+        }
+        if (pieces.empty()) pieces.push_back(builder_.plan.add(core::Unit{}));
+        return join_all(pieces, cluster.conditions, true);
+    }
+
+private:
+    [[nodiscard]] bool provides_any(NodeId node, const core::ColumnSet& columns) const {
+        const core::ColumnSet provided = builder_.plan.provides(node);
+        return std::ranges::any_of(columns, [&](ColumnId column) { return provided.contains(column); });
+    }
+
+    // The columns, of items before it or of outer queries, that an item refers to.
+    core::ColumnSet outside_columns(Node* item) {
+        core::ColumnSet found;
+        const auto add = [&](void* tree) { found.merge(columns_in(scope_.bind_known(tree))); };
+        pg::walk(item, [&](Node* node, int) {
+            if (const auto* join = PG_AS(JoinExpr, node)) {
+                found.merge(outside_columns(join->larg));
+                found.merge(outside_columns(join->rarg));
+                add(join->quals);
+            } else if (const auto* reference = PG_AS(RangeTblRef, node)) {
+                const RangeTblEntry* entry = scope_.entry(reference->rtindex);
+                for (void* part : std::initializer_list<void*>{entry->subquery, entry->functions, entry->tablefunc,
+                                                               entry->values_lists})
+                    add(part);
+                if (entry->rtekind == RTE_CTE) found.merge(columns_in(scope_.cte(entry).definition->ctequery));
+            }
+            return false;
+        });
+        return found;
+    }
+
+    // Takes out of `conditions` those that the node's columns suffice for.
+    std::vector<Node*> take_ready(std::vector<Node*>& conditions, const core::ColumnSet& columns) {
+        std::vector<Node*> ready;
+        std::erase_if(conditions, [&](Node* condition) {
+            if (!scope_.can_bind(condition) || has(condition, Purity::is_volatile)) return false;
+            Node* bound = scope_.bind(condition);
+            const core::ColumnSet reads = columns_in(bound);
+            if (reads.empty() || !std::ranges::includes(columns, reads)) return false;
+            ready.push_back(bound);
+            return true;
+        });
+        return ready;
+    }
+
+    void restrict_by(NodeId& node, std::vector<Node*> conditions) {
+        const auto hard =
+            std::ranges::stable_partition(conditions, [](Node* condition) { return !needs_lowering(condition); });
+        builder_.filter(node, make_and({conditions.begin(), hard.begin()}));
+        for (Node* condition : hard) keep_where(scope_, node, condition);
+    }
+
+    // 2 if an equality links the two nodes, 1 if any condition does.
+    int affinity(NodeId a, NodeId b, std::vector<Node*> conditions) {
+        core::ColumnSet both = builder_.plan.provides(a);
+        both.merge(builder_.plan.provides(b));
+        int best = 0;
+        for (Node* condition : take_ready(conditions, both)) {
+            const auto* op = PG_AS(OpExpr, condition);
+            best = std::max(best, op != nullptr && pg::call(get_mergejoin_opfamilies, op->opno) != NIL ? 2 : 1);
+        }
+        return best;
+    }
+
+    NodeId join_all(std::vector<NodeId> pieces, std::vector<Node*>& conditions, bool is_last) {
+        // Binding gives the scans their columns.
+        for (Node* condition : conditions) scope_.bind_known(condition);
+        for (NodeId& piece : pieces) restrict_by(piece, take_ready(conditions, builder_.plan.provides(piece)));
+        NodeId node = pieces[0];
+        for (pieces.erase(pieces.begin()); !pieces.empty();) {
+            const auto scores = core::each(pieces, [&](NodeId piece) { return affinity(node, piece, conditions); });
+            const auto next = pieces.begin() + (std::ranges::max_element(scores) - scores.begin());
+            core::ColumnSet both = builder_.plan.provides(node);
+            both.merge(builder_.plan.provides(*next));
+            std::vector<Node*> ready = take_ready(conditions, both);
+            const auto hard =
+                std::ranges::stable_partition(ready, [](Node* condition) { return !needs_lowering(condition); });
+            node = join(scope_, Join::inner, node, *next, {{ready.begin(), hard.begin()}});
+            restrict_by(node, {hard.begin(), hard.end()});
+            pieces.erase(next);
+        }
+        if (is_last) restrict_by(node, core::each(conditions, [&](Node* condition) { return scope_.bind(condition); }));
+        return node;
+    }
+
+    NodeId read_item(Node* item, std::optional<NodeId> beside_rows) {
+        if (const auto* outer = PG_AS(JoinExpr, item)) return read_outer_join(outer, beside_rows);
+        const int index = castNode(RangeTblRef, item)->rtindex;
+        return beside_rows ? read_dependent(index, *beside_rows, std::nullopt) : read_entry(index);
+    }
+
+    NodeId read_outer_join(const JoinExpr* outer, std::optional<NodeId> beside_rows) {
+        const bool swapped = outer->jointype == JOIN_RIGHT;
+        Node* optional_side = swapped ? outer->larg : outer->rarg;
+        // The right side of a RIGHT JOIN cannot refer to the left, so it may as well be read first.
+        const NodeId left = read(swapped ? outer->rarg : outer->larg, beside_rows);
+        if (outer->jointype == JOIN_FULL && beside_rows) throw Unsupported{"a FULL JOIN refers to columns outside it"};
+        if (!outside_columns(optional_side).empty()) {
+            if (!IsA(optional_side, RangeTblRef))
+                throw Unsupported{"a nested join on the optional side of an outer join refers to columns outside it"};
+            return read_dependent(castNode(RangeTblRef, optional_side)->rtindex, left, outer->quals);
+        }
+        const NodeId right = read(optional_side, std::nullopt);
+        const Match match = Match{}.with(scope_.bind(outer->quals));
+        scope_.pad(right);
+        if (outer->jointype != JOIN_FULL) return join(scope_, Join::left_outer, left, right, match);
+        scope_.pad(left);
+        return full_join(scope_, left, right, match);
+    }
+
+    NodeId define(int index, const Table& table) {
+        scope_.define(index, table.columns);
+        scope_.reads_sorted_rows = scope_.reads_sorted_rows || !table.order.sql.empty();
+        return table.node;
+    }
+
+    // A view or a CTE is planned once, however often it is used.
+    NodeId read_entry(int index) {
+        RangeTblEntry* entry = scope_.entry(index);
+        if (entry->rtekind == RTE_SUBQUERY) return define(index, translate(builder_, entry->subquery, &scope_));
+        if (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW) return scope_.scan(index);
+        if (entry->rtekind != RTE_RELATION && entry->rtekind != RTE_CTE) {
+            return define(index, beside(scope_, builder_.plan.add(core::Unit{}), entry, nullptr));
+        }
+        const bool is_view = entry->rtekind == RTE_RELATION;
+        const Scope::Cte cte = is_view ? Scope::Cte{} : scope_.cte(entry);
+        std::optional<Table>& planned = is_view ? builder_.views[entry->relid] : cte.owner->ctes[entry->ctename];
+        if (planned) return define(index, renumbered(builder_, *planned));
+        Query* query = is_view ? pg::view_query(entry->relid) : pg::copy(castNode(Query, cte.definition->ctequery));
+        if (!columns_in(query).empty()) throw Unsupported{"a subquery reads a CTE that refers to columns outside it"};
+        return define(index, planned.emplace(translate(builder_, query, cte.owner)));
+    }
+
+    // `outer` holds the condition of a LEFT JOIN.
+    NodeId read_dependent(int index, NodeId rows, std::optional<Node*> outer) {
+        RangeTblEntry* entry = scope_.entry(index);
+        OuterCondition condition;
+        if (outer) {
+            condition = [&](const Columns& columns) {
+                scope_.define(index, columns);
+                return scope_.bind(*outer);
+            };
+        }
+        if (entry->rtekind == RTE_CTE && entry->ctelevelsup > 0)
+            throw Unsupported{"a subquery reads a CTE that refers to columns outside it"};
+        if (entry->rtekind != RTE_SUBQUERY && entry->rtekind != RTE_CTE)
+            return define(index, beside(scope_, rows, entry, condition));
+        auto* query = castNode(Query, scope_.bind(entry->rtekind == RTE_CTE ? scope_.cte(entry).definition->ctequery
+                                                                            : pg::node(entry->subquery)));
+        return define(index, join_lateral(scope_, rows, query, condition));
+    }
+
+    Scope& scope_;
+    Builder& builder_;
+};
+
+}  // namespace
+
+NodeId read_from(Scope& scope, std::optional<NodeId> seed) {
+    return From(scope).read(pg::node(scope.query()->jointree), seed);
+}
+
+}  // namespace rollup::analyze

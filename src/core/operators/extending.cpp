@@ -1,0 +1,32 @@
+// What the stages that store their input's rows have in common.
+#include "core/evaluation.h"
+
+namespace rollup::core {
+
+ColumnSet Extending::provides(const Plan& plan) const {
+    return with(plan.provides(input), each(computed, [](const Computed& c) { return c.column; }));
+}
+
+ColumnSet Extending::prune(const ColumnSet& needed) {
+    std::erase_if(computed, [&](const Computed& c) { return !needed.contains(c.column); });
+    ColumnSet stored = with(needed, keys);
+    for (const Computed& c : computed) stored.erase(c.column);
+    passed.assign(stored.begin(), stored.end());
+    for (const Computed& c : computed) stored = with(std::move(stored), c.expression.columns);
+    for (const Bucket& bucket : buckets) stored.insert(bucket.column);
+    return stored;
+}
+
+Columns Extending::columns() const {
+    Columns all = passed;
+    for (const Computed& c : computed) all.push_back(c.column);
+    return all;
+}
+
+std::string Extending::extended(const std::string& rows) const {
+    return select(
+        names(passed) + each(computed, [](const Computed& c) { return as(c.expression.sql, name(c.column)); }),
+        nested(rows, "input"));
+}
+
+}  // namespace rollup::core

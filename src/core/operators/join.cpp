@@ -1,0 +1,162 @@
+// With L and R for the new rows and dL and dR for the changes, the old left rows are L - dL, and
+//
+//   d(L join R) = dL join R + (L - dL) join dR
+//
+// The other kinds of join are linear in their left side too, so their first term is the same. For the second they need
+// the flips: the old left rows that gained their first partner (+1) or lost their last (-1).
+#include "core/evaluation.h"
+#include "core/reread.h"
+
+namespace rollup::core {
+namespace {
+
+bool gives_right_columns(const Join& join) { return join.kind == Join::inner || join.kind == Join::left_outer; }
+
+std::string joined(const std::string& left, const char* how, const std::string& right, const Expr& condition) {
+    return nested(left, "l") + "\n" + how + " " + nested(right, "r") + " ON " + condition.sql;
+}
+
+std::string exists(const std::string& right, const Expr& condition) {
+    return "EXISTS " + nested(select({}, nested(right, "r"), condition.sql));
+}
+
+// The select list, with a value for the mark.
+Strings marking(const Join& join, const Columns& out, const std::string& value) {
+    return each(out,
+                [&](ColumnId c) { return join.kind == Join::mark && c == join.marked ? as(value, name(c)) : name(c); });
+}
+
+// The join of some left rows with the present right ones.
+std::string with_present_right(const Join& join, Evaluation& run, const std::string& left, const Columns& out,
+                               const Strings& extra) {
+    const std::string right = run.current(join.right.node);
+    const Expr& on = join.right.condition;
+    switch (join.kind) {
+        case Join::inner:
+        case Join::left_outer:
+            return select(names(out) + extra, joined(left, join.kind == Join::inner ? "JOIN" : "LEFT JOIN", right, on));
+        case Join::semi:
+        case Join::anti:
+            return select(names(out) + extra, nested(left, "l"),
+                          (join.kind == Join::anti ? "NOT " : "") + exists(right, on));
+        case Join::mark:
+            break;
+    }
+    if (!join.at_most_one) return select(marking(join, out, exists(right, on)) + extra, nested(left, "l"));
+    return select(marking(join, out, "_found IS NOT NULL") + extra,
+                  joined(left, "LEFT JOIN", select({"*", as("true", "_found")}, nested(right, "r")), on));
+}
+
+// The old left rows, each with a sign.
+Strings old_left(const Join& join, Evaluation& run) {
+    const Strings columns = names(run.columns(join.left));
+    Strings terms = each(run.branches(join.left), [&](const std::string& rows) {
+        return select(columns + Strings{as("1", column::sign)}, nested(rows, "new"));
+    });
+    if (const Changes& changes = run.changes(join.left)) {
+        terms.push_back(select(columns + Strings{as("-_sign", column::sign)}, nested(changes.query, "changes")));
+    }
+    return terms;
+}
+
+Strings old_left_with(const Join& join, Evaluation& run, const std::string& changes, const Expr& on,
+                      const Columns& out) {
+    return each(old_left(join, run), [&](const std::string& left) {
+        return select(names(out) + Strings{as("l._sign * r._sign", column::sign)}, joined(left, "JOIN", changes, on));
+    });
+}
+
+// Where a left row may have any number of partners, they are counted for the rows that a change touches.
+std::string counted_flips(const Join& join, Evaluation& run, const std::string& changes) {
+    const Expr& on = join.right.condition;
+    const Strings near = each(old_left(join, run), [&](const std::string& left) {
+        return select({"*"}, nested(left, "l"), exists(changes, on));
+    });
+    const Relation touched = run.run(
+        "touched", run.node(), select({"*", as("row_number() OVER ()", "_number")}, nested(union_all(near), "near")));
+    if (touched.rows == 0) return "";
+    run.note_recompute();
+    const auto total = [&](const std::string& right, const char* value) {
+        return select({"_number", as(value, "_total")}, joined("TABLE " + touched.name, "JOIN", right, on)) +
+               group_by({"_number"});
+    };
+    const std::string flip = "((coalesce(now._total, 0) > 0)::int - (coalesce(now._total, 0) > gained._total)::int)";
+    return select(names(run.columns(join.left)) + Strings{as("_sign * " + flip, column::sign)},
+                  touched.name + "\nJOIN " + nested(total(changes, "sum(r._sign)"), "gained") +
+                      " USING (_number)\nLEFT JOIN " + nested(total(run.current(join.right.node), "count(*)"), "now") +
+                      " USING (_number)",
+                  flip + " <> 0");
+}
+
+std::optional<Relation> flips(const Join& join, Evaluation& run) {
+    const Join::Side& side = join.partners ? *join.partners : join.right;
+    const Changes& changes = run.changes(side.node);
+    if (!changes) return std::nullopt;
+    // A change to columns that the condition does not read flips nothing.
+    Columns read;
+    std::ranges::copy_if(run.columns(side.node), std::back_inserter(read),
+                         [&](ColumnId c) { return holds(side.condition.columns, c); });
+    const Relation net = run.run("partners", run.node(), cancelled(changes.query, read));
+    if (net.rows == 0) return std::nullopt;
+    const std::string rows = "TABLE " + net.name;
+    const std::string query = join.partners || join.at_most_one
+                                  ? union_all(old_left_with(join, run, rows, side.condition, run.columns(join.left)))
+                                  : counted_flips(join, run, rows);
+    if (query.empty()) return std::nullopt;
+    const Relation found = run.run("flips", run.node(), query);
+    return found.rows > 0 ? std::optional(found) : std::nullopt;
+}
+
+Strings flipped_rows(const Join& join, Evaluation& run, const Relation& flips, const Columns& out) {
+    const auto term = [&](const Strings& list, const char* sign) {
+        return select(list + Strings{as(sign, column::sign)}, flips.name);
+    };
+    if (join.kind == Join::mark)
+        return {term(marking(join, out, "true"), "_sign"), term(marking(join, out, "false"), "-_sign")};
+    const Strings padded = each(
+        out, [&](ColumnId c) { return holds(run.columns(join.left), c) ? name(c) : as(run.plan().null(c), name(c)); });
+    return {term(padded, join.kind == Join::semi ? "_sign" : "-_sign")};
+}
+
+}  // namespace
+
+Nodes Join::inputs() const { return partners ? Nodes{left, right.node, partners->node} : Nodes{left, right.node}; }
+
+ColumnSet Join::provides(const Plan& plan) const {
+    ColumnSet columns = plan.provides(left);
+    if (gives_right_columns(*this)) columns.merge(plan.provides(right.node));
+    if (kind == mark) columns.insert(marked);
+    return columns;
+}
+
+ColumnSet Join::prune(const ColumnSet& needed) const {
+    return with(with(needed, right.condition.columns), partners ? partners->condition.columns : Columns{});
+}
+
+Strings Join::current(Evaluation& run, const Columns& out) const {
+    return {with_present_right(*this, run, run.current(left), out, {})};
+}
+
+Changes Join::changes(Evaluation& run, const Columns& out) const {
+    // Changes that are used once stay a subquery. All others are run now, which also gives the planner their size.
+    if (run.changes(right.node) && (run.changes(left) || kind != inner || run.branches(left).size() > 1)) {
+        run.stored_changes(left);
+        run.stored_changes(right.node);
+    }
+    Strings terms;
+    if (run.changes(left) && kind == inner && run.branches(right.node).size() > 1) {
+        for (const std::string& rows : run.stored_changes(left) ? run.branches(right.node) : Strings{}) {
+            terms.push_back(select(signed_names(out), joined(run.changes(left).query, "JOIN", rows, right.condition)));
+        }
+    } else if (const Changes& changes = run.changes(left)) {
+        terms.push_back(with_present_right(*this, run, changes.query, out, {column::sign}));
+    }
+    if (const Changes& changes = run.changes(right.node); changes && gives_right_columns(*this)) {
+        terms = std::move(terms) + old_left_with(*this, run, changes.query, right.condition, out);
+    }
+    if (const auto flipped = kind != inner ? flips(*this, run) : std::nullopt)
+        terms = std::move(terms) + flipped_rows(*this, run, *flipped, out);
+    return {union_all(terms)};
+}
+
+}  // namespace rollup::core

@@ -1,0 +1,30 @@
+// A row that goes is found by its key, so the expressions are evaluated only for rows that come.
+#include "core/evaluation.h"
+
+namespace rollup::core {
+
+std::string Memo::fill(Evaluation& run) const { return extended(run.current(input)); }
+
+std::optional<Relation> Memo::patch(Evaluation& run, NodeId self) const {
+    const Changes& changes = run.net_changes(input);
+    if (!changes) return std::nullopt;
+    // The key as it came, if it did: it may be spelled in a new way.
+    const Strings latest = each(names(run.columns(input)), [](const std::string& c) {
+        return as(
+            fmt::format(
+                "CASE WHEN max(_sign) > 0 THEN rollup.first({0}) FILTER (WHERE _sign > 0) ELSE rollup.first({0}) END",
+                c),
+            c);
+    });
+    const Relation rows =
+        run.run("rows", self,
+                select(latest + Strings{as("max(_sign) > 0", column::keep)}, nested(changes.query, "changes")) +
+                    group_by(names(keys)));
+    const Relation matched = run.machine().match(Evaluation::step_name("matched", self), self, rows);
+    const Strings values = each(computed, [](const Computed& c) {
+        return as(fmt::format("CASE WHEN _keep THEN {} END", c.expression.sql), name(c.column));
+    });
+    return run.run("patch", self, select(Strings{column::row_id, column::keep} + names(passed) + values, matched.name));
+}
+
+}  // namespace rollup::core
