@@ -34,6 +34,12 @@ UPDATE requests SET bytes = 5 WHERE route = 3;
 SELECT reads('TABLE latency_live', 'requests');
 SELECT * FROM settle('latency');
 
+-- A direct argument may read the group's key.
+SELECT define('ranks', 'SELECT route, rank(route) WITHIN GROUP (ORDER BY ms) FROM requests GROUP BY 1');
+DELETE FROM requests WHERE route = 25 AND ms = 0;
+SELECT * FROM settle('ranks');
+SELECT * FROM ranks WHERE route IN (25, 26) ORDER BY 1;
+
 -- A user's aggregate is never taken for the built-in one of its name.
 CREATE SCHEMA mine;
 CREATE AGGREGATE mine.sum(int) (SFUNC = int4mul, STYPE = int, INITCOND = '1');

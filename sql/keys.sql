@@ -53,3 +53,9 @@ INSERT INTO things VALUES (3, 2, '10', '8', 'glad', '(,)', '{}', 'null');
 SELECT * FROM settle();
 DELETE FROM things WHERE n < 3;
 SELECT * FROM settle();
+
+-- A simple CASE holds a placeholder for the value that it tests.
+SELECT define('by_case', $$ SELECT CASE mood WHEN 'sad' THEN 'low' ELSE 'high' END, count(*) FROM things GROUP BY 1 $$);
+UPDATE things SET mood = 'sad';
+SELECT * FROM settle('by_case');
+TABLE by_case;
