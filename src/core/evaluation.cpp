@@ -69,6 +69,8 @@ Changes Evaluation::reading(const Relation& rows, NodeId node, bool net) const {
 
 const Changes& Evaluation::stored_changes(NodeId node) {
     Changes& changes = changes_[node];
+    // Left in, such pairs would multiply in each further join.
+    if (changes.inflated) return net_changes(node);
     if (changes && !changes.stored) changes = reading(run("changes", node, changes.query), node, changes.net);
     return changes;
 }
@@ -90,7 +92,9 @@ Changes Evaluation::changes_of(NodeId node) {
                 if (!patch || patch->rows == 0) return {};
                 return reading(machine_.patch(step_name("changes", node), node, *patch), node, op.layout().unique);
             } else {
-                return op.changes(*this, columns(node));
+                Changes result = op.changes(*this, columns(node));
+                for (const NodeId input : op.inputs()) result.inflated = result.inflated || changes(input).inflated;
+                return result;
             }
         },
         plan_.nodes[node].op);

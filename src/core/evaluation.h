@@ -11,6 +11,7 @@ struct Changes {
     bool stored = false;     // the query only reads rows that are at hand, so it is cheap to repeat
     bool net = false;        // every row that went was there before, and an update is an adjacent pair
     bool cancelled = false;  // no row both came and went
+    bool inflated = false;   // it holds pairs of old and new rows that never met, which cancel
 
     explicit operator bool() const { return !query.empty(); }
 };

@@ -156,7 +156,7 @@ Changes Join::changes(Evaluation& run, const Columns& out) const {
     }
     if (const auto flipped = kind != inner ? flips(*this, run) : std::nullopt)
         terms = std::move(terms) + flipped_rows(*this, run, *flipped, out);
-    return {union_all(terms)};
+    return {.query = union_all(terms), .inflated = run.changes(left) && run.changes(right.node)};
 }
 
 }  // namespace rollup::core
