@@ -7,8 +7,7 @@
 #include "analyze/correlation.h"
 
 #include "analyze/deparse.h"
-#include "analyze/equality.h"
-#include "analyze/grouping.h"
+#include "analyze/domain.h"
 #include "analyze/lower.h"
 #include "analyze/query.h"
 
@@ -50,27 +49,10 @@ struct Split {
 };
 
 Correlated over_domain(Scope& scope, NodeId& outer_rows, Query* query) {
-    Builder& builder = scope.builder();
-    const core::ColumnSet free = columns_in(query);
-    Columns parameters(free.begin(), free.end());
-    std::vector<Node*> values = core::each(parameters, [&](ColumnId column) { return builder.reference(column); });
-    // The subquery may tell apart what equality does not.
-    for (const ColumnId column : free) {
-        if (equality_is_identity(builder.reference(column))) continue;
-        parameters.push_back(builder.compute(outer_rows, {make_image(builder.reference(column))})[0]);
-        builder.plan.columns[parameters.back()].not_null = true;
-        values.push_back(builder.reference(parameters.back()));
-    }
-    Table domain{outer_rows, {}};
-    domain.columns = distinct(builder, domain.node, values, "outer values of a correlated subquery");
-    Link link{domain};
-    Correlated result{
-        translate(builder, castNode(Query, substituted(builder, query, parameters, domain.columns)), &scope, link),
-        {},
-        {}};
-    result.keys = link.carried;
-    for (size_t i = 0; i < parameters.size(); i++) result.match.same.emplace_back(parameters[i], link.carried[i]);
-    return result;
+    const Domain domain(scope.builder(), outer_rows, columns_in(query));
+    Link link{domain.table()};
+    const Table table = translate(scope.builder(), castNode(Query, domain.redirected(query)), &scope, link);
+    return {table, domain.match(link.carried), link.carried};
 }
 
 }  // namespace

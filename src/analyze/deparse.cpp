@@ -58,7 +58,7 @@ Node* connect(BoolExprType how, const std::vector<Node*>& conditions) {
 
 std::string deparse(Node* expression, const std::function<std::string(ColumnId)>& name) {
     if (const auto column = column_of(expression)) return pg::quote_name(name(*column));
-    Columns columns;
+    core::Strings known;
     List* names = NIL;
     const std::function<Node*(Node*, int)> prepare = [&](Node* node, int depth) -> Node* {
         if (Node* named = with_operator_named(node)) return pg::rewrite_children(named, prepare, depth);
@@ -68,13 +68,14 @@ std::string deparse(Node* expression, const std::function<std::string(ColumnId)>
         }
         const auto column = column_of(node);
         if (!column) return nullptr;
-        if (!core::holds(columns, *column)) {
-            columns.push_back(*column);
-            const std::string text = name(*column);
+        // Columns of one name share a place, or the server would number them.
+        const std::string text = name(*column);
+        if (!core::holds(known, text)) {
+            known.push_back(text);
             names = pg::call([&] { return lappend(names, makeString(pstrdup(text.c_str()))); });
         }
         const auto* var = reinterpret_cast<Var*>(node);
-        const auto number = static_cast<AttrNumber>(std::ranges::find(columns, *column) - columns.begin() + 1);
+        const auto number = static_cast<AttrNumber>(std::ranges::find(known, text) - known.begin() + 1);
         return pg::node(pg::call(makeVar, 1, number, var->vartype, -1, var->varcollid, depth));
     };
     Node* prepared = pg::rewrite(expression, prepare);

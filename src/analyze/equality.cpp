@@ -1,6 +1,23 @@
 #include "analyze/equality.h"
 
 namespace rollup::analyze {
+namespace {
+
+Oid base_type(Node* value) { return pg::call(getBaseType, pg::type_of(value)); }
+
+bool is_json(Node* value) { return base_type(value) == JSONOID || base_type(value) == JSONARRAYOID; }
+
+Node* cast_through_text(Node* value, Oid type, Oid collation) {
+    auto* cast = pg::call([] { return makeNode(CoerceViaIO); });
+    cast->arg = reinterpret_cast<Expr*>(value);
+    cast->resulttype = type;
+    cast->resultcollid = collation;
+    cast->coerceformat = COERCE_EXPLICIT_CAST;
+    cast->location = -1;
+    return pg::node(cast);
+}
+
+}  // namespace
 
 bool equality_is_identity(Node* expression) {
     return pg::call([&] {
@@ -34,6 +51,12 @@ Node* make_image(Node* expression) {
     });
 }
 
+Node* as_key(Node* value) { return is_json(value) ? cast_through_text(value, TEXTOID, DEFAULT_COLLATION_OID) : value; }
+
+Node* from_key(Node* key, Node* value) {
+    return is_json(value) ? cast_through_text(key, base_type(value), InvalidOid) : key;
+}
+
 void require_equality(const Builder& builder, const Columns& keys) {
     for (const ColumnId key : keys) {
         const core::Type& type = builder.plan.type(key);
@@ -43,8 +66,7 @@ void require_equality(const Builder& builder, const Columns& keys) {
 }
 
 void require_usual_equality(Node* expression, const SortGroupClause* clause) {
-    const Oid base = pg::call(getBaseType, pg::type_of(expression));
-    if (clause->eqop != pg::call(lookup_type_cache, base, TYPECACHE_EQ_OPR)->eq_opr) {
+    if (clause->eqop != pg::call(lookup_type_cache, base_type(expression), TYPECACHE_EQ_OPR)->eq_opr) {
         throw Unsupported{"a key is compared by an operator other than its type's own equality"};
     }
 }

@@ -2,7 +2,7 @@
 
 #include "analyze/correlation.h"
 #include "analyze/deparse.h"
-#include "analyze/join.h"
+#include "analyze/domain.h"
 #include "analyze/lateral.h"
 #include "analyze/lower.h"
 #include "analyze/purity.h"
@@ -133,32 +133,60 @@ private:
     }
 
     NodeId read_item(Node* item, std::optional<NodeId> beside_rows) {
-        if (const auto* outer = PG_AS(JoinExpr, item)) return read_outer_join(outer, beside_rows);
+        if (auto* outer = PG_AS(JoinExpr, item)) return read_outer_join(outer, beside_rows);
         const int index = castNode(RangeTblRef, item)->rtindex;
         return beside_rows ? read_dependent(index, *beside_rows, std::nullopt) : read_entry(index);
     }
 
-    NodeId read_outer_join(const JoinExpr* outer, std::optional<NodeId> beside_rows) {
+    NodeId read_outer_join(JoinExpr* outer, std::optional<NodeId> beside_rows) {
+        if (outer->jointype == JOIN_FULL && beside_rows) return read_dependent_full_join(outer, *beside_rows);
         const bool swapped = outer->jointype == JOIN_RIGHT;
         Node* optional_side = swapped ? outer->larg : outer->rarg;
         // The right side of a RIGHT JOIN cannot refer to the left, so it may as well be read first.
-        const NodeId left = read(swapped ? outer->rarg : outer->larg, beside_rows);
-        if (outer->jointype == JOIN_FULL && beside_rows) throw Unsupported{"a FULL JOIN refers to columns outside it"};
-        if (!outside_columns(optional_side).empty()) {
-            if (!IsA(optional_side, RangeTblRef))
-                throw Unsupported{"a nested join on the optional side of an outer join refers to columns outside it"};
+        NodeId left = read(swapped ? outer->rarg : outer->larg, beside_rows);
+        const core::ColumnSet outside = outside_columns(optional_side);
+        if (!outside.empty() && IsA(optional_side, RangeTblRef))
             return read_dependent(castNode(RangeTblRef, optional_side)->rtindex, left, outer->quals);
-        }
-        const NodeId right = read(optional_side, std::nullopt);
-        const Match match = Match{}.with(scope_.bind(outer->quals));
+        const auto domain = outside.empty() ? std::nullopt : std::optional(Domain(builder_, left, outside));
+        const NodeId right = domain ? read_over(*domain, optional_side) : read(optional_side, std::nullopt);
+        const Match match = (domain ? domain->match(domain->table().columns) : Match{}).with(scope_.bind(outer->quals));
         scope_.pad(right);
         if (outer->jointype != JOIN_FULL) return join(scope_, Join::left_outer, left, right, match);
         scope_.pad(left);
         return full_join(scope_, left, right, match);
     }
 
-    NodeId define(int index, const Table& table) {
+    // Reads a part of FROM once for each row of the domain.
+    NodeId read_over(const Domain& domain, Node* tree) {
+        scope_.redirections.emplace_back([&](Node* bound) { return domain.redirected(bound); });
+        const NodeId node = read(tree, domain.table().node);
+        scope_.redirections.pop_back();
+        return node;
+    }
+
+    // Either side may be missing, so each holds the outer values.
+    NodeId read_dependent_full_join(JoinExpr* outer, NodeId rows) {
+        const Domain domain(builder_, rows, outside_columns(pg::node(outer)));
+        const Domain twin = domain.twin();
+        const NodeId left = read_over(domain, outer->larg);
+        const NodeId right = read_over(twin, outer->rarg);
+        Match match = Match{}.with(domain.redirected(scope_.bind(outer->quals)));
+        std::vector<Node*> keys;
+        for (size_t i = 0; i < domain.table().columns.size(); i++) {
+            const auto [own, other] = match.same.emplace_back(domain.table().columns[i], twin.table().columns[i]);
+            Node* key = builder_.reference(own);
+            keys.push_back(make_case({{make_is_null(key), builder_.reference(other)}}, key));
+        }
+        scope_.pad(left);
+        scope_.pad(right);
+        NodeId both = full_join(scope_, left, right, match);
+        const Match back = domain.match(builder_.compute(both, keys));
+        return join(scope_, Join::inner, rows, both, back);
+    }
+
+    NodeId define(int index, Table table, bool is_padded = false) {
         scope_.define(index, table.columns);
+        if (!is_padded) scope_.compute_whole_row(index, table.node);
         scope_.reads_sorted_rows = scope_.reads_sorted_rows || !table.order.sql.empty();
         return table.node;
     }
@@ -193,10 +221,10 @@ private:
         if (entry->rtekind == RTE_CTE && entry->ctelevelsup > 0)
             throw Unsupported{"a subquery reads a CTE that refers to columns outside it"};
         if (entry->rtekind != RTE_SUBQUERY && entry->rtekind != RTE_CTE)
-            return define(index, beside(scope_, rows, entry, condition));
+            return define(index, beside(scope_, rows, entry, condition), outer.has_value());
         auto* query = castNode(Query, scope_.bind(entry->rtekind == RTE_CTE ? scope_.cte(entry).definition->ctequery
                                                                             : pg::node(entry->subquery)));
-        return define(index, join_lateral(scope_, rows, query, condition));
+        return define(index, join_lateral(scope_, rows, query, condition), outer.has_value());
     }
 
     Scope& scope_;

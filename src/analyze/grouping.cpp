@@ -21,12 +21,10 @@ Columns spelled_keys(const Builder& builder, Columns keys) {
 // these feeds apart: 0 for the input, 1 and up for the values, and -1 for one row in each empty grouping set.
 class Grouping {
 public:
-    Grouping(Builder& builder, NodeId input, Query* query)
-        : builder_(builder), input_(input), query_(query), sets_(builder, query) {}
+    Grouping(Builder& builder, NodeId input, Query* query, std::optional<Table> domain)
+        : builder_(builder), input_(input), query_(query), domain_(std::move(domain)), sets_(builder, query) {}
 
     NodeId build(Columns& carried) {
-        if (!carried.empty() && !sets_.empty_sets().empty())
-            throw Unsupported{"a correlated subquery has an empty grouping set"};
         collect(carried);
         make_keys(carried);
         const std::vector<core::Bucket> buckets = indexed(builder_, find_buckets(builder_, input_, keys_));
@@ -103,9 +101,9 @@ private:
         std::vector<Node*> values;
         std::vector<Node*> images;
         for (const Key& key : expressions_) {
-            values.push_back(key.reference != 0 ? sets_.masked(key.reference, key.expression) : key.expression);
-            if (key.reference == 0 && !key.is_carried && !equality_is_identity(key.expression))
-                images.push_back(make_image(key.expression));
+            values.push_back(key.reference != 0 ? sets_.masked(key.reference, key.expression) : as_key(key.expression));
+            if (key.reference == 0 && !key.is_carried && !equality_is_identity(values.back()))
+                images.push_back(make_image(values.back()));
         }
         std::ranges::copy(images, std::back_inserter(values));
         if (sets_.any()) values.push_back(builder_.reference(set_));
@@ -177,13 +175,22 @@ private:
         };
         add(input_, 0);
         for (size_t i = 0; i < feeds_.size(); i++) add(feeds_[i].node, static_cast<int>(i) + 1);
-        for (const int set : sets_.empty_sets()) add(plan.add(core::Unit{}), -1)[set_] = {std::to_string(set)};
+        const Table once = domain_ ? *domain_ : Table{plan.add(core::Unit{}), {}};
+        for (const int set : sets_.empty_sets()) {
+            auto& values = add(once.node, -1);
+            values[set_] = {std::to_string(set)};
+            for (size_t i = 0; i < once.columns.size(); i++)
+                values[keys_[list_length(query_->groupClause) + i]] = core::Expr::of(once.columns[i]);
+        }
         stage.input = plan.add(std::move(feeds));
         stage.rereads = {core::name(tag) + " <= 0", {tag}};
     }
 
     void explain(NodeId stage, NodeId result, const std::vector<core::Bucket>& buckets) {
-        const Columns shown(keys_.begin(), keys_.begin() + list_length(query_->groupClause));
+        Columns shown;
+        for (size_t i = 0; i < expressions_.size(); i++) {
+            if (expressions_[i].reference != 0 || expressions_[i].is_carried) shown.push_back(keys_[i]);
+        }
         builder_.note(stage, {shown.empty() ? "one group" : "groups by " + builder_.spell(shown), core::Strategy::delta,
                               "the changes are aggregated and merged into the stored groups"});
         std::string advice;
@@ -202,7 +209,10 @@ private:
     Node* grouped(Node* node, int depth) const {
         if (depth > 0 && !column_of(node)) return nullptr;
         if (const auto* call = PG_AS(GroupingFunc, node)) return sets_.grouping(call, set_);
-        if (const auto key = find_key(node)) return builder_.reference(keys_[*key]);
+        if (const auto key = find_key(node)) {
+            Node* column = builder_.reference(keys_[*key]);
+            return expressions_[*key].reference != 0 ? column : from_key(column, node);
+        }
         for (size_t i = 0; IsA(node, Aggref) && i < calls_.size(); i++) {
             if (same(calls_[i], node)) return builder_.reference(measures[i].column);
         }
@@ -212,6 +222,7 @@ private:
     Builder& builder_;
     NodeId input_;
     Query* query_;
+    std::optional<Table> domain_;
     GroupingSets sets_;
     ColumnId set_ = 0;
     std::vector<Key> expressions_;
@@ -223,8 +234,9 @@ private:
 
 }  // namespace
 
-std::vector<Measure> group(Builder& builder, NodeId& node, Query* query, Columns& carried) {
-    Grouping grouping(builder, node, query);
+std::vector<Measure> group(Builder& builder, NodeId& node, Query* query, Columns& carried,
+                           const std::optional<Table>& domain) {
+    Grouping grouping(builder, node, query, domain);
     node = grouping.build(carried);
     return grouping.measures;
 }

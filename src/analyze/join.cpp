@@ -1,6 +1,7 @@
 #include "analyze/join.h"
 
 #include "analyze/deparse.h"
+#include "analyze/domain.h"
 #include "analyze/grouping.h"
 #include "analyze/indexes.h"
 #include "analyze/lower.h"
@@ -53,12 +54,25 @@ private:
                 continue;
             }
             if (has(condition, Purity::is_volatile)) throw Unsupported{"a join's condition calls a volatile function"};
-            condition = lower_within(scope_, join_.right.node, lower_within(scope_, join_.left, condition));
-            if (needs_lowering(condition))
-                throw Unsupported{"a subquery or the clock in an outer join's condition reads both of its sides"};
-            kept.push_back(condition);
+            kept.push_back(lower_within(scope_, join_.right.node, lower_within(scope_, join_.left, condition)));
         }
         match_.conditions = std::move(kept);
+        if (std::ranges::any_of(match_.conditions, needs_lowering)) pair_beforehand();
+    }
+
+    // A subquery or the clock that reads both sides needs rows that hold both. So the right rows are paired with the
+    // distinct left values first, and the join only looks those up.
+    void pair_beforehand() {
+        core::ColumnSet left = columns_in(make_and(match_.conditions));
+        for (const ColumnId column : plan_.provides(join_.right.node)) left.erase(column);
+        const Domain domain(builder_, join_.left, left);
+        std::vector<Node*> conditions =
+            core::each(std::exchange(match_.conditions, {}), [&](Node* c) { return domain.redirected(c); });
+        const auto hard = std::ranges::stable_partition(conditions, std::not_fn(needs_lowering));
+        NodeId& right = join_.right.node;
+        right = join(scope_, Join::inner, domain.table().node, right, {{conditions.begin(), hard.begin()}});
+        for (Node* condition : hard) keep_where(scope_, right, condition);
+        std::ranges::copy(domain.match(domain.table().columns).same, std::back_inserter(match_.same));
     }
 
     void find_keys() {
@@ -196,7 +210,9 @@ Node* mark(Scope& scope, NodeId& left, NodeId right, const Match& match) {
 // The left join, and the right rows that have no partner.
 NodeId full_join(Scope& scope, NodeId left, NodeId right, const Match& match) {
     Builder& builder = scope.builder();
-    const NodeId lonely = join(scope, Join::anti, right, left, match);
+    Match reversed = match;
+    for (auto& [one, other] : reversed.same) std::swap(one, other);
+    const NodeId lonely = join(scope, Join::anti, right, left, reversed);
     const NodeId kept = join(scope, Join::left_outer, left, right, match);
     for (const ColumnId column : builder.plan.provides(left)) builder.plan.columns[column].not_null = false;
     core::Union both{{{kept, {}}, {lonely, {}}}};

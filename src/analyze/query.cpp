@@ -21,6 +21,9 @@ public:
     Level(Builder& builder, Query* query, Scope* outer, Link& link)
         : builder_(builder), query_(query), scope_(builder, query, outer), link_(link) {
         pg::call([] { check_stack_depth(); });
+        // Whether its rows are multiplied before or after they are picked is up to the planner.
+        if (query->hasDistinctOn && query->hasTargetSRFs)
+            throw Unsupported{"DISTINCT ON stands beside a set-returning function; move the function to FROM"};
         if (query->rowMarks != NIL) throw Unsupported{"the query locks rows"};
         pg::call(pg::flatten_group_keys, query);
     }
@@ -114,7 +117,7 @@ private:
             call->aggfilter = reinterpret_cast<Expr*>(lower(scope_, node_, pg::node(call->aggfilter)));
             return pg::node(call);
         });
-        return group(builder_, node_, query_, link_.carried);
+        return group(builder_, node_, query_, link_.carried, link_.domain);
     }
 
     void pad(NodeId& rows, const Match& match, const std::vector<Measure>& measures) {

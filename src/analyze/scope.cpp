@@ -44,6 +44,27 @@ NodeId Scope::scan(int index) {
     return node;
 }
 
+void Scope::compute_whole_row(int index, NodeId& node) {
+    Oid type = InvalidOid;
+    pg::walk(query_, [&](Node* inner, int depth) {
+        // The walk counts the query itself as a level.
+        const auto* var = is_own_var(inner, depth - 1) ? castNode(Var, inner) : nullptr;
+        if (var != nullptr && static_cast<int>(var->varno) == index && var->varattno == 0) type = var->vartype;
+        return true;
+    });
+    if (type == InvalidOid) return;
+    const Columns& columns = defined_.at(index);
+    core::Strings fields = core::names(columns);
+    std::string sql = fmt::format("ROW({})::{}", core::commas(fields), pg::type_sql(type));
+    if (type == RECORDOID) {
+        // Only a subquery can give the fields their names, which to_json and its kin show.
+        for (int i = 0; i < std::ssize(fields); i++)
+            fields[i] += " AS " + pg::quote_name(strVal(list_nth(entry(index)->eref->colnames, i)));
+        sql = fmt::format("(SELECT fields.*::record FROM (SELECT {}) fields)", core::commas(fields));
+    }
+    computed_[{index, 0}] = builder_.compute(node, type, {sql, columns});
+}
+
 // A column gets its number when it is first read, so that adding or dropping other columns leaves the plan as it is.
 Node* Scope::source_column(int index, int attribute) {
     auto& attributes = std::get<core::Scan>(builder_.plan.nodes[scans_.at(index)].op).attributes;
@@ -71,7 +92,8 @@ Node* Scope::resolve(int index, int attribute) {
     const bool is_join = entry(index)->rtekind == RTE_JOIN;
     if (!is_join && !scans_.contains(index) && !defined_.contains(index)) return nullptr;
     if (attribute == 0)
-        throw Unsupported{"the query uses the whole row of a subquery or join; list its columns instead"};
+        throw Unsupported{
+            "the query uses the whole row of a join or an optional LATERAL item; list its columns instead"};
     if (scans_.contains(index)) return source_column(index, attribute);
     if (is_join) return bind_known(list_nth(entry(index)->joinaliasvars, attribute - 1));
     return builder_.reference(defined_.at(index).at(attribute - 1));
@@ -107,7 +129,7 @@ bool is_own_var(Node* node, int depth) {
 }
 
 Node* Scope::bind_known(void* tree) {
-    return pg::rewrite(tree, [&](Node* node, int depth) -> Node* {
+    Node* bound = pg::rewrite(tree, [&](Node* node, int depth) -> Node* {
         const auto* aggregate = PG_AS(Aggref, node);
         const auto* grouping = PG_AS(GroupingFunc, node);
         if ((aggregate != nullptr && aggregate->agglevelsup > 0) ||
@@ -119,6 +141,8 @@ Node* Scope::bind_known(void* tree) {
         // A join's column may stand for Vars that are not known yet, and those count levels from here.
         return depth > 0 && pg::contains(resolved, is_own_var) ? nullptr : resolved;
     });
+    for (const auto& redirect : redirections) bound = redirect(bound);
+    return bound;
 }
 
 }  // namespace rollup::analyze

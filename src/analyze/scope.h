@@ -20,6 +20,9 @@ public:
     NodeId scan(int index);
     void define(int index, Columns columns) { defined_[index] = std::move(columns); }
 
+    // Adds a column for the whole row of a defined item, if the query uses that. `node` must not be padded yet.
+    void compute_whole_row(int index, NodeId& node);
+
     // A copy of a tree in which this level's Vars are references to columns.
     Node* bind(void* tree);
 
@@ -38,6 +41,9 @@ public:
 
     std::map<std::string, std::optional<Table>> ctes;
     bool reads_sorted_rows = false;
+
+    // Binding ends with these, in order. There is one for each domain that the FROM item being read stands on.
+    std::vector<std::function<Node*(Node*)>> redirections;
 
 private:
     Node* resolve(int index, int attribute);
