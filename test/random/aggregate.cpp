@@ -11,6 +11,8 @@ enum Trait : unsigned {
     /// PostgreSQL does not take it as a window function.
     no_window = 8,
     sketch = 16,
+    /// For all that the extension can know, it depends on the order of its input.
+    opaque = 32,
 };
 
 struct Aggregate {
@@ -82,7 +84,7 @@ void add_holistic(Aggregates& all) {
                            {"array_agg({0}::int4 ORDER BY {1} DESC, {0}){2}", int4, array, sorts},
                            {"json_agg({0} ORDER BY {0}){2}", text, json, sorts},
                            {"jsonb_object_agg(coalesce({0}, '-'), {1} ORDER BY {1}){2}", text, jsonb, sorts},
-                           {"lib.sum({0}){2}", int4, int4},
+                           {"lib.sum({0}){2}", int4, int4, opaque},
                            {"hll_cardinality(hll_add_agg(hll_hash_integer({0})){2})", int4, float8, sketch | rounded},
                            {"tdigest_count(tdigest({0}::float8, 100){2})", int4, int8, sketch | no_window}});
 }
@@ -113,6 +115,7 @@ AggregateCall call(Dice& dice, const Scope& scope, const Features& features, uns
     }
 
     if (!features.sketches) excluded |= sketch;
+    if (!features.opaque_aggregates) excluded |= opaque;
     const bool basic_only = !features.measures || !dice.chance(75);
     std::vector<const Aggregate*> usable;
     for (const Aggregate& aggregate : aggregates()) {

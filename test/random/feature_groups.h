@@ -16,6 +16,8 @@ struct Features {
     bool recursive = false;
     /// The server has the hll and tdigest extensions.
     bool sketches = false;
+    /// A user's own aggregate. Over a sorted subquery it is refreshed in full, so a query that sorts turns this off.
+    bool opaque_aggregates = true;
 };
 
 }  // namespace rollup::test

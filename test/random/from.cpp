@@ -35,6 +35,9 @@ QueryBuilder::Source QueryBuilder::joins(const Scope& outer, int most_items) {
         condition += !needs_equality && dice_.chance(30) ? " OR " : " AND ";
         condition += dice_.chance(50) ? link(dice_, left.columns, right.columns) : predicate(dice_, columns);
     }
+    if (!outer.empty() && dice_.chance(15)) condition += " AND " + link(dice_, columns, outer);
+    if (nest(12)) condition += " AND " + subquery_condition(columns, outer);
+    if (const auto clock = clock_condition(columns, 20)) condition += " AND " + *clock;
     return {fmt::format("({} {} JOIN {} ON {})", left.sql, kind, right.sql, condition), columns};
 }
 

@@ -67,11 +67,13 @@ Query QueryBuilder::distinct_on(const Scope& outer, Use /*use*/) {
     const Source source = filtered_source(outer);
     Query result = output(sortable_columns(source.columns), Use::compared, source.sql, "DISTINCT ON (c1) ");
     result.sql += order_by(result.columns);
+    features_.opaque_aggregates = false;
     return result;
 }
 
 Query QueryBuilder::top_n(const Scope& outer, Use /*use*/) {
     Query result = select(outer, Use::compared);
+    features_.opaque_aggregates = false;
     // A measure, which comes last, is the more usual thing to rank by.
     const Scope reversed(result.columns.rbegin(), result.columns.rend());
     result.sql += order_by(dice_.chance(60) ? reversed : result.columns);

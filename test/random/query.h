@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "random/feature_groups.h"
 #include "random/schema.h"
 
@@ -48,6 +50,7 @@ private:
     Query aggregation(const Scope& outer, Use use);
     std::string group_by(const Scope& keys, Scope& results);
     Source filtered_source(const Scope& outer);
+    std::optional<std::string> clock_condition(const Scope& scope, size_t percent);
     static Query output(const Scope& expressions, Use use, const std::string& rest, const std::string& modifier = "");
 
     // from.cpp

@@ -26,6 +26,11 @@ bool is_ordinary(const SqlError& error) {
     return states.contains(error.sqlstate());
 }
 
+/// The first key that is too long for a B-tree makes a refresh replace that index, which has to wait for its readers.
+bool waited_to_replace_index(const SqlError& error) {
+    return error.sqlstate() == "55P03" && std::string_view(error.what()).find("DROP INDEX") != std::string_view::npos;
+}
+
 class Run {
 public:
     Run(const Cluster& cluster, const Case& test, Outcome& outcome)
@@ -138,7 +143,8 @@ private:
                 verify(session, rollup);
             });
         } catch (const SqlError& error) {
-            if (!has_old_snapshot || error.sqlstate() != "40001") throw;
+            const bool lost_a_race = has_old_snapshot && error.sqlstate() == "40001";
+            if (!lost_a_race && !(db(1 - session).in_transaction() && waited_to_replace_index(error))) throw;
             recover(session);
         }
         if (!in_transaction) may_rebuild_.erase(rollup.name);

@@ -36,6 +36,7 @@ Query QueryBuilder::projection(const Scope& outer, Use use) {
     } while (dice_.chance(60));
     if (nest(15)) expressions.push_back(scalar_subquery(source.columns + outer));
     if (nest(8)) expressions.push_back({subquery_condition(source.columns, outer), Type::boolean});
+    if (const auto clock = clock_condition(source.columns, 20)) expressions.push_back({*clock, Type::boolean});
     if (nest(5)) expressions.push_back({"unnest(" + expression_of(dice_, source.columns, Type::array).sql + ")"});
 
     const bool distinct = features_.measures && dice_.chance(30);
@@ -58,6 +59,10 @@ Query QueryBuilder::aggregation(const Scope& outer, Use use) {
         const auto call = any_aggregate(dice_, source.columns, features_, use == Use::final && !any_spelling);
         (call.rounded ? rounded : results).push_back(call.expr);
     }
+    if (const auto clock = clock_condition(source.columns, 20))
+        results.push_back({"count(*) FILTER (WHERE " + *clock + ")", Type::int8});
+    if (nest(5))
+        results.push_back({"count(*) FILTER (WHERE " + subquery_condition(source.columns, {}) + ")", Type::int8});
     std::string rest = source.sql + group_by(keys, results);
 
     // What is computed from a key could show its spelling.
@@ -102,17 +107,19 @@ QueryBuilder::Source QueryBuilder::filtered_source(const Scope& outer) {
     if (!outer.empty() && dice_.chance(75)) conditions.push_back(link(dice_, source.columns, outer));
     if (dice_.chance(features_.nested ? 20 : 40)) conditions.push_back(predicate(dice_, source.columns));
     if (nest(25)) conditions.push_back(subquery_condition(source.columns, outer));
-
-    Scope times = of_type(source.columns, Type::timestamptz);
-    std::erase_if(times, [](const Expr& time) { return !time.stored; });
-    if (features_.nested && schema_.near_now && !times.empty() && dice_.chance(50)) {
-        reads_clock_ = true;
-        const char* pattern = dice_.pick({"{} > now()", "{} <= now()", "{} >= current_timestamp - interval '40 ms'",
-                                          "{} BETWEEN now() - interval '60 ms' AND now()", "{} >= current_date"});
-        conditions.push_back(expand(pattern, dice_.pick(times).sql));
-    }
+    if (const auto clock = clock_condition(source.columns, 50)) conditions.push_back(*clock);
     if (!conditions.empty()) source.sql += " WHERE " + join(conditions, dice_.chance(15) ? " OR " : " AND ");
     return source;
+}
+
+std::optional<std::string> QueryBuilder::clock_condition(const Scope& scope, size_t percent) {
+    Scope times = of_type(scope, Type::timestamptz);
+    std::erase_if(times, [](const Expr& time) { return !time.stored; });
+    if (!features_.nested || !schema_.near_now || times.empty() || !dice_.chance(percent)) return std::nullopt;
+    reads_clock_ = true;
+    const char* pattern = dice_.pick({"({} > now())", "({} <= now())", "({} >= current_timestamp - interval '40 ms')",
+                                      "({} BETWEEN now() - interval '60 ms' AND now())", "({} >= current_date)"});
+    return expand(pattern, dice_.pick(times).sql);
 }
 
 Query QueryBuilder::output(const Scope& expressions, Use use, const std::string& rest, const std::string& modifier) {

@@ -39,6 +39,10 @@ Expr QueryBuilder::scalar_subquery(const Scope& outer) {
         const Query first = output({any_expression(dice_, source.columns)}, Use::compared, source.sql);
         return {"(" + first.sql + order_by(first.columns) + " LIMIT 1)", first.columns[0].type};
     }
+    if (dice_.chance(15)) {
+        const Query all = output({expression_of(dice_, source.columns, Type::int4)}, Use::input, source.sql);
+        return {"ARRAY(" + all.sql + order_by(all.columns) + ")::int4[]", Type::array};
+    }
     const Expr value = any_aggregate(dice_, source.columns, features_, false).expr;
     return {"(" + output({value}, Use::input, source.sql).sql + ")", value.type};
 }
