@@ -1,5 +1,6 @@
 #include "analyze/analysis.h"
 
+#include "analyze/deparse.h"
 #include "analyze/query.h"
 #include "core/evaluation.h"
 #include "core/fingerprint.h"
@@ -73,9 +74,41 @@ std::set<int> Analysis::attributes(int source) const {
     return plan ? plan->attributes(source) : survey.reads.at(survey.sources.at(source).relation);
 }
 
+void with_deparse_settings(const std::function<void()>& body) { pg::with_settings(deparse_settings(), body); }
+
+std::string query_sql(Query* query) {
+    pg::Settings settings = deparse_settings();
+    std::erase_if(settings, [](const auto& setting) {
+        return setting.first == "search_path" || setting.first == "standard_conforming_strings";
+    });
+    std::string sql;
+    pg::with_settings(settings, [&] { sql = pg::call(pg_get_querydef, pg::copy(query), false); });
+    return sql;
+}
+
+std::string expression_sql(Node* expression, const std::function<std::string(size_t)>& name) {
+    std::string sql;
+    with_deparse_settings([&] {
+        const Survey none;
+        Builder builder(none);
+        std::map<ColumnId, size_t> numbers;
+        Node* bound = pg::rewrite(expression, [&](Node* node, int) -> Node* {
+            const auto* var = PG_AS(Var, node);
+            if (var == nullptr) return nullptr;
+            auto found = std::ranges::find_if(
+                numbers, [&](const auto& entry) { return entry.second == static_cast<size_t>(var->varattno); });
+            if (found == numbers.end())
+                found = numbers.emplace(builder.add_column(var->vartype, var->varcollid), var->varattno).first;
+            return builder.reference(found->first);
+        });
+        sql = deparse(bound, [&](ColumnId column) { return name(numbers.at(column)); });
+    });
+    return sql;
+}
+
 Analysis analyze(const Query* query) {
     Analysis analysis;
-    pg::with_settings(deparse_settings(), [&] {
+    with_deparse_settings([&] {
         analysis.survey = survey(query);
         try {
             if (!analysis.survey.unwatched.empty()) throw Unsupported{analysis.survey.unwatched};

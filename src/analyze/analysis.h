@@ -38,4 +38,13 @@ struct Analysis {
 // Locks what the query reads, and runs none of it.
 Analysis analyze(const Query* query);
 
+// Expressions that are deparsed in here read back the same under any rollup's settings.
+void with_deparse_settings(const std::function<void()>& body);
+
+// SQL for a query that reads back the same under the present search path.
+std::string query_sql(Query* query);
+
+// SQL for an expression over one relation, with `name` for its columns by number, for the safe search path.
+std::string expression_sql(Node* expression, const std::function<std::string(size_t)>& name);
+
 }  // namespace rollup::analyze

@@ -1,6 +1,7 @@
 #include "analyze/measures.h"
 
 #include "analyze/aggregates.h"
+#include "analyze/purity.h"
 #include "analyze/query.h"
 #include "pg/compat.h"
 
@@ -33,13 +34,14 @@ struct Traced {
     bool partitions_rows;  // each input row counts in one output row at most
 };
 
-Traced trace(Query* query, int column, std::vector<Query*> levels) {
+// With `by_name`, it goes on below GROUP BY, and a table's column becomes its name.
+Traced trace(Query* query, int column, std::vector<Query*> levels, bool by_name = false) {
     pg::call([] { check_stack_depth(); });
     pg::call(pg::flatten_group_keys, query);
     levels.push_back(query);
     Traced traced{pg::node(pg::call(get_tle_by_resno, query->targetList, static_cast<AttrNumber>(column))->expr),
                   repeats_nothing(query)};
-    if (is_grouped(query)) return traced;
+    if (is_grouped(query) && !by_name) return traced;
     traced.partitions_rows = traced.partitions_rows && reads_one_item(query);
     const pg::Replacer expand = [&](Node* node, int depth) -> Node* {
         const auto* var = PG_AS(Var, node);
@@ -47,8 +49,14 @@ Traced trace(Query* query, int column, std::vector<Query*> levels) {
         const RangeTblEntry* entry = rt_fetch(var->varno, query->rtable);
         if (entry->rtekind == RTE_JOIN) return pg::rewrite(list_nth(entry->joinaliasvars, var->varattno - 1), expand);
         Query* inner = query_behind(entry, levels);
-        if (inner == nullptr) return nullptr;
-        const Traced below = trace(inner, var->varattno, levels);
+        if (inner == nullptr)
+            return by_name
+                       ? pg::node(pg::call(makeConst, CSTRINGOID, -1, InvalidOid, -2,
+                                           CStringGetDatum(pg::call(get_rte_attribute_name,
+                                                                    const_cast<RangeTblEntry*>(entry), var->varattno)),
+                                           false, false))
+                       : nullptr;
+        const Traced below = trace(inner, var->varattno, levels, by_name);
         traced.partitions_rows = traced.partitions_rows && below.partitions_rows;
         return below.expression;
     };
@@ -174,6 +182,83 @@ private:
 };
 
 }  // namespace
+
+std::vector<int> key_columns(const Query* query) {
+    Query* copy = pg::copy(query);
+    std::vector<int> keys;
+    for (int column = 0; column < static_cast<int>(visible_targets(copy).size()); column++) {
+        const auto is_measure = [](Node* node, int) { return IsA(node, Aggref) || IsA(node, WindowFunc); };
+        if (!pg::contains(trace(copy, column + 1, {}).expression, is_measure)) keys.push_back(column);
+    }
+    return keys;
+}
+
+std::set<int> volatile_columns(const Query* query) {
+    Query* copy = pg::copy(query);
+    std::set<int> columns;
+    for (int column = 0; column < static_cast<int>(visible_targets(copy).size()); column++) {
+        if (has(trace(copy, column + 1, {}, true).expression, Purity::is_volatile)) columns.insert(column);
+    }
+    return columns;
+}
+
+bool has_volatile_rows(const Query* query) {
+    return pg::contains(pg::copy(query), [](Node* node, int) {
+        const auto* target = PG_AS(TargetEntry, node);
+        const auto* level = PG_AS(Query, node);
+        if (level != nullptr)
+            return has(level->jointree, Purity::is_volatile) || has(level->havingQual, Purity::is_volatile);
+        return target != nullptr && target->ressortgroupref != 0 && has(node, Purity::is_volatile);
+    });
+}
+
+List* key_signature(const Query* query) {
+    Query* copy = pg::copy(query);
+    std::vector<Node*> parts;
+    for (const int column : key_columns(query)) {
+        const TargetEntry* target = list_nth_node(TargetEntry, copy->targetList, column);
+        parts.insert(parts.end(),
+                     {pg::node(pg::call(makeString, target->resname)), trace(copy, column + 1, {}, true).expression});
+    }
+    // Keys that are not selected make groups too.
+    while (!is_grouped(copy) && reads_one_item(copy) &&
+           llast_node(RangeTblEntry, copy->rtable)->rtekind == RTE_SUBQUERY) {
+        copy = llast_node(RangeTblEntry, copy->rtable)->subquery;
+    }
+    for (SortGroupClause* clause : pg::items<SortGroupClause>(copy->groupClause)) {
+        const TargetEntry* target = pg::call(get_sortgroupclause_tle, clause, copy->targetList);
+        if (target->resjunk) parts.push_back(trace(copy, target->resno, {}, true).expression);
+    }
+    return pg::list_of(parts);
+}
+
+std::vector<Summed> summed_columns(const Query* query) {
+    std::vector<Summed> found;
+    pg::walk(pg::copy(query), [&](Node* node, int) {
+        auto* level = PG_AS(Query, node);
+        if (level == nullptr) return true;
+        pg::walk(pg::call(list_concat_copy, level->targetList, pg::list_of(pg::conjuncts(level->havingQual))),
+                 [&](Node* inner, int depth) {
+                     const auto* call = PG_AS(Aggref, inner);
+                     const std::string function = call != nullptr && depth == 0 ? name_of(call->aggfnoid) : "";
+                     const auto* var = function == "sum" || function == "avg"
+                                           ? PG_AS(Var, without_widening(arguments_of(call)[0]))
+                                           : nullptr;
+                     if (var == nullptr || var->varlevelsup > 0 || var->varattno <= 0) return true;
+                     const RangeTblEntry* entry = rt_fetch(var->varno, level->rtable);
+                     if (Query* below = query_behind(entry, {level})) {
+                         const TargetEntry* target = pg::call(get_tle_by_resno, below->targetList, var->varattno);
+                         if (target->resorigtbl != InvalidOid)
+                             found.push_back({function, target->resorigtbl, target->resorigcol});
+                     } else if (entry->rtekind == RTE_RELATION) {
+                         found.push_back({function, entry->relid, var->varattno});
+                     }
+                     return true;
+                 });
+        return true;
+    });
+    return found;
+}
 
 std::vector<OutputFacts> describe_outputs(const Query* query, const core::Strings& names) {
     const Describer describer(query, names);

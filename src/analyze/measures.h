@@ -16,4 +16,22 @@ struct OutputFacts {
 // `names` are the output's columns, quoted.
 std::vector<OutputFacts> describe_outputs(const Query* query, const core::Strings& names);
 
+// The output columns, counted from 0, that are not measures.
+std::vector<int> key_columns(const Query* query);
+
+// The output columns that a volatile function feeds, and whether one also decides which rows there are.
+std::set<int> volatile_columns(const Query* query);
+bool has_volatile_rows(const Query* query);
+
+// The keys' names and expressions in a form that is equal() for two queries just when their keys are the same.
+List* key_signature(const Query* query);
+
+// The columns of tables that the query sums or averages as they are.
+struct Summed {
+    std::string function;
+    Oid table;
+    int attribute;
+};
+std::vector<Summed> summed_columns(const Query* query);
+
 }  // namespace rollup::analyze

@@ -1,7 +1,8 @@
-// rollup.explain and rollup.measures.
+// rollup.explain, and the rows of rollup.measures and rollup.dependencies.
 #include "analyze/measures.h"
 #include "api/entry.h"
 #include "api/input.h"
+#include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/rollup.h"
 
@@ -32,6 +33,16 @@ ROLLUP_FUNCTION(measures) {
         const std::string maintenance = definition->strategy == "full" ? "full" : core::to_string(facts.maintenance);
         result.add({pg::to_text(names[i]), pg::to_text(facts.is_measure ? "measure" : "key"),
                     BoolGetDatum(facts.additive), pg::to_text(maintenance), text_or_null(facts.reroll)});
+    }
+    return 0;
+}
+
+ROLLUP_FUNCTION(dependencies) {
+    const ResultSet result(fcinfo);
+    const auto definition = catalog::find_definition(PG_GETARG_OID(0));
+    if (!definition || catalog::sight_of(*definition) == catalog::Sight::nothing) return 0;
+    for (const auto& [source, depth] : core::depths_below(catalog::pipeline_of(*definition).reads, definition->table)) {
+        result.add({ObjectIdGetDatum(source), Int32GetDatum(depth)});
     }
     return 0;
 }

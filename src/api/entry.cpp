@@ -7,6 +7,12 @@
 namespace rollup::api {
 namespace {
 
+std::string trimmed(std::string text, const std::string& also_at_end) {
+    const std::string spaces = " \t\r\n\f\v";
+    text.erase(0, text.find_first_not_of(spaces));
+    return text.erase(text.find_last_not_of(spaces + also_at_end) + 1);
+}
+
 pg::RowBuffer buffer_of(const std::vector<Value>& row) {
     const pg::RowBuffer buffer(static_cast<int>(row.size()));
     for (size_t i = 0; i < row.size(); i++) buffer.set(static_cast<int>(i), row[i].value_or(0), !row[i]);
@@ -22,10 +28,7 @@ Datum Arguments::value(int position, const char* name) const {
 }
 
 std::string Arguments::word(int position, const char* name) const {
-    std::string word = text(position, name);
-    constexpr const char* spaces = " \t\r\n\f\v";
-    word.erase(0, word.find_first_not_of(spaces));
-    word.erase(word.find_last_not_of(spaces) + 1);
+    std::string word = trimmed(text(position, name), "");
     std::ranges::transform(word, word.begin(), [](unsigned char c) { return pg_ascii_tolower(c); });
     return word;
 }
@@ -37,6 +40,15 @@ Oid Arguments::owned_rollup() const {
     catalog::require_owner(table);
     return table;
 }
+
+Oid Arguments::readable_rollup() const {
+    const catalog::Definition definition = catalog::get_definition(rollup());
+    if (catalog::sight_of(definition) == catalog::Sight::everything) return definition.table;
+    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+             {fmt::format("permission denied for rollup {}", pg::relation_name(definition.table))});
+}
+
+std::string Arguments::predicate(int position) const { return trimmed(text(position, "predicate"), ";"); }
 
 Value text_or_null(const std::string& text) { return text.empty() ? std::nullopt : Value(pg::to_text(text)); }
 
@@ -55,6 +67,10 @@ ResultSet::ResultSet(FunctionCallInfo call) {
 void ResultSet::add(const std::vector<Value>& row) const {
     const pg::RowBuffer buffer = buffer_of(row);
     rows_.add(buffer.values, buffer.nulls);
+}
+
+void ResultSet::add_all(const pg::Rows& rows) const {
+    rows.each([&](TupleTableSlot* row) { rows_.add(row->tts_values, row->tts_isnull); });
 }
 
 Datum result_row(FunctionCallInfo call, const std::vector<Value>& row) {

@@ -37,6 +37,10 @@ public:
     // The first argument, which must be a rollup, and for owned_rollup() the user's.
     [[nodiscard]] Oid rollup() const;
     [[nodiscard]] Oid owned_rollup() const;
+    [[nodiscard]] Oid readable_rollup() const;
+
+    // Without the spaces around it, or a final semicolon.
+    [[nodiscard]] std::string predicate(int position) const;
 
 private:
     FunctionCallInfo call_;
@@ -52,6 +56,7 @@ class ResultSet {
 public:
     explicit ResultSet(FunctionCallInfo call);
     void add(const std::vector<Value>& row) const;
+    void add_all(const pg::Rows& rows) const;
 
 private:
     pg::Rows rows_;

@@ -4,6 +4,7 @@
 #include "catalog/announce.h"
 #include "catalog/events.h"
 #include "read/wrapper.h"
+#include "refresh/on_commit.h"
 #include "worker/board.h"
 #include "worker/process.h"
 
@@ -37,7 +38,8 @@ void on_utility(PlannedStmt* statement, const char* text, bool read_only, Proces
 }
 
 void on_transaction(XactEvent event, void*) {
-    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) return flush_batches();
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) flush_batches();
+    if (event == XACT_EVENT_PRE_COMMIT && !catalog::announcements().empty()) pg::boundary(refresh::refresh_on_commit);
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;
     if (event != XACT_EVENT_COMMIT || !worker::has_board()) catalog::announcements().clear();
     capture::discard(InvalidSubTransactionId);
@@ -47,7 +49,8 @@ void on_transaction(XactEvent event, void*) {
 // By now others can see the commit and its changes to the catalogs, and its locks are free.
 void on_release(ResourceReleasePhase phase, bool committed, bool is_top_level, void*) {
     if (phase != RESOURCE_RELEASE_AFTER_LOCKS || !committed || !is_top_level || !worker::has_board()) return;
-    for (const auto& [table, urgent] : catalog::announcements()) worker::post(MyDatabaseId, table, urgent);
+    for (const auto& announced : catalog::announcements())
+        worker::post(MyDatabaseId, announced.table, announced.urgent);
     catalog::announcements().clear();
 }
 
@@ -85,6 +88,7 @@ void rollup_entry_init() {
     read::install_statistics_hook();
     if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;
     worker::request_board();
+    catalog::on_read = worker::post_read;
     pg::boundary(worker::register_launcher);
 }
 

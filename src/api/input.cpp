@@ -1,5 +1,6 @@
 #include "api/input.h"
 
+#include "catalog/cron.h"
 #include "catalog/lifecycle.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
@@ -34,19 +35,28 @@ auto while_parsing(const std::string& text, Body body) {
 
 std::optional<core::Duration> parse_interval(const std::string& word) {
     constexpr double longest = 100 * DAYS_PER_YEAR * USECS_PER_DAY;
+    const Interval* interval = nullptr;
     try {
-        const Interval* interval = pg::call([&] {
-            return DatumGetIntervalP(
-                DirectFunctionCall3(interval_in, CStringGetDatum(word.c_str()), 0, Int32GetDatum(-1)));
+        pg::subtransaction([&] {
+            interval = pg::call([&] {
+                return DatumGetIntervalP(
+                    DirectFunctionCall3(interval_in, CStringGetDatum(word.c_str()), 0, Int32GetDatum(-1)));
+            });
         });
-        const double days = static_cast<double>(interval->month) * DAYS_PER_MONTH + interval->day;
-        const double length = days * USECS_PER_DAY + static_cast<double>(interval->time);
-        if (length > 0 && length <= longest) return core::Duration(static_cast<int64>(length));
     } catch (const pg::Error& error) {
-        // The caller raises an error of its own.
         if (ERRCODE_TO_CATEGORY(error.sqlstate()) != ERRCODE_DATA_EXCEPTION) throw;
+        return std::nullopt;
     }
-    return std::nullopt;
+    const double days = static_cast<double>(interval->month) * DAYS_PER_MONTH + interval->day;
+    const double length = days * USECS_PER_DAY + static_cast<double>(interval->time);
+    return length > 0 && length <= longest ? std::optional(core::Duration(static_cast<int64>(length))) : std::nullopt;
+}
+
+// pg_cron judges the rest.
+bool looks_like_cron(const std::string& word) {
+    std::istringstream fields(word);
+    const auto count = std::distance(std::istream_iterator<std::string>(fields), {});
+    return count == 5 || (count == 1 && word.starts_with('@'));
 }
 
 }  // namespace
@@ -107,12 +117,18 @@ Query* parse_query(const std::string& text) {
 
 void set_refresh(catalog::Options& options, const std::string& word) {
     options.refresh = word;
-    if (const auto kind = core::policy_kind(word); kind && *kind != core::Policy::interval) {
+    if (const auto kind = core::policy_kind(word);
+        kind && *kind != core::Policy::interval && *kind != core::Policy::cron) {
         options.policy = {*kind};
     } else if (const auto period = parse_interval(word)) {
         options.policy = {core::Policy::interval, *period};
+    } else if (looks_like_cron(word)) {
+        catalog::require_cron(word);
+        options.policy = {core::Policy::cron};
     } else {
-        refuse_word("refresh", word, "Use 'eager', 'manual' or a positive interval such as '15 minutes'.");
+        refuse_word(
+            "refresh", word,
+            "Use 'eager', 'lazy', 'on_commit', 'manual', a positive interval such as '15 minutes', or a cron line.");
     }
     if (!options.policy.needs_worker() || worker::has_board()) return;
     pg::report(WARNING, {"no worker will refresh this rollup", "Its live view is exact, and rollup.refresh() works.",

@@ -1,36 +1,13 @@
-// rollup.create, alter, refresh and drop.
+// rollup.alter, refresh and drop.
 #include "api/entry.h"
 #include "api/input.h"
-#include "catalog/announce.h"
+#include "catalog/events.h"
 #include "catalog/lifecycle.h"
 #include "catalog/rights.h"
-#include "catalog/triggers.h"
 #include "refresh/refresh.h"
 
 namespace rollup::api {
 namespace {
-
-// Before anything is made, so that bad input is refused quickly and without locking out writers.
-analyze::Analysis check_query(Query* query) {
-    analyze::Analysis analysis = analyze::analyze(query);
-    catalog::require_read_rights(analysis.survey, GetUserId());
-    catalog::require_trigger_rights(analysis.survey, GetUserId());
-    for (const analyze::Source& source : analysis.survey.sources) {
-        refresh::require_captured(InvalidOid, catalog::members(source, AccessShareLock), "create");
-    }
-    return analysis;
-}
-
-void fill(Oid table, bool populate) {
-    if (populate && !IsolationUsesXactSnapshot()) {
-        refresh::refresh(table, refresh::Method::automatic);
-        return;
-    }
-    catalog::ensure_indexes(*catalog::open_rollup(table));
-    if (!populate) return;
-    pg::report(NOTICE, {fmt::format("rollup \"{}\" is unpopulated until its first refresh", pg::relation_name(table)),
-                        "This transaction's snapshot may miss changes that were made before capture began."});
-}
 
 refresh::Method parse_method(const std::string& word) {
     if (word == "auto") return refresh::Method::automatic;
@@ -45,49 +22,17 @@ refresh::Method parse_method(const std::string& word) {
 using namespace rollup;
 using namespace rollup::api;
 
-ROLLUP_FUNCTION(create) {
-    require_writable("rollup.create()");
-    const Arguments arguments(fcinfo);
-    const NewName name = parse_name(arguments.text(0, "name"));
-    Query* query = parse_query(arguments.text(1, "query"));
-    catalog::Options options;
-    set_capture(options, arguments.word(3, "capture"));
-    set_refresh(options, arguments.word(2, "refresh"));
-    options.settings = catalog::current_settings();
-    const bool populate = arguments.flag(4, "populate");
-    if (arguments.flag(5, "replace") || arguments.flag(6, "lineage")) {
-        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, {"the options replace and lineage are not supported"});
-    }
-    require_free(name);
-
-    const analyze::Analysis analysis = check_query(query);
-    const Oid table = catalog::create_rollup(name.schema, name.name, query, std::move(options));
-    if (!analysis.plan) {
-        pg::report(NOTICE, {fmt::format("rollup \"{}\" will be refreshed in full: {}", name.name, analysis.why_full),
-                            "A refresh runs the whole query, and writes only the rows that differ."});
-    }
-    if (analysis.remembers()) {
-        pg::report(NOTICE,
-                   {fmt::format("rollup \"{}\" calls a volatile function", name.name),
-                    "It is called once for each new or changed row, and the result is kept until a full refresh."});
-    }
-    fill(table, populate);
-    return ObjectIdGetDatum(table);
-}
-
 ROLLUP_FUNCTION(alter) {
     require_writable("rollup.alter()");
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
     catalog::lock_rollup(table);
-    catalog::Definition definition = catalog::get_definition(table);
-    catalog::Options& options = definition.options;
+    catalog::Options options = catalog::get_definition(table).options;
     if (arguments.given(1)) set_refresh(options, arguments.word(1, "refresh"));
     if (arguments.given(2)) set_capture(options, arguments.word(2, "capture"));
     if (arguments.given(3)) options.paused = arguments.flag(3, "paused");
     if (arguments.given(4)) options.rewrite = arguments.flag(4, "rewrite");
-    catalog::write_definition(definition);
-    catalog::announce(table, true);
+    catalog::set_options(table, options);
     PG_RETURN_VOID();
 }
 
@@ -95,9 +40,37 @@ ROLLUP_FUNCTION(refresh) {
     require_writable("rollup.refresh()");
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
-    const catalog::HistoryEntry done = refresh::refresh(table, parse_method(arguments.word(1, "method")));
+    const catalog::HistoryEntry done =
+        refresh::refresh(table, parse_method(arguments.word(1, "method")), arguments.flag(2, "upstream"));
     return result_row(fcinfo, {pg::to_text(done.method), Int64GetDatum(done.changes), Int64GetDatum(done.rows_written),
                                interval_of(done.duration)});
+}
+
+// What a cron job runs. A failure must show in rollup.status, so it is recorded and does not abort the job.
+ROLLUP_FUNCTION(scheduled_refresh) {
+    require_writable("rollup.scheduled_refresh()");
+    const std::string prefix = Arguments(fcinfo).text(0, "id");
+    const auto rollup = catalog::find_definition(prefix);
+    if (!rollup)
+        pg::fail(ERRCODE_UNDEFINED_OBJECT,
+                 {fmt::format("no rollup has the id \"{}\"", prefix), "", "Unschedule the job."});
+    catalog::require_owner(rollup->table);
+    if (rollup->options.paused) PG_RETURN_VOID();
+    const TimestampTz start = GetCurrentTimestamp();
+    try {
+        pg::subtransaction([&] {
+            refresh::refresh(catalog::pipeline_of(*rollup, catalog::follows_along), rollup->table,
+                             refresh::Method::automatic);
+        });
+    } catch (const pg::Error& error) {
+        if (ERRCODE_TO_CATEGORY(error.sqlstate()) == ERRCODE_OPERATOR_INTERVENTION) throw;
+        catalog::record_failure(rollup->table,
+                                {start, core::Duration(GetCurrentTimestamp() - start), "none", "the refresh failed"},
+                                error.what());
+        pg::report(WARNING,
+                   {fmt::format("refresh of rollup {} failed: {}", pg::relation_sql(rollup->table), error.what())});
+    }
+    PG_RETURN_VOID();
 }
 
 ROLLUP_FUNCTION(drop) {
@@ -106,6 +79,16 @@ ROLLUP_FUNCTION(drop) {
     require_writable("rollup.drop()");
     const Oid table = arguments.owned_rollup();
     catalog::lock_rollup(table);
-    catalog::drop_rollup(catalog::get_definition(table), arguments.flag(1, "cascade") ? DROP_CASCADE : DROP_RESTRICT);
+    const bool cascade = arguments.flag(1, "cascade");
+    const auto readers =
+        core::each(catalog::downstream_of(table), [](const auto& reader) { return pg::relation_sql(reader.table); });
+    if (!cascade && !readers.empty()) {
+        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                 {fmt::format("cannot drop rollup \"{}\", because other rollups read it: {}", pg::relation_name(table),
+                              core::commas(readers)),
+                  "", "Use cascade => true to drop them too."});
+    }
+    catalog::drop_rollup(catalog::get_definition(table), cascade ? DROP_CASCADE : DROP_RESTRICT);
+    catalog::follow_ddl();
     PG_RETURN_VOID();
 }

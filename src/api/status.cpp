@@ -1,6 +1,7 @@
 // The functions behind rollup.status. They wait for no lock, since monitoring matters most when something is stuck.
 #include "api/entry.h"
 #include "capture/capture.h"
+#include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "pg/nodes.h"
@@ -28,7 +29,8 @@ Value total_bytes(const std::vector<Oid>& tables) {
 
 class Status {
 public:
-    explicit Status(const catalog::Definition& rollup) : rollup_(rollup), stored_{rollup.table, rollup.delta} {
+    Status(const catalog::Definition& rollup, bool look_upstream)
+        : rollup_(rollup), stored_{rollup.table, rollup.delta} {
         for (const catalog::Captured& captured : rollup.captured) {
             std::ranges::copy(catalog::members(captured.source, NoLock), std::back_inserter(sources_));
         }
@@ -37,6 +39,7 @@ public:
                         return can_lock(captured.source.relation);
                     });
         read();
+        if (look_upstream) add_upstream();
     }
 
     [[nodiscard]] std::vector<Value> row(bool with_texts) const {
@@ -83,6 +86,16 @@ private:
             counted_ = true;
         }
         if (!counted_) backlog_.control = catalog::read_control(rollup_.table, GetActiveSnapshot());
+    }
+
+    // What is pending above is pending here too, though it cannot be counted in rows of this rollup's sources.
+    void add_upstream() {
+        for (const auto& [table, upstream] : catalog::pipeline_of(rollup_).rollups) {
+            if (table == rollup_.table) continue;
+            const refresh::Backlog above = Status(upstream, false).backlog_;
+            if (above.pending()) backlog_.batches++;
+            if (above.oldest) backlog_.oldest = std::min(*above.oldest, backlog_.oldest.value_or(*above.oldest));
+        }
     }
 
     [[nodiscard]] const char* state() const {
@@ -134,6 +147,6 @@ ROLLUP_FUNCTION(status) {
     capture::flush();
     const auto rollup = catalog::find_definition(PG_GETARG_OID(0));
     const Sight sight = rollup ? sight_of(*rollup) : Sight::nothing;
-    if (sight != Sight::nothing) result.add(Status(*rollup).row(sight == Sight::everything));
+    if (sight != Sight::nothing) result.add(Status(*rollup, true).row(sight == Sight::everything));
     return 0;
 }

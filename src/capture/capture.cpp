@@ -30,6 +30,10 @@ std::vector<OpenBatch>& batches() {
 
 int open_batches = 0;
 
+void announce(const Target& target) {
+    for (const auto& [table, on_commit] : target.rollups) catalog::announce(table, false, on_commit);
+}
+
 void close(OpenBatch& batch) {
     batch.delta = InvalidOid;
     open_batches--;
@@ -56,7 +60,7 @@ OpenBatch& batch_for(const Target& target, CommandId command) {
     }
     OpenBatch& batch = unused != nullptr ? *unused : batches().emplace_back();
     batch.rows.begin(target.delta, target.columns);
-    catalog::announce(target.table);
+    announce(target);
     batch.delta = target.delta;
     batch.source = target.source;
     batch.level = level;
@@ -70,7 +74,7 @@ OpenBatch& batch_for(const Target& target, CommandId command) {
 void mark(const Target& target, const std::string& reason, CommandId command) {
     catalog::append(target.delta, {GetCurrentStatementStartTimestamp(), target.source, 0, 0, pg::to_text(reason)},
                     command);
-    catalog::announce(target.table);
+    announce(target);
 }
 
 void add(const Target& target, const TupleTableSlot* row, bool came, CommandId command) {

@@ -1,5 +1,6 @@
 #include "capture/targets.h"
 
+#include "catalog/pipeline.h"
 #include "catalog/triggers.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
@@ -9,7 +10,7 @@ namespace {
 
 struct TargetCache {
     std::unordered_map<Oid, Targets> tables;
-    std::unordered_set<Oid> watched;  // those tables and their ancestors
+    std::unordered_set<Oid> watched;  // those tables, their ancestors and their rollups
     bool valid = true;
 };
 
@@ -29,7 +30,13 @@ Targets find_targets(Relation table) {
     const pg::ScratchMemory scratch;
     Targets targets;
     for (const auto& [definition, source] : catalog::readers_of(table->rd_id)) {
-        Target target{definition.table, definition.delta, source, definition.strategy != "full", {}};
+        Target target{{}, definition.delta, source, definition.strategy != "full", {}};
+        std::vector<catalog::Definition> rollups = catalog::downstream_of(definition.table);
+        rollups.push_back(definition);
+        for (const catalog::Definition& rollup : rollups) {
+            target_cache().watched.insert(rollup.table);
+            target.rollups.push_back({rollup.table, rollup.options.policy.kind == core::Policy::on_commit});
+        }
         const catalog::Captured& captured = definition.captured[source];
         for (const int number : captured.attributes) {
             // A partition may have its columns in another order.

@@ -5,8 +5,13 @@
 
 namespace rollup::capture {
 
+struct Announced {
+    Oid table;
+    bool on_commit;
+};
+
 struct Target {
-    Oid table;  // the rollup's
+    std::vector<Announced> rollups;  // the one that captures, and all that read it
     Oid delta;
     int source;
     bool keeps_values;  // a rollup that is refreshed in full only needs to know that something changed

@@ -7,13 +7,14 @@ std::vector<Announcement>& announcements() {
     return list;
 }
 
-void announce(Oid table, bool urgent) {
+void announce(Oid table, bool urgent, bool on_commit) {
     auto& list = announcements();
     const auto found = std::ranges::find(list, table, &Announcement::table);
     if (found == list.end()) {
-        list.push_back({table, urgent});
+        list.push_back({table, urgent, on_commit});
     } else {
         found->urgent = found->urgent || urgent;
+        found->on_commit = found->on_commit || on_commit;
     }
 }
 

@@ -23,7 +23,7 @@ enum Field {
     errors,
     failed_at,
     error,
-    field_end
+    seals_changed_at
 };
 
 // Visits the row of a table of the extension's whose primary key is the rollup. Live reads come this way, so no SPI.
@@ -92,6 +92,7 @@ std::optional<Control> read_control(Oid table, Snapshot snapshot) {
         control.errors = DatumGetInt32(row.values[errors]);
         control.failed_at = number(failed_at);
         control.error = words(error);
+        control.seals_changed_at = number(seals_changed_at);
     });
     return result;
 }
@@ -152,6 +153,10 @@ void record_failure(Oid table, const HistoryEntry& entry, const std::string& err
         " error = excluded.error, duration = excluded.duration, refreshes = c.refreshes + 1",
         table, {error, text(entry.duration.count())});
     add_history(table, entry, error);
+}
+
+void note_new_seals(Oid table) {
+    write("UPDATE rollup.control SET seals_changed_at = clock_timestamp() WHERE rollup = $1::oid", table);
 }
 
 void forget(Oid table) {

@@ -25,6 +25,8 @@ struct Control {
     core::Duration duration{};
     std::vector<double> timings{};  // for the cost model
 
+    TimestampTz seals_changed_at = 0;
+
     int errors = 0;
     TimestampTz failed_at = 0;
     std::string error{};
@@ -54,6 +56,7 @@ void require_rebuild(Oid table, const std::string& reason, bool installed = fals
 
 void record_refresh(Oid table, const Control& control, const HistoryEntry& entry);
 void record_failure(Oid table, const HistoryEntry& entry, const std::string& error);
+void note_new_seals(Oid table);
 void forget(Oid table);
 
 // A mark that a crash wipes out, along with the rows of unlogged sources.

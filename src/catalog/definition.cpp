@@ -22,6 +22,7 @@ Pairs encode(const Definition& definition) {
                 {"policy", core::to_string(options.policy.kind)},
                 {"period", std::to_string(options.policy.period.count())},
                 {"capture", options.capture},
+                {"lineage", options.lineage},
                 {"paused", fmt::to_string(options.paused)},
                 {"rewrite", fmt::to_string(options.rewrite)},
                 {"version", std::to_string(options.version)},
@@ -41,6 +42,7 @@ void decode(Pairs pairs, Definition& definition) {
     options.policy = {core::policy_kind(pairs["policy"]).value_or(core::Policy::manual),
                       core::Duration(std::strtoll(pairs["period"].c_str(), nullptr, 10))};
     options.capture = pairs["capture"];
+    options.lineage = pairs["lineage"];
     options.paused = pairs["paused"] == "true";
     options.rewrite = pairs["rewrite"] == "true";
     options.version = static_cast<int>(std::strtol(pairs["version"].c_str(), nullptr, 10));
@@ -91,13 +93,6 @@ std::string captured_sql(const Captured& captured) {
 
 bool is_definition_view(const pg::RelationFacts& facts, Oid schema) {
     return facts.schema == schema && facts.kind == RELKIND_VIEW && facts.name.ends_with(view_suffix);
-}
-
-Oid view_of_rule(Oid rule) {
-    Oid view = InvalidOid;
-    pg::scan_catalog(RewriteRelationId, RewriteOidIndexId, {{Anum_pg_rewrite_oid, rule}},
-                     [&](HeapTuple tuple) { view = pg::row_of<Form_pg_rewrite>(tuple)->ev_class; });
-    return view;
 }
 
 }  // namespace
@@ -161,6 +156,12 @@ std::optional<Definition> find_definition(Oid table) {
         if (definition.table == table && definition.is_trusted()) return std::move(definition);
     }
     return std::nullopt;
+}
+
+std::optional<Definition> find_definition(const std::string& prefix) {
+    auto definition =
+        read_definition(pg::find_relation(pg::find_schema(data_schema), prefix + std::string(view_suffix)));
+    return definition && definition->is_trusted() ? definition : std::nullopt;
 }
 
 Definition get_definition(Oid table) {

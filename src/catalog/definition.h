@@ -15,6 +15,7 @@ struct Options {
     std::string capture = "trigger";
     bool paused = false;
     bool rewrite = true;
+    std::string lineage;  // what its row ids are derived from besides the rows; empty without lineage
     int version = 1;
     pg::Settings settings;
 };
@@ -52,6 +53,7 @@ struct Definition {
 std::optional<Definition> read_definition(Oid view);
 std::vector<Definition> definitions_using(Oid relation);  // as one of their parts or as a source; trusted or not
 std::optional<Definition> find_definition(Oid table);
+std::optional<Definition> find_definition(const std::string& prefix);
 std::vector<Definition> all_definitions();
 
 // Raises an error if the relation is not a rollup.

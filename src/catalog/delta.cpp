@@ -111,7 +111,7 @@ void append(Oid delta, const DeltaRow& row, CommandId command) {
 void append_marker(const Definition& rollup, const std::string& reason) {
     append(rollup.delta, {GetCurrentStatementStartTimestamp(), 0, 0, 0, pg::to_text(reason)},
            pg::call(GetCurrentCommandId, true));
-    announce(rollup.table);
+    announce(rollup.table, false, rollup.options.policy.kind == core::Policy::on_commit);
 }
 
 void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consume,

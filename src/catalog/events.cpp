@@ -25,12 +25,11 @@ std::vector<Touch>& touches() {
 
 object_access_hook_type next_hook = nullptr;
 
-template <typename Form>
-Oid owning_relation(Oid catalog, Oid index, Oid object, Oid Form::*field) {
-    Oid relation = InvalidOid;
-    pg::scan_catalog(catalog, index, {{1, object}},
-                     [&](HeapTuple tuple) { relation = pg::row_of<Form*>(tuple)->*field; });
-    return relation;
+Oid table_of_trigger(Oid trigger) {
+    Oid table = InvalidOid;
+    pg::scan_catalog(TriggerRelationId, TriggerOidIndexId, {{Anum_pg_trigger_oid, trigger}},
+                     [&](HeapTuple tuple) { table = pg::row_of<Form_pg_trigger>(tuple)->tgrelid; });
+    return table;
 }
 
 // The columns of NAME are those of the query. One that goes along with the whole rollup is another matter.
@@ -43,7 +42,7 @@ void refuse_column_change(Oid table) {
 
 void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void* argument) {
     if (catalog == RewriteRelationId) {
-        const Oid view = owning_relation(catalog, RewriteOidIndexId, object, &FormData_pg_rewrite::ev_class);
+        const Oid view = view_of_rule(object);
         if (access != OAT_DROP) {
             if (view != InvalidOid) touches().push_back({Touch::view, view});
         } else if (auto rollup = read_definition(view); rollup && rollup->is_trusted()) {
@@ -51,7 +50,7 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
             touches().push_back({Touch::dropped_rollup, view, InvalidOid, std::move(rollup)});
         }
     } else if (catalog == TriggerRelationId) {
-        const Oid table = owning_relation(catalog, TriggerOidIndexId, object, &FormData_pg_trigger::tgrelid);
+        const Oid table = table_of_trigger(object);
         if (table != InvalidOid) touches().push_back({Touch::triggers, table});
     } else if (catalog == InheritsRelationId && access == OAT_POST_ALTER) {
         touches().push_back(
@@ -68,9 +67,9 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
 
 void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
     if (next_hook != nullptr) next_hook(access, catalog, object, part, argument);
-    if ((access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP) || in_own_ddl() ||
-        IsBinaryUpgrade)
-        return;
+    if ((access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP) || IsBinaryUpgrade) return;
+    // Dropping one rollup may take others with it.
+    if (in_own_ddl() && (catalog != RewriteRelationId || access != OAT_DROP)) return;
     pg::boundary([&] {
         if (pg::find_schema(data_schema) != InvalidOid) note(access, catalog, object, part, argument);
     });
@@ -140,7 +139,13 @@ void install_ddl_hook() { next_hook = std::exchange(object_access_hook, on_objec
 void on_ddl_event(const EventTriggerData& event) {
     // The trigger on the command's start is there to load this library, and with it the hook.
     if (in_own_ddl() || strcmp(event.event, "ddl_command_end") != 0) return;
-    for (const Touch& touch : std::exchange(touches(), {})) follow(touch);
+    follow_ddl();
+}
+
+void follow_ddl() {
+    while (!touches().empty()) {
+        for (const Touch& touch : std::exchange(touches(), {})) follow(touch);
+    }
 }
 
 void forget_ddl(SubTransactionId since) {

@@ -8,6 +8,9 @@ namespace rollup::catalog {
 void install_ddl_hook();
 void on_ddl_event(const EventTriggerData& event);
 
+// Acts on what was touched so far. For DDL that is no command of its own.
+void follow_ddl();
+
 // At the end of a transaction, or when a subtransaction is rolled back.
 void forget_ddl(SubTransactionId since);
 

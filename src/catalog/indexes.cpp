@@ -10,6 +10,9 @@ namespace {
 
 constexpr size_t max_plain = 16;
 
+// Tells our indexes from the user's, also after a restore.
+constexpr const char* own_comment = "finds the rows of a rollup";
+
 const TypeCacheEntry* type_facts(const pg::OpenRelation& table, int attribute) {
     return pg::call([&] {
         return lookup_type_cache(getBaseType(table.attribute(attribute)->atttypid),
@@ -62,6 +65,14 @@ std::optional<IndexShape> shape_of(const pg::OpenRelation& table, const pg::Open
     return shape;
 }
 
+std::vector<Oid> indexes_of(Oid table) {
+    return pg::items<Oid>(pg::call(RelationGetIndexList, pg::OpenRelation(table, AccessShareLock).get()));
+}
+
+void drop(Oid index) {
+    own_ddl([&] { pg::execute("DROP INDEX " + pg::relation_sql(index)); });
+}
+
 void create(Oid table, const IndexShape& shape) {
     const auto name = [&](int attribute) { return pg::quote_name(pg::column_name(table, attribute)); };
     core::Strings elements = core::each(shape.plain, name);
@@ -69,8 +80,14 @@ void create(Oid table, const IndexShape& shape) {
         elements.push_back(
             fmt::format("rollup.{}({})", hash_function(shape.by_image), core::commas(core::each(shape.hashed, name))));
     }
-    own_ddl(
-        [&] { pg::execute(fmt::format("CREATE INDEX ON {} ({})", pg::relation_sql(table), core::commas(elements))); });
+    own_ddl([&] {
+        const std::vector<Oid> before = indexes_of(table);
+        pg::execute(fmt::format("CREATE INDEX ON {} ({})", pg::relation_sql(table), core::commas(elements)));
+        for (const Oid index : indexes_of(table)) {
+            if (!core::holds(before, index)) pg::call(CreateComments, index, RelationRelationId, 0, own_comment);
+        }
+        pg::call([] { CommandCounterIncrement(); });
+    });
 }
 
 }  // namespace
@@ -96,11 +113,24 @@ void ensure_index(Oid table, const IndexKey& key) {
     }
 }
 
+bool is_own_index(Oid index) {
+    const char* comment = pg::call(GetComment, index, RelationRelationId, 0);
+    return comment != nullptr && strcmp(comment, own_comment) == 0;
+}
+
+void drop_other_indexes(Oid table, const std::vector<IndexKey>& keys) {
+    const auto wanted =
+        core::each(keys, [&](const IndexKey& key) { return find_index(table, key).value_or(KeyIndex{}).index; });
+    for (const Oid index : indexes_of(table)) {
+        if (is_own_index(index) && !core::holds(wanted, index)) drop(index);
+    }
+}
+
 bool widen_index(Oid table, const IndexKey& key) {
     const auto found = find_index(table, key);
     const IndexShape wide = shape_for(table, key, true);
-    if (!found || found->shape == wide || key.attributes.empty()) return false;
-    own_ddl([&] { pg::execute("DROP INDEX " + pg::relation_sql(found->index)); });
+    if (!found || found->shape == wide || key.attributes.empty() || !is_own_index(found->index)) return false;
+    drop(found->index);
     create(table, wide);
     return true;
 }

@@ -32,6 +32,10 @@ std::optional<KeyIndex> find_index(Oid table, const IndexKey& key);
 // the values of varying length are hashed instead.
 void ensure_index(Oid table, const IndexKey& key);
 
+// Drops the indexes that this extension made on the table, except those for these keys.
+void drop_other_indexes(Oid table, const std::vector<IndexKey>& keys);
+bool is_own_index(Oid index);
+
 // Changes the index to the hashed form. Returns false if that makes no difference.
 bool widen_index(Oid table, const IndexKey& key);
 

@@ -2,6 +2,7 @@
 
 #include "catalog/announce.h"
 #include "catalog/control.h"
+#include "catalog/cron.h"
 #include "catalog/delta.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
@@ -21,17 +22,6 @@ std::string unused_prefix(Oid table) {
     }
 }
 
-// The condition is always true and costs nothing. Naming the query makes a reader lock the sources before it takes
-// its snapshot, as it would for the query itself, and the function keeps the statement out of parallel mode.
-Query* live_query(const Definition& rollup) {
-    Query* query = nullptr;
-    own_ddl([&] {
-        query = parse_select(fmt::format("SELECT * FROM {} WHERE true OR EXISTS (SELECT FROM {} WHERE rollup.serial())",
-                                         pg::relation_sql(rollup.scan), pg::relation_sql(rollup.query)));
-    });
-    return query;
-}
-
 void install_stages(const Rollup& rollup) {
     const Definition& definition = rollup.definition;
     std::vector<Oid> unwanted = hidden_relations(definition.hidden_name("stage_"));
@@ -47,6 +37,28 @@ void install_stages(const Rollup& rollup) {
     }
 }
 
+}  // namespace
+
+// The condition is always true and costs nothing. Naming the query makes a reader lock the sources before it takes
+// its snapshot, as it would for the query itself, and the function keeps the statement out of parallel mode.
+std::string live_sql(const Definition& rollup) {
+    return fmt::format("SELECT * FROM {} WHERE true OR EXISTS (SELECT FROM {} WHERE rollup.serial())",
+                       pg::relation_sql(rollup.scan), pg::relation_sql(rollup.query));
+}
+
+void make_live_view(Definition& rollup, Oid schema, const std::string& name) {
+    rollup.live = make_relation(schema, name, rollup.owner, RELKIND_VIEW, columns_of(rollup.scan));
+    own_ddl([&] { store_query(rollup.live, parse_select(live_sql(rollup))); });
+}
+
+void make_hidden_parts(Definition& rollup, Query* query) {
+    const ColumnSpecs columns = columns_of(query);
+    rollup.query = make_hidden(rollup, "query", RELKIND_VIEW, columns);
+    store_query(rollup.query, query);
+    rollup.scan = make_hidden(rollup, "scan", RELKIND_FOREIGN_TABLE, columns);
+    rollup.delta = make_delta_table(rollup);
+}
+
 void release_sources(const std::vector<Captured>& captured) {
     for (const Captured& each : captured) {
         if (!pg::relation_facts(each.source.relation)) continue;
@@ -55,17 +67,15 @@ void release_sources(const std::vector<Captured>& captured) {
 }
 
 // A writer locks its table and then the delta table, so whoever drops that must do the same.
-void lock_sources(const Definition& rollup) {
+void lock_sources(const Definition& rollup, bool to_release) {
     for (const Captured& each : rollup.captured) {
         if (!pg::relation_facts(each.source.relation)) continue;
         const bool shared = std::ranges::any_of(readers_of(each.source.relation), [&](const Reader& reader) {
             return reader.definition.table != rollup.table;
         });
-        members(each.source, shared ? ShareRowExclusiveLock : AccessExclusiveLock);
+        members(each.source, shared || !to_release ? ShareRowExclusiveLock : AccessExclusiveLock);
     }
 }
-
-}  // namespace
 
 Oid create_rollup(Oid schema, const std::string& name, Query* query, Options options) {
     const ColumnSpecs columns = columns_of(query);
@@ -74,16 +84,21 @@ Oid create_rollup(Oid schema, const std::string& name, Query* query, Options opt
     rollup.options = std::move(options);
     rollup.table = make_relation(schema, name, rollup.owner, RELKIND_RELATION, columns, updated_often());
     rollup.prefix = unused_prefix(rollup.table);
-    rollup.query = make_hidden(rollup, "query", RELKIND_VIEW, columns);
-    store_query(rollup.query, query);
-    rollup.scan = make_hidden(rollup, "scan", RELKIND_FOREIGN_TABLE, columns);
-    rollup.live = make_relation(schema, name + std::string(live_suffix), rollup.owner, RELKIND_VIEW, columns);
-    store_query(rollup.live, live_query(rollup));
-    rollup.delta = make_delta_table(rollup);
+    make_hidden_parts(rollup, query);
+    make_live_view(rollup, schema, name + std::string(live_suffix));
     write_definition(rollup);
     forget(rollup.table);
     install(*open_rollup(rollup.table), "the first fill");
+    if (rollup.options.policy.kind == core::Policy::cron) sync_cron_job(rollup);
     return rollup.table;
+}
+
+void set_options(Oid table, const Options& options) {
+    Definition rollup = get_definition(table);
+    rollup.options = options;
+    write_definition(rollup);
+    sync_cron_job(rollup);
+    announce(table, true);
 }
 
 void install(const Rollup& rollup, const std::string& reason) {
@@ -98,6 +113,7 @@ void install(const Rollup& rollup, const std::string& reason) {
     install_stages(rollup);
     ensure_guard(definition.table);
     ensure_guard(definition.delta);
+    if (rollup.seals != InvalidOid) ensure_guard(rollup.seals);
     ensure_index(definition.delta, {{1}});
 
     definition.captured = captured_for(rollup.analysis);
@@ -120,11 +136,12 @@ void ensure_indexes(const Rollup& rollup) {
 }
 
 void drop_rollup(const Definition& rollup, DropBehavior behavior) {
-    lock_sources(rollup);
+    lock_sources(rollup, true);
     std::vector<Oid> parts{rollup.live, rollup.table};
     std::ranges::copy(hidden_relations(rollup.prefix), std::back_inserter(parts));
     drop_relations(parts, behavior);
     release_sources(rollup.captured);
+    remove_cron_job(rollup);
     forget(rollup.table);
 }
 

@@ -8,6 +8,8 @@ namespace rollup::catalog {
 // Makes an empty rollup that belongs to the current user, and starts capture. Returns NAME.
 Oid create_rollup(Oid schema, const std::string& name, Query* query, Options options);
 
+void set_options(Oid table, const Options& options);
+
 // Makes capture and the hidden tables what the query needs today, and asks for a rebuild.
 void install(const Rollup& rollup, const std::string& reason);
 
@@ -16,6 +18,13 @@ void ensure_indexes(const Rollup& rollup);
 
 // Drops whatever is left of a rollup.
 void drop_rollup(const Definition& rollup, DropBehavior behavior);
+
+// The steps of those, for replace.cpp.
+void make_hidden_parts(Definition& rollup, Query* query);
+void make_live_view(Definition& rollup, Oid schema, const std::string& name);
+std::string live_sql(const Definition& rollup);
+void lock_sources(const Definition& rollup, bool to_release);
+void release_sources(const std::vector<Captured>& captured);
 
 inline constexpr std::string_view live_suffix = "_live";
 

@@ -8,6 +8,8 @@ namespace {
 
 int own_ddl_depth = 0;
 
+}  // namespace
+
 // Default privileges are for the tables that users see. A hidden one would show the sources' data past their grants.
 void revoke_all(Oid relation) {
     const std::string name = pg::relation_sql(relation);
@@ -18,12 +20,12 @@ void revoke_all(Oid relation) {
     for (const auto& row : grantees) pg::execute(fmt::format("REVOKE ALL ON {} FROM {}", name, row[0].value()));
 }
 
-}  // namespace
+void own_ddl(const std::function<void()>& body) { own_ddl_as(BOOTSTRAP_SUPERUSERID, body); }
 
-void own_ddl(const std::function<void()>& body) {
+void own_ddl_as(Oid role, const std::function<void()>& body) {
     own_ddl_depth++;
     const std::unique_ptr<int, void (*)(int*)> leave(&own_ddl_depth, [](int* depth) { --*depth; });
-    pg::as_superuser(body);
+    pg::as_role(role, {}, body);
 }
 
 bool in_own_ddl() { return own_ddl_depth > 0; }
@@ -104,6 +106,13 @@ void store_query(Oid view, Query* query) {
             CommandCounterIncrement();
         });
     });
+}
+
+Oid view_of_rule(Oid rule) {
+    Oid view = InvalidOid;
+    pg::scan_catalog(RewriteRelationId, RewriteOidIndexId, {{Anum_pg_rewrite_oid, rule}},
+                     [&](HeapTuple tuple) { view = pg::row_of<Form_pg_rewrite>(tuple)->ev_class; });
+    return view;
 }
 
 std::vector<Oid> hidden_relations(std::string_view prefix) {

@@ -28,6 +28,10 @@ Oid make_relation(Oid schema, const std::string& name, Oid owner, char kind, con
 Oid make_hidden(const Definition& rollup, std::string_view part, char kind, const ColumnSpecs& columns,
                 const pg::Settings& storage = {});
 void store_query(Oid view, Query* query);
+Oid view_of_rule(Oid rule);
+
+// Takes away all rights but the owner's.
+void revoke_all(Oid relation);
 
 // The tables, views and foreign tables in the data schema whose names begin like this.
 std::vector<Oid> hidden_relations(std::string_view prefix);
@@ -37,6 +41,7 @@ void drop_relations(const std::vector<Oid>& relations, DropBehavior behavior);
 
 // Runs DDL of the extension's own, which its event triggers then leave alone.
 void own_ddl(const std::function<void()>& body);
+void own_ddl_as(Oid role, const std::function<void()>& body);  // where code of a user's may run
 bool in_own_ddl();
 
 }  // namespace rollup::catalog

@@ -1,6 +1,8 @@
 #include "catalog/rollup.h"
 
+#include "analyze/measures.h"
 #include "catalog/delta.h"
+#include "catalog/seals.h"
 #include "catalog/triggers.h"
 #include "pg/nodes.h"
 
@@ -18,12 +20,16 @@ IndexKey key_at(const StoredTable& table, const std::vector<int>& positions) {
     return {core::each(positions, [&](int position) { return table.attributes.at(position); })};
 }
 
+void check_guard(Rollup& rollup, Oid table) {
+    if (has_guard(table)) return;
+    rollup.defect = "a guard trigger was missing or disabled";
+    rollup.guard_disabled = rollup.guard_disabled || has_disabled_guard(table);
+}
+
 void check_table(Rollup& rollup, StoredTable& table) {
     table.index = find_index(table.relation, table.key);
     rollup.indexed = rollup.indexed && table.index.has_value();
-    if (has_guard(table.relation)) return;
-    rollup.defect = "a guard trigger was missing or disabled";
-    rollup.guard_disabled = rollup.guard_disabled || has_disabled_guard(table.relation);
+    check_guard(rollup, table.relation);
 }
 
 void add_result(Rollup& rollup) {
@@ -32,7 +38,15 @@ void add_result(Rollup& rollup) {
     if (analysis.plan)
         table.key = analysis.unique_key ? key_at(table, *analysis.unique_key) : IndexKey{table.attributes, true};
     if (analysis.unique_key != analysis.group_keys) table.other_keys = {key_at(table, analysis.group_keys)};
+    // rollup.trace finds a row by its id.
+    const auto id = std::ranges::find(table.names, "_row_id");
+    if (!rollup.definition.options.lineage.empty() && id != table.names.end()) {
+        table.other_keys.push_back(key_at(table, {static_cast<int>(id - table.names.begin())}));
+    }
     check_table(rollup, table);
+    rollup.keys = analyze::key_columns(pg::view_query(rollup.definition.query));
+    rollup.seals = find_seals_table(rollup.definition);
+    if (rollup.seals != InvalidOid) check_guard(rollup, rollup.seals);
 }
 
 void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
@@ -64,6 +78,8 @@ void add_sources(Rollup& rollup) {
                            {}};
         for (const int a : attributes) names.attributes[a] = pg::quote_name(pg::column_name(source.relation, a));
         std::ranges::copy(names.members, std::back_inserter(rollup.members));
+        if (find_definition(source.relation))
+            rollup.upstream[static_cast<int>(rollup.sources.size())] = source.relation;
         rollup.sources.push_back(std::move(names));
     }
     if (!std::ranges::all_of(rollup.members, has_capture)) rollup.defect = "a capture trigger was missing or disabled";
@@ -146,7 +162,9 @@ Cached derive_cached(Oid table) {
     Cached cached{std::make_shared<const Rollup>(derive(table)), {}};
     const Rollup& rollup = *cached.rollup;
     const Definition& definition = rollup.definition;
-    cached.relations = {definition.table, definition.view, definition.query, definition.scan, definition.delta};
+    cached.relations = {definition.table, definition.view, definition.query, definition.scan, rollup.seals};
+    // Vacuum invalidates a busy delta table every second, so it is watched only while something is amiss.
+    if (!rollup.defect.empty()) cached.relations.insert(definition.delta);
     cached.relations.insert(rollup.members.begin(), rollup.members.end());
     for (const auto& [stage, stored] : rollup.stages) cached.relations.insert(stored.relation);
     for (const auto& [relation, attributes] : rollup.analysis.survey.reads) cached.relations.insert(relation);

@@ -29,7 +29,11 @@ struct Rollup {
     Definition definition;
     analyze::Analysis analysis;
     std::vector<SourceTables> sources;
-    std::vector<Oid> members;  // the tables that hold the sources' rows
+    std::vector<Oid> members;     // the tables that hold the sources' rows
+    std::map<int, Oid> upstream;  // the sources that are rollups
+    std::vector<int> keys;        // the columns, counted from 0, that are not measures
+    Oid seals = InvalidOid;       // their table, once there has been one
+    mutable std::shared_ptr<void> compiled_seals;
     StoredTable result;
     std::map<core::NodeId, StoredTable> stages;
 

@@ -5,7 +5,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::array policy_names{"eager", "interval", "manual"};
+constexpr std::array policy_names{"eager", "interval", "manual", "lazy", "on_commit", "cron"};
 constexpr int rest_factor = 19;
 constexpr Duration longest_backoff = 30s;
 constexpr Duration shortest_idle_period = 5s;
@@ -27,8 +27,9 @@ std::optional<Policy::Kind> policy_kind(std::string_view name) {
 }
 
 std::optional<Time> next_refresh(const Situation& situation) {
-    if (situation.paused || !situation.policy.needs_worker()) return std::nullopt;
+    if (situation.paused || !situation.policy.uses_worker()) return std::nullopt;
     if (situation.errors > 0) return situation.last_failure + backoff(situation.errors, situation.last_duration);
+    if (situation.policy.kind == Policy::lazy) return situation.was_read ? std::optional(Time{}) : std::nullopt;
     if (!situation.pending && !situation.moves_alone) return std::nullopt;
     if (!situation.last_refresh) return Time{};
     if (situation.policy.kind == Policy::interval) return *situation.last_refresh + situation.policy.period;

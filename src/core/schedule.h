@@ -10,11 +10,13 @@ using Duration = std::chrono::microseconds;
 using Time = std::chrono::time_point<std::chrono::system_clock, Duration>;
 
 struct Policy {
-    enum Kind { eager, interval, manual };
+    enum Kind { eager, interval, manual, lazy, on_commit, cron };
     Kind kind = manual;
     Duration period{};
 
-    [[nodiscard]] bool needs_worker() const { return kind != manual; }
+    // The worker does for an on_commit rollup what its writers could not.
+    [[nodiscard]] bool uses_worker() const { return kind != manual && kind != cron; }
+    [[nodiscard]] bool needs_worker() const { return uses_worker() && kind != on_commit; }
 };
 
 const char* to_string(Policy::Kind kind);
@@ -29,6 +31,7 @@ struct Situation {
     Duration last_duration{};
     int errors = 0;  // failures in a row
     Time last_failure{};
+    bool was_read = false;  // its live view, with something pending
 };
 
 // The earliest time for the next refresh, which may be past. Nothing if only a write or an alter can make one due.

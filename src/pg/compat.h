@@ -59,6 +59,14 @@ inline void init_range_table(EState* state, Relation relation) {
 #endif
 }
 
+inline void init_recheck(EPQState* recheck, EState* state) {
+#if PG_VERSION_NUM >= 160000
+    EvalPlanQualInit(recheck, state, nullptr, NIL, -1, NIL);
+#else
+    EvalPlanQualInit(recheck, state, nullptr, NIL, -1);
+#endif
+}
+
 // From 18 on, a grouped query's expressions point to its keys. This puts the keys' own expressions back.
 inline void flatten_group_keys([[maybe_unused]] Query* query) {
 #if PG_VERSION_NUM >= 180000
@@ -95,6 +103,29 @@ inline List* columns_of_entry(RangeTblEntry* entry) {
     expandRTE(entry, 1, 0, -1, true, nullptr, &columns);
 #endif
     return columns;
+}
+
+inline void require_no_rights([[maybe_unused]] Query* query, RangeTblEntry* entry) {
+#if PG_VERSION_NUM >= 160000
+    getRTEPermissionInfo(query->rteperminfos, entry)->requiredPerms = 0;
+#else
+    entry->requiredPerms = 0;
+#endif
+}
+
+// Puts a subquery in the place of a table, as the rewriter does for a view.
+inline void become_subquery(RangeTblEntry* entry, Query* query) {
+    entry->rtekind = RTE_SUBQUERY;
+    entry->subquery = query;
+    entry->inh = false;
+    entry->tablesample = nullptr;
+#if PG_VERSION_NUM >= 160000
+    entry->relkind = RELKIND_VIEW;
+#else
+    entry->relid = InvalidOid;
+    entry->relkind = 0;
+    entry->requiredPerms = 0;
+#endif
 }
 
 inline bool is_not_null(Relation relation, int attribute) {

@@ -14,17 +14,18 @@ CachedPlanSource* prepare(const Select& select, const Workspace& workspace) {
     const int options = select.planning == Planning::parallel ? CURSOR_OPT_PARALLEL_OK
                         : select.planning == Planning::cached ? CURSOR_OPT_GENERIC_PLAN
                                                               : 0;
-    return call([&] {
+    CachedPlanSource* source = nullptr;
+    List* queries = call([&] {
         const char* sql = select.sql.c_str();
         elog(DEBUG2, "rollup plans:\n%s", sql);
         RawStmt* raw = linitial_node(RawStmt, raw_parser(sql, RAW_PARSE_DEFAULT));
-        CachedPlanSource* source = select.planning == Planning::cached
-                                       ? CreateCachedPlan(raw, sql, CMDTAG_SELECT)
-                                       : CreateOneShotCachedPlan(raw, pstrdup(sql), CMDTAG_SELECT);
-        List* queries = pg_analyze_and_rewrite_fixedparams(raw, sql, types.data(), count, workspace.environment());
-        CompleteCachedPlan(source, queries, nullptr, types.data(), count, nullptr, nullptr, options, false);
-        return source;
+        source = select.planning == Planning::cached ? CreateCachedPlan(raw, sql, CMDTAG_SELECT)
+                                                     : CreateOneShotCachedPlan(raw, pstrdup(sql), CMDTAG_SELECT);
+        return pg_analyze_and_rewrite_fixedparams(raw, sql, types.data(), count, workspace.environment());
     });
+    if (select.adjust) select.adjust(linitial_node(Query, queries));
+    call(CompleteCachedPlan, source, queries, nullptr, types.data(), count, nullptr, nullptr, options, false);
+    return source;
 }
 
 // A plan holds for inputs of the same types and, within a factor of four, the same sizes.

@@ -21,6 +21,7 @@ struct Select {
     std::string sql;
     Planning planning = Planning::cached;
     std::span<const Parameter> parameters{};
+    std::function<void(Query*)> adjust{};  // changes the rewritten query; not for a cached plan
 };
 
 // A running statement. After an error the rollback frees it, so close() is for the normal path alone.

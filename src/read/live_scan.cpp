@@ -1,30 +1,19 @@
 #include "read/live_scan.h"
 
-#include "capture/capture.h"
 #include "catalog/rights.h"
-#include "core/properties.h"
-#include "refresh/advance.h"
+#include "refresh/machine.h"
+#include "refresh/sealed.h"
 
 namespace rollup::read {
 namespace {
 
 constexpr int first_value_parameter = 3;
-constexpr int64 few_changes = 10000;
 constexpr uint64 first_chunk = 16;
 constexpr uint64 last_chunk = 16384;
 
 uint64 row_number(Datum row_id) {
     const auto* pointer = reinterpret_cast<ItemPointer>(DatumGetPointer(row_id));
     return (uint64{ItemPointerGetBlockNumber(pointer)} << 16U) | ItemPointerGetOffsetNumber(pointer);
-}
-
-// TRUNCATE and some forms of ALTER TABLE ignore snapshots: an older one sees neither their marker nor the old rows.
-bool was_altered_since(const std::vector<Oid>& tables, Snapshot snapshot) {
-    return IsolationUsesXactSnapshot() && std::ranges::any_of(tables, [&](Oid table) {
-               const auto facts = pg::relation_facts(table);
-               return !facts || (!TransactionIdIsCurrentTransactionId(facts->written_by) &&
-                                 pg::call(XidInMVCCSnapshot, facts->written_by, snapshot));
-           });
 }
 
 }  // namespace
@@ -35,7 +24,8 @@ LiveScan::LiveScan(Oid table, Snapshot snapshot, std::vector<Condition> conditio
       conditions_(std::move(conditions)),
       memory_(CurrentMemoryContext),
       cursor_memory_(pg::call(
-          [] { return AllocSetContextCreate(CurrentMemoryContext, "rollup cursor", ALLOCSET_DEFAULT_SIZES); })) {
+          [] { return AllocSetContextCreate(CurrentMemoryContext, "rollup cursor", ALLOCSET_DEFAULT_SIZES); })),
+      overlay_(memory_) {
     catalog::require_read_rights(rollup_->analysis.survey, rollup_->definition.owner);
 }
 
@@ -63,69 +53,54 @@ void LiveScan::hold(const pg::Rows& rows) {
     held_slot_ = pg::call_in(memory_, [&] { return MakeSingleTupleTableSlot(rows.descriptor(), &TTSOpsMinimalTuple); });
 }
 
-bool LiveScan::merge(const refresh::Backlog& backlog, bool for_these_values) {
-    const analyze::Analysis& analysis = rollup_->analysis;
-    const catalog::Control& control = backlog.control.value();
-    if (!analysis.plan || !control.stages_valid || !rollup_->indexed) return false;
-    const std::string only_groups = !for_these_values ? "" : where([&](int column) {
-        return core::holds(analysis.group_keys, column) ? core::name(analysis.plan->output[column]) : "";
-    });
-    parameters_[1].value = TimestampTzGetDatum(control.clock);
-    // With so much pending, the query itself may be quicker.
-    if (backlog.total() > few_changes && only_groups.empty() && !analysis.remembers() &&
-        core::choose_method(refresh::workload_of(*rollup_, backlog), core::Timings::decode(control.timings)).full) {
-        return false;
+pg::Select LiveScan::stored_rows(bool for_these_values) const {
+    const catalog::StoredTable& table = rollup_->result;
+    const std::string conditions = for_these_values ? where([&](int column) { return table.names[column]; }) : "";
+    return {core::select(core::operator+(table.names, {"ctid"}), "ONLY " + table.sql, conditions), pg::Planning::cached,
+            parameters_};
+}
+
+void LiveScan::run_query(bool for_these_values) {
+    const Oid view = rollup_->definition.query;
+    const std::string conditions =
+        for_these_values ? where([&](int column) { return pg::quote_name(pg::column_name(view, column + 1)); }) : "";
+    const pg::Select query{core::select({"*"}, pg::relation_sql(view), conditions), pg::Planning::once, parameters_,
+                           looking_through(*rollup_)};
+    refresh::Sealed sealed(*rollup_, catalog::read_control(rollup_->definition.table, snapshot_));
+    if (sealed.possible()) {
+        const pg::Rows fresh = pg::run(query, workspace_);
+        pg::Rows stored;
+        pg::without_forced_row_security([&] { stored = pg::run(stored_rows(for_these_values), workspace_); });
+        hold(workspace_.make(fresh.descriptor()));
+        for (const bool want_sealed : {true, false}) {
+            (want_sealed ? stored : fresh).each([&](TupleTableSlot* row) {
+                if (sealed.holds(refresh::RowView::of(row)) == want_sealed) held_.add(row->tts_values, row->tts_isnull);
+            });
+        }
+    } else if (for_these_values) {
+        hold(workspace_.make(cursor_.emplace(query, workspace_).descriptor()));
+        chunk_ = first_chunk;
+    } else {
+        hold(pg::run(query, workspace_));
     }
-    const refresh::Advanced result =
-        refresh::advance({*rollup_, backlog, workspace_, refresh::Effect::overlay, parameters_, only_groups});
-    if (!result.failure.empty()) return false;
-    hold(result.patch);
+}
+
+void LiveScan::choose_way(bool for_these_values) {
+    const analyze::Analysis& analysis = rollup_->analysis;
+    const std::string only_groups = !for_these_values ? "" : where([&](int column) {
+        return core::holds(analysis.group_keys, column) ? core::name(analysis.plan.value().output[column]) : "";
+    });
+    const std::optional<pg::Rows> patch =
+        overlay_.patch(*rollup_, only_groups, std::span(parameters_).subspan(first_value_parameter - 1));
+    way_ = !patch ? Way::query : patch->size() > 0 ? Way::merged : Way::stored;
+    serves_any_values_ = patch ? only_groups.empty() : !for_these_values;
+    if (!patch) return run_query(for_these_values);
+    hold(*patch);
+    replaced_.clear();
     held_.each([&](TupleTableSlot* row) {
         if (!row->tts_isnull[refresh::patch_row_id])
             replaced_.insert(row_number(row->tts_values[refresh::patch_row_id]));
     });
-    serves_any_values_ = only_groups.empty();
-    return true;
-}
-
-void LiveScan::choose_way(bool for_these_values) {
-    replaced_.clear();
-    hold({});
-    way_ = Way::query;
-    serves_any_values_ = false;
-    if (!capture::is_behind(rollup_->definition.delta, rollup_->members) &&
-        !was_altered_since(rollup_->members, snapshot_)) {
-        const refresh::Backlog backlog = refresh::read_backlog(*rollup_, snapshot_);
-        if (!backlog.pending() && !rollup_->analysis.survey.moves_alone()) {
-            way_ = Way::stored;
-            serves_any_values_ = true;
-        } else if (backlog.rebuild_reason.empty() && merge(backlog, for_these_values)) {
-            way_ = Way::merged;
-        }
-    }
-    if (way_ != Way::query || for_these_values) return;
-    hold(pg::run({"TABLE " + pg::relation_sql(rollup_->definition.query), pg::Planning::once}, workspace_));
-    serves_any_values_ = true;
-}
-
-void LiveScan::open_cursor() {
-    const catalog::StoredTable& table = rollup_->result;
-    if (way_ != Way::query) {
-        const std::string sql = core::select(core::operator+(table.names, {"ctid"}), "ONLY " + table.sql,
-                                             where([&](int column) { return table.names[column]; }));
-        pg::without_forced_row_security([&] {
-            cursor_.emplace(pg::Select{sql, pg::Planning::cached, parameters_}, workspace_);
-        });
-    } else if (!serves_any_values_) {
-        const Oid view = rollup_->definition.query;
-        const std::string conditions =
-            where([&](int column) { return pg::quote_name(pg::column_name(view, column + 1)); });
-        cursor_.emplace(
-            pg::Select{core::select({"*"}, pg::relation_sql(view), conditions), pg::Planning::once, parameters_},
-            workspace_);
-        hold(workspace_.make(cursor_->descriptor()));
-        chunk_ = first_chunk;
-    }
 }
 
 void LiveScan::end_cursor() {
@@ -150,7 +125,8 @@ void LiveScan::start(const std::vector<pg::Parameter>& values) {
     as_owner([&] {
         // A scan that starts twice is likely to start many times, so the second start does the work for all values.
         if (!serves_any_values_) choose_way(!way_.has_value());
-        open_cursor();
+        if (way_ != Way::query)
+            pg::without_forced_row_security([&] { cursor_.emplace(stored_rows(true), workspace_); });
     });
     if (held_.size() > 0) held_.rewind();
 }
@@ -196,6 +172,7 @@ std::optional<refresh::RowView> LiveScan::next() {
 
 void LiveScan::close() {
     end_cursor();
+    overlay_.close();
     workspace_.close();
 }
 

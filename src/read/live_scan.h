@@ -1,10 +1,8 @@
 // Reads what a rollup's query would return under the reader's snapshot, without writing or waiting.
 #pragma once
 
-#include "catalog/rollup.h"
-#include "pg/select.h"
 #include "read/conditions.h"
-#include "refresh/backlog.h"
+#include "read/overlay.h"
 #include "refresh/table.h"
 
 namespace rollup::read {
@@ -20,13 +18,12 @@ public:
     std::optional<refresh::RowView> next();
     void close();
 
-    [[nodiscard]] const catalog::Rollup& rollup() const { return *rollup_; }
     [[nodiscard]] std::optional<Way> way() const { return way_; }
 
 private:
     void choose_way(bool for_these_values);
-    bool merge(const refresh::Backlog& backlog, bool for_these_values);
-    void open_cursor();
+    void run_query(bool for_these_values);
+    [[nodiscard]] pg::Select stored_rows(bool for_these_values) const;
     void end_cursor();
     void as_owner(const std::function<void()>& body) const;
     [[nodiscard]] std::string where(const std::function<std::string(int)>& column) const;
@@ -41,6 +38,7 @@ private:
     MemoryContext memory_;
     MemoryContext cursor_memory_;
     pg::Workspace workspace_;
+    Overlay overlay_;
 
     std::optional<Way> way_;
     bool serves_any_values_ = false;

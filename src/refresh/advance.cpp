@@ -1,6 +1,7 @@
 #include "refresh/advance.h"
 
 #include "core/evaluation.h"
+#include "refresh/sealed.h"
 #include "refresh/writer.h"
 
 namespace rollup::refresh {
@@ -76,11 +77,41 @@ private:
     pg::Rows patch_;
 };
 
-Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes, bool careful) {
+// Adds what an upstream refresh would capture to the source's changes.
+SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, const pg::Rows& changes) {
+    Table table(*upstream.table, AccessShareLock);
+    const std::vector<int> positions = core::each(request.rollup.definition.captured[upstream.source].attributes,
+                                                  [&](int a) { return table.position(a); });
+    const SourceOverlay overlay{request.workspace.make(pg::describe({{core::column::row_id, TIDOID}})),
+                                request.workspace.make(changes.descriptor())};
+    const pg::RowBuffer row(static_cast<int>(positions.size()) + 1);
+    const auto add = [&](RowView from, int sign) {
+        int next = 0;
+        for (const int i : positions) row.set(next++, from.values[i], from.nulls[i]);
+        row.set(next, Int32GetDatum(sign));
+        changes.add(row.values, row.nulls);
+    };
+    upstream.patch.each([&](TupleTableSlot* change) {
+        if (!change->tts_isnull[patch_row_id]) {
+            table.fetch(reinterpret_cast<ItemPointer>(DatumGetPointer(change->tts_values[patch_row_id])));
+            add(table.row(), -1);
+            overlay.replaced.add(change->tts_values, change->tts_isnull);
+        }
+        if (!DatumGetBool(change->tts_values[patch_keep])) return;
+        add(RowView::of(change, patch_prefix), 1);
+        overlay.added.add(row.values, row.nulls);
+    });
+    table.close();
+    return overlay;
+}
+
+Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
+                 const std::map<int, SourceOverlay>& overlays, bool careful) {
     const analyze::Analysis& analysis = request.rollup.analysis;
     const core::Plan& plan = analysis.plan.value();
     Machine machine(request.rollup, request.workspace, request.effect, request.parameters);
     machine.set_changes(changes);
+    for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
     core::Evaluation evaluation(plan, machine, {careful, request.only_groups});
     const core::Columns key =
         core::each(analysis.unique_key.value_or(std::vector<int>{}), [&](int i) { return plan.output[i]; });
@@ -92,7 +123,10 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     table.require_types(output.descriptor(), 0);
     // Updates in place can trip over each other in a user's unique index.
     Sink sink(table, request.workspace, output.descriptor(), analysis.unique_key && !careful);
-    output.each([&](TupleTableSlot* change) { sink.take(change); });
+    Sealed sealed(request.rollup, request.backlog.control);
+    output.each([&](TupleTableSlot* change) {
+        if (!sealed.holds(RowView::of(change))) sink.take(change);
+    });
     const pg::Rows patch = sink.finish();
     table.close();
     if (request.effect == Effect::write) apply(request.rollup.result, patch);
@@ -118,11 +152,19 @@ Advanced advance(const Advance& request) {
         pg::set("from_collapse_limit", "10");
     }
     try {
-        const auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
+        auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
+        std::map<int, SourceOverlay> overlays;
+        for (const UpstreamPatch& upstream : request.upstream) {
+            pg::Rows& own = changes[upstream.source];
+            if (own.store() == nullptr)
+                own = request.workspace.make(describe_changes(request.rollup.definition.captured[upstream.source]));
+            overlays[upstream.source] = take_in(upstream, request, own);
+        }
         for (const bool careful : {false, true}) {
             try {
                 pg::subtransaction([&] {
-                    pg::with_snapshot(GetActiveSnapshot(), [&] { result = attempt(request, changes, careful); });
+                    pg::with_snapshot(GetActiveSnapshot(),
+                                      [&] { result = attempt(request, changes, overlays, careful); });
                 });
                 break;
             } catch (const pg::Error& error) {

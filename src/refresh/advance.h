@@ -6,6 +6,13 @@
 
 namespace rollup::refresh {
 
+// What a refresh of a source that is a rollup would do to it.
+struct UpstreamPatch {
+    int source;
+    const catalog::StoredTable* table;
+    pg::Rows patch;
+};
+
 struct Advance {
     const catalog::Rollup& rollup;
     const Backlog& backlog;
@@ -13,6 +20,7 @@ struct Advance {
     Effect effect;
     std::vector<pg::Parameter> parameters;
     std::string only_groups{};
+    std::vector<UpstreamPatch> upstream{};
 };
 
 struct Advanced {

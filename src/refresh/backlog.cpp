@@ -75,6 +75,16 @@ core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog
     return workload;
 }
 
+TupleDesc describe_changes(const catalog::Captured& captured) {
+    const pg::OpenRelation table(captured.source.relation, AccessShareLock);
+    std::vector<pg::Column> columns = core::each(captured.attributes, [&](int number) {
+        return pg::Column{fmt::format("a{}", number), table.attribute(number)->atttypid,
+                          table.attribute(number)->attcollation};
+    });
+    columns.push_back({core::column::sign, INT4OID});
+    return pg::describe(columns);
+}
+
 std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
                                        pg::Workspace& workspace) {
     const catalog::Definition& definition = rollup.definition;
@@ -83,14 +93,10 @@ std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Back
     for (int source = 0; source < static_cast<int>(backlog.changes.size()); source++) {
         if (backlog.changes[source] == 0) continue;
         const pg::OpenRelation table(definition.captured[source].source.relation, AccessShareLock);
-        std::vector<pg::Column> columns;
-        capture::BatchColumns& layout = layouts[source];
-        for (const int number : definition.captured[source].attributes) {
-            layout.push_back(capture::batch_column(number, table.attribute(number)));
-            columns.push_back({fmt::format("a{}", number), layout.back().type, table.attribute(number)->attcollation});
-        }
-        columns.push_back({core::column::sign, INT4OID});
-        changes[source] = workspace.make(pg::describe(columns));
+        layouts[source] = core::each(definition.captured[source].attributes, [&](int number) {
+            return capture::batch_column(number, table.attribute(number));
+        });
+        changes[source] = workspace.make(describe_changes(definition.captured[source]));
     }
     if (changes.empty()) return changes;
     catalog::scan_delta(definition.delta, backlog.horizon, snapshot, false, [&](const catalog::DeltaRow& row) {

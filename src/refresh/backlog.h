@@ -31,6 +31,9 @@ Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot);
 // The sizes that the cost model goes by.
 core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog);
 
+// The columns of a source's changes: its captured attributes, then the sign.
+TupleDesc describe_changes(const catalog::Captured& captured);
+
 // The changes of each source that has any.
 std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
                                        pg::Workspace& workspace);

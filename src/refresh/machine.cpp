@@ -76,9 +76,26 @@ pg::Rows Machine::select(const std::string& query, pg::Planning planning) {
     return pg::run({query, planning, parameters_}, workspace_);
 }
 
-std::string Machine::source(int index) { return rollup_.sources.at(index).sql; }
+void Machine::overlay_source(int source, const SourceOverlay& overlay) {
+    core::Strings list{"ctid"};
+    core::Strings columns;
+    for (const auto& [number, name] : rollup_.sources.at(source).attributes) {
+        list.push_back(core::as(name, columns.emplace_back(fmt::format("a{}", number))));
+    }
+    source_overlays_[source] =
+        core::overlaid(core::nested(core::select(list, rollup_.sources.at(source).sql), "stored"), columns,
+                       publish(fmt::format("_replaced_{}_", source), overlay.replaced),
+                       publish(fmt::format("_added_{}_", source), overlay.added));
+}
 
-std::string Machine::attribute(int source, int number) { return rollup_.sources.at(source).attributes.at(number); }
+std::string Machine::source(int index) {
+    return source_overlays_.contains(index) ? source_overlays_.at(index) : rollup_.sources.at(index).sql;
+}
+
+std::string Machine::attribute(int source, int number) {
+    return source_overlays_.contains(source) ? fmt::format("a{}", number)
+                                             : rollup_.sources.at(source).attributes.at(number);
+}
 
 std::optional<core::Relation> Machine::source_changes(int index) {
     const auto found = changes_.find(index);

@@ -9,12 +9,19 @@ namespace rollup::refresh {
 
 enum class Effect { write, overlay };
 
+// Row ids that a source no longer has, and rows, laid out like its changes, that it has besides.
+struct SourceOverlay {
+    pg::Rows replaced;
+    pg::Rows added;
+};
+
 class Machine final : public core::Machine {
 public:
     Machine(const catalog::Rollup& rollup, pg::Workspace& workspace, Effect effect,
             std::span<const pg::Parameter> parameters);
 
     void set_changes(const std::map<int, pg::Rows>& changes);
+    void overlay_source(int source, const SourceOverlay& overlay);
     pg::Rows select(const std::string& query, pg::Planning planning);
 
     std::string source(int index) override;
@@ -35,6 +42,7 @@ private:
     std::span<const pg::Parameter> parameters_;
     std::map<int, core::Relation> changes_;
     std::map<core::NodeId, std::string> overlays_;
+    std::map<int, std::string> source_overlays_;
 };
 
 // The parameters that every statement of a plan has: now() for the new rows, and for the stored ones.

@@ -4,6 +4,8 @@
 #include "core/evaluation.h"
 #include "pg/spi.h"
 #include "refresh/advance.h"
+#include "refresh/progress.h"
+#include "refresh/sealed.h"
 #include "refresh/writer.h"
 
 namespace rollup::refresh {
@@ -14,11 +16,38 @@ bool is_empty(Oid relation) {
     return pg::call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM) == 0;
 }
 
+pg::Rows filtered(const pg::Rows& rows, pg::Workspace& workspace, const std::function<bool(TupleTableSlot*)>& keep) {
+    const pg::Rows kept = workspace.make(rows.descriptor());
+    rows.each([&](TupleTableSlot* row) {
+        if (keep(row)) kept.add(row->tts_values, row->tts_isnull);
+    });
+    return kept;
+}
+
+pg::Rows sparing_sealed(const pg::Rows& patch, const catalog::StoredTable& stored, Sealed& sealed,
+                        pg::Workspace& workspace) {
+    Table table(stored, AccessShareLock);
+    const pg::Rows kept = filtered(patch, workspace, [&](TupleTableSlot* row) {
+        if (row->tts_isnull[patch_row_id]) return true;
+        table.fetch(reinterpret_cast<ItemPointer>(DatumGetPointer(row->tts_values[patch_row_id])));
+        return !sealed.holds(table.row());
+    });
+    table.close();
+    return kept;
+}
+
 // Makes the table hold the query's rows. `key` is a unique key, as positions.
 int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& table, const std::string& query,
                    const std::optional<std::vector<int>>& key) {
     pg::Workspace workspace;
-    const pg::Rows rows = pg::run({query, pg::Planning::parallel, clock_parameters(0)}, workspace);
+    Progress::enter(Phase::running_query);
+    pg::Rows rows = pg::run({query, pg::Planning::parallel, clock_parameters(0)}, workspace);
+    Progress::enter(Phase::writing_rows);
+    // The stages go on following sealed groups. Only NAME is frozen.
+    Sealed sealed(rollup, std::nullopt);
+    const bool has_seals = &table == &rollup.result && sealed.possible();
+    if (has_seals)
+        rows = filtered(rows, workspace, [&](TupleTableSlot* row) { return !sealed.holds(RowView::of(row)); });
     int64 written = rows.size();
     if (is_empty(table.relation)) {
         insert_all(table, rows);
@@ -33,10 +62,11 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
             key ? std::optional(core::each(*key, [&](int i) { return columns[i]; })) : std::nullopt);
         pg::Rows patch;
         pg::without_forced_row_security([&] { patch = pg::run({sql, pg::Planning::once}, workspace); });
-        written = apply(table, patch);
+        written = apply(table, has_seals ? sparing_sealed(patch, table, sealed, workspace) : patch);
     }
     workspace.close();
     // An index is built much faster than it is filled row by row.
+    Progress::enter(Phase::building_indexes);
     catalog::ensure_indexes(table);
     // The next stage is planned right away, and needs to know what it joins.
     if (rollup.stages.size() > 1 && &table != &rollup.result && written > 0) {

@@ -5,15 +5,16 @@
 #include "catalog/lifecycle.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
+#include "pg/compat.h"
 #include "pg/nodes.h"
 #include "refresh/advance.h"
+#include "refresh/progress.h"
 #include "refresh/rebuild.h"
 
 namespace rollup::refresh {
 namespace {
 
 std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
-    catalog::lock_rollup(table);
     auto rollup = catalog::open_rollup(table);
     const analyze::Analysis& analysis = rollup->analysis;
     if (method == Method::incremental && !analysis.plan) {
@@ -38,14 +39,21 @@ class Refresh {
 public:
     Refresh(Oid table, Method method) : method_(method), rollup_(prepare(table, method)) {}
 
-    catalog::HistoryEntry run() {
+    // Under the active snapshot. One that was not asked for by name leaves no trace if it has nothing to do.
+    catalog::HistoryEntry run(bool asked_for) {
         entry_.started_at = GetCurrentTimestamp();
-        pg::call([] { CommandCounterIncrement(); });
-        Snapshot snapshot = pg::call([] { return RegisterSnapshot(GetTransactionSnapshot()); });
+        const Progress progress(rollup_->definition.table, entry_.started_at);
+        Progress::enter(Phase::reading_changes);
+        pg::see_own_writes();
+        Snapshot snapshot = pg::call([] { return RegisterSnapshot(GetActiveSnapshot()); });
         backlog_ = read_backlog(*rollup_, snapshot);
         control_ = backlog_.control.value_or(catalog::Control{});
         require_complete_snapshot();
         entry_.changes = backlog_.total();
+        if (!asked_for && !backlog_.pending() && !rollup_->analysis.survey.moves_alone() && control_.errors == 0) {
+            pg::call(UnregisterSnapshot, snapshot);
+            return entry_;
+        }
 
         pg::with_snapshot(snapshot, [&] {
             pg::see_own_writes();
@@ -127,6 +135,7 @@ private:
     }
 
     bool incrementally() {
+        Progress::enter(Phase::applying_changes);
         if (!rollup_->indexed) {
             catalog::ensure_indexes(*rollup_);
             reopen();
@@ -186,18 +195,44 @@ void require_captured(Oid delta, const std::vector<Oid>& tables, const char* act
               "Do it in a statement of its own."});
 }
 
-catalog::HistoryEntry refresh(Oid table, Method method) {
-    // A trigger on the table could otherwise start a second refresh inside the first.
+catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Method method) {
+    // A trigger on a table could otherwise start a second refresh inside the first.
     static auto& running = *new std::vector<Oid>;
-    if (core::holds(running, table)) {
-        pg::fail(ERRCODE_OBJECT_IN_USE,
-                 {fmt::format("rollup \"{}\" is already being refreshed by this session", pg::relation_name(table))});
+    const auto leave = [depth = running.size()](std::vector<Oid>* list) { list->resize(depth); };
+    const std::unique_ptr<std::vector<Oid>, decltype(leave)> on_return(&running, leave);
+    // Everyone locks in the order of the OIDs.
+    for (const auto& [table, definition] : pipeline.rollups) {
+        if (core::holds(running, table)) {
+            pg::fail(ERRCODE_OBJECT_IN_USE, {fmt::format("rollup \"{}\" is already being refreshed by this session",
+                                                         pg::relation_name(table))});
+        }
+        running.push_back(table);
+        catalog::lock_rollup(table);
     }
-    running.push_back(table);
-    const std::unique_ptr<std::vector<Oid>, void (*)(std::vector<Oid>*)> leave(&running,
-                                                                               [](auto* list) { list->pop_back(); });
+
     const pg::ScratchMemory scratch;
-    return Refresh(table, method).run();
+    std::vector<std::pair<Oid, Refresh>> steps;
+    for (const Oid table : pipeline.order()) {
+        if (table == target || pg::relation_facts(table))
+            steps.emplace_back(table, Refresh(table, table == target ? method : Method::automatic));
+    }
+    catalog::HistoryEntry result;
+    pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
+        for (auto& [table, step] : steps) {
+            const catalog::HistoryEntry entry = step.run(table == target);
+            if (table == target) result = entry;
+        }
+    });
+    return result;
+}
+
+void rebuild_under_active_snapshot(Oid table) { Refresh(table, Method::full).run(true); }
+
+catalog::HistoryEntry refresh(Oid table, Method method, bool upstream) {
+    const auto follow = [&](const catalog::Definition& above) {
+        return upstream && (catalog::follows_along(above) || pg::call(pg::owns_relation, above.table, GetUserId()));
+    };
+    return refresh(catalog::pipeline_of(catalog::get_definition(table), follow), table, method);
 }
 
 }  // namespace rollup::refresh

@@ -37,6 +37,8 @@ public:
     [[nodiscard]] std::vector<pg::Column> columns(const std::string& prefix = "") const;
     [[nodiscard]] const std::vector<int>& key() const { return key_; }  // as positions
 
+    [[nodiscard]] int position(int attribute) const;
+
     // Raises an error unless the columns from `first` on have the table's types.
     void require_types(TupleDesc rows, int first) const;
 
@@ -56,7 +58,6 @@ public:
 private:
     void begin_search();
     void load();
-    [[nodiscard]] int position(int attribute) const;
 
     const catalog::StoredTable& stored_;
     MemoryContext memory_ = CurrentMemoryContext;

@@ -19,7 +19,7 @@ Writer::Writer(Table& table) : table_(table) {
         }
         state_->es_opened_result_relations = list_make1(target_);
         ExecOpenIndices(target_, false);
-        EvalPlanQualInit(&recheck_, state_, nullptr, NIL, -1);
+        pg::init_recheck(&recheck_, state_);
         slot_ = ExecInitExtraTupleSlot(state_, RelationGetDescr(table.relation()), &TTSOpsVirtual);
         AfterTriggerBeginQuery();
         MemoryContextSwitchTo(outer);

@@ -23,6 +23,7 @@ CREATE TABLE rollup.control (
     errors integer NOT NULL DEFAULT 0,
     failed_at timestamptz,
     error text,
+    seals_changed_at timestamptz,
     refreshes bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE rollup.control IS 'internal: what is known about the stored rows of each rollup';

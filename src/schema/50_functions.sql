@@ -25,3 +25,37 @@ CREATE FUNCTION rollup.explain(query text) RETURNS TABLE (part text, strategy te
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_explain';
 COMMENT ON FUNCTION rollup.explain IS 'says how a rollup would keep each part of the query';
 
+CREATE FUNCTION rollup.seal(name regclass, predicate text)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_seal';
+COMMENT ON FUNCTION rollup.seal IS 'refreshes, then freezes every group that matches the predicate';
+
+CREATE FUNCTION rollup.unseal(name regclass, predicate text, force boolean = false)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_unseal';
+COMMENT ON FUNCTION rollup.unseal IS 'reopens the groups that match the predicate, and computes them again';
+
+CREATE FUNCTION rollup.is_sealed(name regclass, key jsonb) RETURNS boolean
+LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'rollup_is_sealed';
+COMMENT ON FUNCTION rollup.is_sealed IS 'says whether the group with this key is sealed';
+
+CREATE FUNCTION rollup.late(name regclass, predicate text = 'true') RETURNS TABLE (key jsonb, stored jsonb, actual jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_late';
+COMMENT ON FUNCTION rollup.late IS 'lists the sealed groups that differ from what the query gives today';
+
+CREATE FUNCTION rollup.drill(name regclass, key jsonb) RETURNS TABLE (source regclass, data jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_drill';
+COMMENT ON FUNCTION rollup.drill IS 'returns the source rows behind the groups with this key';
+
+CREATE FUNCTION rollup.trace(name regclass, row_id uuid) RETURNS TABLE (depth integer, source regclass, data jsonb)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_trace';
+COMMENT ON FUNCTION rollup.trace IS 'returns the rows behind a row id, down to the base tables';
+
+-- Stored queries and cron jobs name these two, so they must stay as they are.
+
+CREATE FUNCTION rollup.uuid(name jsonb) RETURNS uuid
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_uuid';
+COMMENT ON FUNCTION rollup.uuid IS 'the name-based UUID from which lineage makes its ids';
+
+CREATE FUNCTION rollup.scheduled_refresh(id text)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_scheduled_refresh';
+COMMENT ON FUNCTION rollup.scheduled_refresh IS 'what the pg_cron job of a rollup runs';
+

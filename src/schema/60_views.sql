@@ -25,5 +25,31 @@ LANGUAGE c STABLE STRICT ROWS 5 COST 1000 AS 'MODULE_PATHNAME', 'rollup_measures
 CREATE VIEW rollup.measures AS SELECT l.name, m.* FROM rollup.list() l, rollup.measures_of(l.name) m;
 COMMENT ON VIEW rollup.measures IS 'for each column of a rollup: how it is kept, and how it may be aggregated again';
 
-GRANT SELECT ON rollup.status, rollup.history, rollup.measures TO PUBLIC;
+CREATE FUNCTION rollup.dependencies_of(name regclass) RETURNS TABLE (source regclass, depth integer)
+LANGUAGE c STABLE STRICT ROWS 3 COST 1000 AS 'MODULE_PATHNAME', 'rollup_dependencies';
+
+CREATE VIEW rollup.dependencies AS SELECT l.name, d.* FROM rollup.list() l, rollup.dependencies_of(l.name) d;
+COMMENT ON VIEW rollup.dependencies IS 'the tables that each rollup reads, directly or through other rollups';
+
+CREATE FUNCTION rollup.seals_of(name regclass) RETURNS TABLE (predicate text, sealed_at timestamptz)
+LANGUAGE c STABLE STRICT ROWS 10 COST 1000 AS 'MODULE_PATHNAME', 'rollup_seals';
+
+CREATE VIEW rollup.seals AS SELECT l.name, s.* FROM rollup.list() l, rollup.seals_of(l.name) s;
+COMMENT ON VIEW rollup.seals IS 'the predicates for which groups of each rollup are frozen';
+
+-- src/refresh/progress.cpp writes these figures into the tag of a lock. Others cannot yet see a rollup that is being
+-- created, so its name shows as a number.
+CREATE VIEW rollup.progress WITH (security_barrier) AS
+SELECT k.classid::regclass AS name, k.pid,
+       rollup.to_time((k.objid::bigint * 1000 + k.objsubid % 1000) * 1000) AS started_at,
+       (ARRAY['reading changes', 'applying changes', 'running the query', 'writing rows',
+              'building indexes'])[k.objsubid / 1000 + 1] AS phase
+FROM pg_locks k
+WHERE k.locktype = 'userlock' AND k.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+  AND (k.classid IN (SELECT name FROM rollup.list()) OR pg_has_role('pg_monitor', 'USAGE')
+       OR pg_has_role((SELECT usesysid FROM pg_stat_get_activity(k.pid)), 'USAGE'));
+COMMENT ON VIEW rollup.progress IS 'the refreshes that are running, and the phase of each';
+
+GRANT SELECT ON rollup.status, rollup.history, rollup.measures, rollup.dependencies, rollup.seals, rollup.progress
+TO PUBLIC;
 

@@ -10,6 +10,16 @@
     X(refresh)                 \
     X(drop)                    \
     X(verify)                  \
+    X(scheduled_refresh)       \
+    X(seal)                    \
+    X(unseal)                  \
+    X(is_sealed)               \
+    X(late)                    \
+    X(seals)                   \
+    X(drill)                   \
+    X(trace)                   \
+    X(uuid)                    \
+    X(dependencies)            \
     X(explain)                 \
     X(list)                    \
     X(status)                  \

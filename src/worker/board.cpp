@@ -97,4 +97,19 @@ void post(Oid database, Oid table, bool urgent) {
     if (job != nullptr && job->worker < 0) BoardAccess::wake(database);
 }
 
+void post_read(Oid table) {
+    {
+        const BoardAccess reading(LW_SHARED);
+        const Job* job = BoardAccess::find(MyDatabaseId, table);
+        if (job != nullptr && job->was_read) return;
+    }
+    const BoardAccess writing;
+    BoardAccess::want(MyDatabaseId, table, false);
+    if (Job* job = BoardAccess::find(MyDatabaseId, table)) {
+        job->was_read = true;
+        if (job->parked) job->not_before = 0;
+        BoardAccess::wake(MyDatabaseId);
+    }
+}
+
 }  // namespace rollup::worker

@@ -18,6 +18,8 @@ struct Job {
     int worker;   // its slot, or -1
     TimestampTz not_before;
     TimestampTz alarm;  // when to look even if it is not wanted, or 0
+    bool was_read = false;
+    bool parked = false;  // it rests because writes are of no interest, which a read cuts short
 
     [[nodiscard]] bool waits() const { return (wanted || alarm != 0) && worker < 0; }
     [[nodiscard]] TimestampTz due() const { return wanted ? not_before : std::max(not_before, alarm); }
@@ -66,5 +68,6 @@ public:
 
 // Asks for a rollup, or a database, to be looked at. It is cheap when that is already asked for.
 void post(Oid database, Oid table, bool urgent);
+void post_read(Oid table);
 
 }  // namespace rollup::worker

@@ -45,7 +45,7 @@ void vacuum_if_due(Oid delta, int64 batches) {
 
 class Visit {
 public:
-    explicit Visit(Oid table) : table_(table) {}
+    Visit(Oid table, bool was_read) : table_(table), was_read_(was_read) {}
 
     Outcome run() {
         const auto failure = in_transaction([&] { refresh_if_due(); });
@@ -55,7 +55,7 @@ public:
             return {after(GetCurrentTimestamp(), while_locked), true, true};
         }
         if (!outcome_.refreshed) return outcome_;
-        vacuum_if_due(delta_, batches_);
+        for (const auto& [delta, batches] : batches_) vacuum_if_due(delta, batches);
         outcome_.not_before = after(GetCurrentTimestamp(), core::rest_after(spent));
         return outcome_;
     }
@@ -63,14 +63,20 @@ public:
 private:
     void wait(std::chrono::microseconds delay, bool again) { outcome_ = {after(started_, delay), again}; }
 
+    [[nodiscard]] std::optional<TimestampTz> due(core::Situation situation) const {
+        situation.was_read = was_read_;
+        const auto time = core::next_refresh(situation);
+        return time ? std::optional(catalog::to_timestamp(*time)) : std::nullopt;
+    }
+
     // Looks at the control row alone, so that a rollup that cannot even be planned backs off too.
     bool is_too_early(const catalog::Definition& definition) {
         refresh::Backlog assumed;
         assumed.control = catalog::read_control(table_, GetActiveSnapshot());
         assumed.batches = 1;
-        const auto due = core::next_refresh(assumed.situation(definition));
-        if (!due) wait(while_not_scheduled, false);
-        if (due && catalog::to_timestamp(*due) > started_) outcome_ = {catalog::to_timestamp(*due), true};
+        const auto time = due(assumed.situation(definition));
+        if (!time) outcome_ = {.not_before = after(started_, while_not_scheduled), .parked = true};
+        if (time && *time > started_) outcome_ = {*time, true};
         return outcome_.not_before != 0;
     }
 
@@ -78,25 +84,32 @@ private:
         const auto definition = catalog::find_definition(table_);
         if (!definition || is_too_early(*definition)) return;
         name_ = pg::relation_sql(table_);
-        if (!catalog::try_lock_rollup(table_)) return wait(while_locked, true);
-        if (!pg::relation_facts(table_)) return;
-        const auto rollup = catalog::open_rollup(table_);
-        const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot());
-        // A restore makes triggers and indexes last, and a table's guard only after its rows.
-        if ((!backlog.control && (!rollup->defect.empty() || !rollup->indexed)) || rollup->guard_disabled)
-            return wait(while_restoring, true);
-        const auto due = core::next_refresh(backlog.situation(rollup->definition));
-        if (!due) return;
-        outcome_.again = rollup->definition.moves_alone;
-        if (catalog::to_timestamp(*due) > GetCurrentTimestamp()) {
-            outcome_ = {0, false, false, catalog::to_timestamp(*due)};
+        const catalog::Pipeline pipeline = catalog::pipeline_of(*definition, catalog::follows_along);
+        core::Situation situation;
+        bool pending = false;
+        bool moves_alone = false;
+        for (const auto& [table, member] : pipeline.rollups) {
+            if (!catalog::try_lock_rollup(table) || !pg::relation_facts(table)) return wait(while_locked, true);
+            const auto rollup = catalog::open_rollup(table);
+            const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot());
+            // A restore makes triggers and indexes last, and a table's guard only after its rows.
+            if ((!backlog.control && (!rollup->defect.empty() || !rollup->indexed)) || rollup->guard_disabled)
+                return wait(while_restoring, true);
+            if (table == table_) situation = backlog.situation(rollup->definition);
+            pending = pending || backlog.pending();
+            moves_alone = moves_alone || rollup->definition.moves_alone;
+            batches_[member.delta] = backlog.batches;
+        }
+        situation.pending = pending;
+        situation.moves_alone = moves_alone;
+        const auto time = due(situation);
+        if (!time || *time > GetCurrentTimestamp()) {
+            outcome_.alarm = time.value_or(0);
             return;
         }
         pg::call(pgstat_report_activity, STATE_RUNNING, ("refresh of rollup " + name_).c_str());
-        refresh::refresh(table_, refresh::Method::automatic);
-        outcome_.refreshed = true;
-        delta_ = definition->delta;
-        batches_ = backlog.batches;
+        refresh::refresh(pipeline, table_, refresh::Method::automatic);
+        outcome_ = {.again = moves_alone && situation.policy.kind != core::Policy::lazy, .refreshed = true};
     }
 
     void record(const std::string& failure, core::Duration spent) const {
@@ -109,16 +122,16 @@ private:
     }
 
     Oid table_;
+    bool was_read_;
     TimestampTz started_ = GetCurrentTimestamp();
     std::string name_;
     Outcome outcome_;
-    Oid delta_ = InvalidOid;
-    int64 batches_ = 0;
+    std::map<Oid, int64> batches_;  // for each delta table
 };
 
 }  // namespace
 
-Outcome visit(Oid table) { return Visit(table).run(); }
+Outcome visit(Oid table, bool was_read) { return Visit(table, was_read).run(); }
 
 Outcome sweep(bool thorough) {
     std::vector<catalog::Definition> rollups;
@@ -126,12 +139,16 @@ Outcome sweep(bool thorough) {
         if (pg::find_schema(catalog::data_schema) != InvalidOid) rollups = catalog::all_definitions();
     });
     for (const catalog::Definition& rollup : rollups) {
-        if (rollup.options.paused || !rollup.options.policy.needs_worker()) continue;
+        if (rollup.options.paused || !rollup.options.policy.uses_worker()) continue;
         bool wanted = true;
         if (!thorough) {
             in_transaction([&] {
-                wanted = core::next_refresh(refresh::read_backlog(rollup, GetActiveSnapshot()).situation(rollup))
-                             .has_value();
+                wanted = std::ranges::any_of(
+                    catalog::pipeline_of(rollup, catalog::follows_along).rollups, [](const auto& member) {
+                        const core::Situation situation =
+                            refresh::read_backlog(member.second, GetActiveSnapshot()).situation(member.second);
+                        return situation.pending || situation.moves_alone || situation.errors > 0;
+                    });
             });
         }
         if (wanted) post(MyDatabaseId, rollup.table, false);

@@ -10,10 +10,11 @@ struct Outcome {
     bool again = false;          // even if nobody asks for it
     bool refreshed = false;
     TimestampTz alarm = 0;  // when to come back unasked, though a write may ask for it earlier
+    bool parked = false;
 };
 
 // Refreshes the rollup if its policy says so, and records a failure.
-Outcome visit(Oid table);
+Outcome visit(Oid table, bool was_read);
 
 // Posts a job for each rollup that may need one.
 Outcome sweep(bool thorough);

@@ -34,7 +34,8 @@ public:
             if (std::exchange(ConfigReloadPending, 0) != 0) pg::call(ProcessConfigFile, PGC_SIGHUP);
             TimestampTz wake_at = stay_until_;
             if (const std::optional<Job> job = claim(wake_at)) {
-                const Outcome outcome = job->table == InvalidOid ? sweep(job->urgent) : visit(job->table);
+                const Outcome outcome =
+                    job->table == InvalidOid ? sweep(job->urgent) : visit(job->table, job->was_read);
                 if (outcome.refreshed) stay_until_ = after(GetCurrentTimestamp(), linger);
                 if (finish(*job, outcome)) return;
             } else if (GetCurrentTimestamp() >= stay_until_ || BoardAccess(LW_SHARED)->crowded) {
@@ -79,7 +80,9 @@ private:
             job->worker = -1;
             job->wanted = job->wanted || outcome.again;
             job->alarm = outcome.alarm;
-            job->not_before = job->urgent ? 0 : outcome.not_before;
+            job->was_read = job->was_read || (claimed.was_read && outcome.again);
+            job->parked = outcome.parked;
+            job->not_before = job->urgent || (job->parked && job->was_read) ? 0 : outcome.not_before;
         }
         return board->crowded && outcome.refreshed;
     }

@@ -1,0 +1,141 @@
+// rollup.create.
+#include "analyze/lineage.h"
+#include "analyze/measures.h"
+#include "api/entry.h"
+#include "api/input.h"
+#include "catalog/announce.h"
+#include "catalog/cron.h"
+#include "catalog/lifecycle.h"
+#include "catalog/replace.h"
+#include "catalog/rights.h"
+#include "catalog/triggers.h"
+#include "refresh/refresh.h"
+
+namespace rollup::api {
+namespace {
+
+// Before anything is made, so that bad input is refused quickly and without locking out writers.
+analyze::Analysis check_query(Query* query, Oid owner) {
+    analyze::Analysis analysis = analyze::analyze(query);
+    catalog::require_read_rights(analysis.survey, owner);
+    catalog::require_trigger_rights(analysis.survey, owner);
+    for (const analyze::Source& source : analysis.survey.sources) {
+        refresh::require_captured(InvalidOid, catalog::members(source, AccessShareLock), "create");
+    }
+    return analysis;
+}
+
+// A column that an upstream rollup only passes on is judged where it was computed.
+void warn_unless_additive(const std::string& function, Oid table, int attribute) {
+    const auto upstream = catalog::find_definition(table);
+    if (!upstream) return;
+    const std::vector<int> attributes = pg::OpenRelation(table, AccessShareLock).attributes();
+    const auto position = std::ranges::find(attributes, attribute) - attributes.begin();
+    const auto names =
+        core::each(attributes, [&](int number) { return pg::quote_name(pg::column_name(table, number)); });
+    const Query* query = pg::view_query(upstream->query);
+    catalog::require_same_columns(*upstream);
+    const analyze::OutputFacts facts = analyze::describe_outputs(query, names).at(position);
+    if (!facts.is_measure) {
+        const auto* target = list_nth_node(TargetEntry, query->targetList, static_cast<int>(position));
+        return warn_unless_additive(function, target->resorigtbl, target->resorigcol);
+    }
+    if (facts.additive) return;
+    pg::report(WARNING,
+               {fmt::format("column {} of rollup \"{}\" is not additive", names[position], pg::relation_name(table)),
+                fmt::format("{}({}) over its rows is not what the measure would be for the coarser group.", function,
+                            names[position]),
+                !facts.reroll.empty()
+                    ? "Use " + facts.reroll + " instead."
+                    : "Compute it from the source, or keep parts that combine: a sum and a count for an average, "
+                      "an hll sketch for a distinct count, a tdigest for a percentile."});
+}
+
+void tell_about(const analyze::Analysis& analysis, const Query* query, const std::string& name) {
+    if (!analysis.plan) {
+        pg::report(NOTICE, {fmt::format("rollup \"{}\" will be refreshed in full: {}", name, analysis.why_full),
+                            "A refresh runs the whole query, and writes only the rows that differ."});
+    }
+    if (analysis.remembers()) {
+        pg::report(NOTICE,
+                   {fmt::format("rollup \"{}\" calls a volatile function", name),
+                    "It is called once for each new or changed row, and the result is kept until a full refresh."});
+    }
+    for (const auto& [function, table, attribute] : analyze::summed_columns(query))
+        warn_unless_additive(function, table, attribute);
+}
+
+void fill(Oid table, bool populate) {
+    if (populate && !IsolationUsesXactSnapshot()) {
+        refresh::refresh(table, refresh::Method::automatic, true);
+        return;
+    }
+    catalog::ensure_indexes(*catalog::open_rollup(table));
+    if (!populate) return;
+    pg::report(NOTICE, {fmt::format("rollup \"{}\" is unpopulated until its first refresh", pg::relation_name(table)),
+                        "This transaction's snapshot may miss changes that were made before capture began."});
+}
+
+Query* read_query(const std::string& text, const catalog::Options& options) {
+    Query* query = nullptr;
+    pg::with_settings(options.settings, [&] { query = parse_query(text); });
+    if (options.lineage.empty()) return query;
+    return catalog::parse_select(analyze::with_lineage(query, options.lineage, [](Oid table) {
+        const auto upstream = catalog::find_definition(table);
+        return upstream && !upstream->options.lineage.empty();
+    }));
+}
+
+std::optional<catalog::Definition> to_replace(const NewName& name) {
+    const Oid table = pg::find_relation(name.schema, name.name);
+    if (table == InvalidOid) return std::nullopt;
+    catalog::require_owner(catalog::get_definition(table).table);
+    catalog::lock_rollup(table);
+    catalog::require_current_control(table);
+    return catalog::get_definition(table);
+}
+
+bool is_populated(Oid table) {
+    const auto control = catalog::read_control(table, GetActiveSnapshot());
+    return !control || control->refreshed_at;
+}
+
+}  // namespace
+}  // namespace rollup::api
+
+using namespace rollup;
+using namespace rollup::api;
+
+ROLLUP_FUNCTION(create) {
+    require_writable("rollup.create()");
+    const Arguments arguments(fcinfo);
+    const NewName name = parse_name(arguments.text(0, "name"));
+    const auto existing = arguments.flag(5, "replace") ? to_replace(name) : std::nullopt;
+    catalog::Options options = existing ? existing->options : catalog::Options();
+    if (!existing) options.settings = catalog::current_settings();
+    if (!arguments.flag(6, "lineage")) {
+        options.lineage.clear();
+    } else if (options.lineage.empty()) {
+        options.lineage = name.name;
+    }
+    Query* query = read_query(arguments.text(1, "query"), options);
+    set_capture(options, arguments.word(3, "capture"));
+    set_refresh(options, arguments.word(2, "refresh"));
+    const bool populate = arguments.flag(4, "populate");
+    if (!existing) require_free(name);
+    const analyze::Analysis analysis = check_query(query, existing ? existing->owner : GetUserId());
+
+    Oid table = existing ? existing->table : InvalidOid;
+    bool is_new = true;
+    if (existing) {
+        pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }),
+                          [&] { is_new = catalog::replace_query(table, query, options.lineage); });
+        options.version = catalog::get_definition(table).options.version;
+        catalog::set_options(table, options);
+    } else {
+        table = catalog::create_rollup(name.schema, name.name, query, std::move(options));
+    }
+    if (is_new) tell_about(analysis, query, name.name);
+    if (is_new || !is_populated(table)) fill(table, populate);
+    return ObjectIdGetDatum(table);
+}

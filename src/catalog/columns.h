@@ -1,0 +1,15 @@
+// Brings the columns of NAME and NAME_live in line with a new query.
+#pragma once
+
+#include "catalog/relations.h"
+
+namespace rollup::catalog {
+
+// `sealed_rows` is a FROM item for the rows whose values must survive, or empty.
+void change_columns(const Definition& rollup, const ColumnSpecs& wanted, const std::string& sealed_rows);
+
+// Points the view at the rollup's foreign table. A view cannot lose or retype a column, so a new one may take its
+// place, with its grants and dependent views. Then the old one is returned, for the caller to drop.
+Oid change_live_view(Definition& rollup, const ColumnSpecs& before, const ColumnSpecs& wanted);
+
+}  // namespace rollup::catalog

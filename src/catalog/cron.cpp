@@ -1,0 +1,55 @@
+#include "catalog/cron.h"
+
+#include "pg/catalog.h"
+#include "pg/spi.h"
+
+namespace rollup::catalog {
+namespace {
+
+bool has_cron() { return pg::call(get_extension_oid, "pg_cron", true) != InvalidOid; }
+
+// The job names the rollup by its prefix, which outlasts both a rename and a restore.
+std::string job_name(const Definition& rollup) { return rollup.hidden_name("refresh"); }
+
+}  // namespace
+
+void require_cron(const std::string& line) {
+    if (has_cron()) return;
+    const char* home = pg::call(GetConfigOption, "cron.database_name", true, false);
+    const std::string here = pg::call(get_database_name, MyDatabaseId);
+    std::string hint = "Run CREATE EXTENSION pg_cron.";
+    if (home == nullptr) {
+        hint = fmt::format(
+            "Install pg_cron, add it to shared_preload_libraries, set cron.database_name = {}, restart the server "
+            "and run CREATE EXTENSION pg_cron. Or use an interval such as '5 minutes'.",
+            pg::quote_text(here));
+    } else if (here != home) {
+        hint = fmt::format(
+            "pg_cron lives in database {}. Use refresh => 'manual' here, and there run: "
+            "SELECT cron.schedule_in_database('a name for the job', {}, $$SELECT rollup.refresh('the rollup')$$, {});",
+            pg::quote_name(home), pg::quote_text(line), pg::quote_text(here));
+    }
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             {"a cron line needs the extension pg_cron in this database", "", hint});
+}
+
+void sync_cron_job(const Definition& rollup) {
+    if (rollup.options.policy.kind != core::Policy::cron) return remove_cron_job(rollup);
+    // The job runs as whoever schedules it.
+    pg::as_role(rollup.owner, {}, [&] {
+        pg::execute(
+            fmt::format("SELECT cron.schedule({}, {}, {})", pg::quote_text(job_name(rollup)),
+                        pg::quote_text(rollup.options.refresh),
+                        pg::quote_text("SELECT rollup.scheduled_refresh(" + pg::quote_text(rollup.prefix) + ")")));
+    });
+}
+
+void remove_cron_job(const Definition& rollup) {
+    if (!has_cron()) return;
+    pg::as_superuser([&] {
+        pg::execute_prepared("DELETE FROM cron.job WHERE jobname = $1 AND database = current_database()",
+                             {job_name(rollup)});
+    });
+}
+
+}  // namespace rollup::catalog

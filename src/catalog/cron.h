@@ -1,0 +1,15 @@
+// The pg_cron job of a rollup whose policy is a cron line.
+#pragma once
+
+#include "catalog/definition.h"
+
+namespace rollup::catalog {
+
+// Raises an error that says what to do, unless this database can schedule jobs.
+void require_cron(const std::string& line);
+
+// Creates, changes or removes the job, as the policy says.
+void sync_cron_job(const Definition& rollup);
+void remove_cron_job(const Definition& rollup);
+
+}  // namespace rollup::catalog

@@ -1,0 +1,113 @@
+#include "catalog/replace.h"
+
+#include "analyze/editing.h"
+#include "analyze/measures.h"
+#include "catalog/columns.h"
+#include "catalog/lifecycle.h"
+#include "catalog/pipeline.h"
+#include "catalog/seals.h"
+#include "pg/nodes.h"
+#include "pg/spi.h"
+
+namespace rollup::catalog {
+namespace {
+
+core::Strings names_of(const ColumnSpecs& columns) {
+    return core::each(columns, [](const ColumnSpec& column) { return column.name; });
+}
+
+// Columns match by name, and new ones go last.
+Query* in_order_of(Query* query, const ColumnSpecs& stored) {
+    const core::Strings given = names_of(columns_of(query));
+    core::Strings order = names_of(stored);
+    std::erase_if(order, [&](const std::string& name) { return !core::holds(given, name); });
+    for (const std::string& name : given) {
+        if (std::ranges::count(given, name) > 1)
+            pg::fail(ERRCODE_DUPLICATE_COLUMN, {fmt::format("column \"{}\" specified more than once", name)});
+        if (!core::holds(order, name)) order.push_back(name);
+    }
+    return order == given ? query
+                          : parse_select(core::select(core::each(order, pg::quote_name),
+                                                      core::nested(analyze::query_sql(query), "query")));
+}
+
+void require_no_cycle(const Definition& rollup, const Query* query) {
+    Definition changed = rollup;
+    changed.captured = core::each(analyze::survey(query).sources, [](const analyze::Source& source) {
+        return Captured{source, {}};
+    });
+    static_cast<void>(pipeline_of(changed).order());
+}
+
+void require_same_keys(const Definition& rollup, const Query* before, const Query* after) {
+    if (pg::call(equal, analyze::key_signature(before), analyze::key_signature(after))) return;
+    pg::fail(
+        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        {fmt::format("cannot change the keys of rollup \"{}\", which has seals", pg::relation_name(rollup.table)),
+         "Its sealed rows could not be grouped by other keys.", "Create a second rollup, or unseal this one first."});
+}
+
+// The stored query, with the names that NAME's columns have today.
+Query* present_query(const Definition& rollup, const ColumnSpecs& stored) {
+    Query* query = pg::view_query(rollup.query);
+    for (TargetEntry* target : pg::items<TargetEntry>(query->targetList)) {
+        if (!target->resjunk) target->resname = pg::call(pstrdup, stored.at(target->resno - 1).name.c_str());
+    }
+    return query;
+}
+
+// Both go through text, which takes out what differs between a view's query and a statement's.
+bool is_same(Query* a, Query* b) {
+    return analyze::is_same_query(parse_select(analyze::query_sql(a)), parse_select(analyze::query_sql(b)));
+}
+
+void set_aside(Oid relation) {
+    own_ddl([&] {
+        pg::execute(fmt::format("ALTER TABLE {} RENAME TO rollup_old_{}", pg::relation_sql(relation), relation));
+    });
+}
+
+}  // namespace
+
+bool replace_query(Oid table, Query* query, const std::string& lineage) {
+    const Definition old = get_definition(table);
+    require_same_columns(old);
+    const ColumnSpecs stored = columns_of(table);
+    query = in_order_of(query, stored);
+    Query* present = present_query(old, stored);
+    if (lineage == old.options.lineage && is_same(present, query)) return false;
+    require_no_cycle(old, query);
+    const std::vector<Seal> seals = read_seals(old, find_seals_table(old));
+    if (!seals.empty()) require_same_keys(old, present, query);
+
+    // In the order in which writers and readers take them.
+    lock_sources(old, false);
+    pg::call(LockRelationOid, old.live, AccessExclusiveLock);
+    const ColumnSpecs wanted = columns_of(query);
+    const std::string sealed_rows =
+        seals.empty() ? "" : rows_where(*open_rollup(table), "ONLY " + pg::relation_sql(table), any_seal(seals));
+    change_columns(old, wanted, sealed_rows);
+
+    // A new delta table makes every earlier snapshot's control row stale, and no batch for the old query is left.
+    Definition rollup = old;
+    std::vector<Oid> leftovers = hidden_relations(old.hidden_name("stage_"));
+    for (const Oid part : {old.query, old.scan, old.delta}) set_aside(leftovers.emplace_back(part));
+    make_hidden_parts(rollup, query);
+    if (const Oid replaced = change_live_view(rollup, stored, wanted); replaced != InvalidOid)
+        leftovers.push_back(replaced);
+    rollup.captured.clear();
+    rollup.options.lineage = lineage;
+    rollup.options.version++;
+    write_definition(rollup);
+    drop_relations(leftovers, DROP_RESTRICT);
+
+    const auto fresh = open_rollup(table);
+    std::vector<IndexKey> keys = fresh->result.other_keys;
+    keys.push_back(fresh->result.key);
+    drop_other_indexes(table, keys);
+    install(*fresh, fmt::format("the query was replaced by version {}", rollup.options.version));
+    release_sources(old.captured);
+    return true;
+}
+
+}  // namespace rollup::catalog

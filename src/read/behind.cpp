@@ -1,0 +1,125 @@
+#include "read/behind.h"
+
+#include "analyze/builder.h"
+#include "analyze/provenance.h"
+
+namespace rollup::read {
+namespace {
+
+Datum copy_of(Datum value, Oid type, MemoryContext memory) {
+    return pg::call_in(memory, [&] { return datumCopy(value, get_typbyval(type), get_typlen(type)); });
+}
+
+std::vector<pg::Parameter> one_row(const std::string& query, std::span<const pg::Parameter> parameters) {
+    MemoryContext memory = CurrentMemoryContext;
+    pg::Workspace workspace;
+    std::vector<pg::Parameter> values;
+    pg::run({query, pg::Planning::cached, parameters}, workspace).each([&](TupleTableSlot* row) {
+        for (int i = 0; i < row->tts_nvalid; i++) {
+            const Oid type = TupleDescAttr(row->tts_tupleDescriptor, i)->atttypid;
+            values.push_back(
+                {type, row->tts_isnull[i] ? 0 : copy_of(row->tts_values[i], type, memory), row->tts_isnull[i]});
+        }
+    });
+    workspace.close();
+    return values;
+}
+
+pg::Rows find_ids(const catalog::Rollup& rollup, const KeyValues& key, pg::Workspace& workspace) {
+    analyze::Provenance provenance(pg::view_query(rollup.definition.query));
+    std::vector<pg::Parameter> parameters;
+    core::Strings conditions;
+    for (const auto& [position, value] : key) {
+        const std::string column = core::name(position);
+        if (value.is_null) {
+            conditions.push_back(column + " IS NOT DISTINCT FROM NULL");
+            continue;
+        }
+        parameters.push_back(value);
+        const std::string given = fmt::format("${}", parameters.size());
+        const std::string equals = analyze::Builder::describe(value.type, InvalidOid).equals;
+        conditions.push_back(equals.empty() ? fmt::format("to_jsonb({}) = to_jsonb({})", column, given)
+                                            : fmt::format("{} {} {}", column, equals, given));
+        std::optional<analyze::Provenance::Range> range;
+        analyze::with_deparse_settings([&, at = position] { range = provenance.range_of(at, given); });
+        if (!range) continue;
+        const std::vector<pg::Parameter> bounds = one_row(core::select({range->low, range->high}, ""), parameters);
+        analyze::Provenance::narrow(*range, static_cast<int>(parameters.size()) + 1, bounds[0].type, bounds[1].type);
+        parameters.insert(parameters.end(), bounds.begin(), bounds.end());
+    }
+    core::Strings aliases;
+    while (aliases.size() < rollup.result.names.size()) aliases.push_back(core::name(static_cast<int>(aliases.size())));
+    aliases.emplace_back(analyze::behind_column);
+    const std::string rows = core::nested(provenance.sql(), "query") + " (" + core::commas(aliases) + ")";
+    const std::string ids =
+        core::select({"DISTINCT string_to_table(_behind, ' ') AS id"}, rows, core::all_of(conditions));
+    return pg::run({core::select({"split_part(id, '/', 1)::oid AS member", "split_part(id, '/', 2)::tid AS place"},
+                                 core::nested(ids, "ids"), "id <> ''"),
+                    pg::Planning::once, parameters},
+                   workspace);
+}
+
+}  // namespace
+
+KeyValues parse_key(const catalog::Rollup& rollup, Datum object, const std::vector<int>& wanted) {
+    Jsonb* given = pg::call([&] { return DatumGetJsonbP(object); });
+    if (!JB_ROOT_IS_OBJECT(given)) {
+        pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+                 {"the key must be a JSON object", "", "Map column names to values, as to_jsonb() does for a row."});
+    }
+    const catalog::ColumnSpecs columns = catalog::columns_of(rollup.definition.table);
+    std::vector<int> positions;
+    JsonbIterator* iterator = pg::call(JsonbIteratorInit, &given->root);
+    JsonbValue item;
+    while (const JsonbIteratorToken token = pg::call(JsonbIteratorNext, &iterator, &item, true)) {
+        if (token != WJB_KEY) continue;
+        const std::string name(item.val.string.val, item.val.string.len);
+        const int position =
+            static_cast<int>(std::ranges::find(columns, name, &catalog::ColumnSpec::name) - columns.begin());
+        if (position == static_cast<int>(columns.size())) {
+            pg::fail(ERRCODE_UNDEFINED_COLUMN,
+                     {fmt::format("rollup \"{}\" has no column \"{}\"", rollup.name(), name), "",
+                      "Its keys are: " + core::commas(core::each(rollup.keys, [&](int i) { return columns[i].name; })) +
+                          "."});
+        }
+        if (core::holds(wanted, position)) positions.push_back(position);
+    }
+    KeyValues values;
+    if (positions.empty()) return values;
+    const core::Strings fields = core::each(positions, [&](int i) {
+        return rollup.result.names[i] + " " + pg::type_sql(pg::call(getBaseType, columns[i].type));
+    });
+    const std::array parameters{pg::Parameter{JSONBOID, object, false}};
+    catalog::as_owner(rollup.definition, [&] {
+        const auto row = one_row("SELECT * FROM jsonb_to_record($1) key (" + core::commas(fields) + ")", parameters);
+        for (size_t i = 0; i < positions.size(); i++) values[positions[i]] = row[i];
+    });
+    return values;
+}
+
+void rows_behind(const catalog::Rollup& rollup, const KeyValues& key,
+                 const std::function<void(const SourceRow&)>& visit) {
+    pg::Workspace workspace;
+    catalog::as_owner(rollup.definition, [&] { workspace.publish("_ids_", find_ids(rollup, key, workspace)); });
+    std::set<std::string> seen;  // a row of a partition may belong to two sources
+    for (const auto& [source, attributes] : rollup.analysis.survey.reads) {
+        if (core::holds(rollup.analysis.survey.views, source)) continue;
+        pg::Rows rows;
+        pg::as_role(GetUserId(), {}, [&, table = source] {
+            rows = pg::run(
+                {"SELECT concat(source.tableoid, source.ctid), to_jsonb(source.*) FROM " + pg::relation_sql(table) +
+                     " source WHERE source.ctid = ANY (ARRAY(SELECT place FROM _ids_)) AND (source.tableoid, "
+                     "source.ctid) IN (TABLE _ids_)",
+                 pg::Planning::once},
+                workspace);
+        });
+        rows.each([&, table = source](TupleTableSlot* row) {
+            const std::string id = pg::to_string(row->tts_values[0]);
+            if (rollup.analysis.survey.sources.size() == 1 || seen.insert(id).second)
+                visit({table, id, row->tts_values[1]});
+        });
+    }
+    workspace.close();
+}
+
+}  // namespace rollup::read

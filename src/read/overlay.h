@@ -1,0 +1,36 @@
+// What a refresh would do to a rollup and to those that it reads, worked out under the active snapshot without writing.
+#pragma once
+
+#include "catalog/rollup.h"
+#include "pg/select.h"
+
+namespace rollup::read {
+
+class Overlay {
+public:
+    explicit Overlay(MemoryContext memory) : memory_(memory) {}
+
+    // The patch to NAME, or nothing if only the query itself can tell. `only_groups` may leave other groups out of it,
+    // and `values` are its parameters.
+    std::optional<pg::Rows> patch(const catalog::Rollup& rollup, const std::string& only_groups,
+                                  std::span<const pg::Parameter> values);
+
+    void close();
+
+private:
+    struct Upstream {
+        std::shared_ptr<const catalog::Rollup> rollup;
+        std::optional<pg::Rows> patch;
+    };
+    const Upstream& upstream(Oid table);
+    pg::Workspace& new_workspace();
+
+    MemoryContext memory_;
+    std::list<pg::Workspace> workspaces_;  // one for each rollup, since their plans use the same names
+    std::map<Oid, Upstream> upstream_;
+};
+
+// Makes a query read the live rows of the rollups that this one reads, in place of their stored ones.
+std::function<void(Query*)> looking_through(const catalog::Rollup& rollup);
+
+}  // namespace rollup::read

@@ -1,0 +1,35 @@
+#include "refresh/on_commit.h"
+
+#include "catalog/announce.h"
+#include "refresh/refresh.h"
+
+namespace rollup::refresh {
+
+void refresh_on_commit() {
+    // An older snapshot could not see what other writers have applied. The worker has been told, and will do it.
+    if (IsolationUsesXactSnapshot()) return;
+    std::vector<Oid> tables;
+    for (const catalog::Announcement& announced : catalog::announcements()) {
+        if (announced.on_commit) tables.push_back(announced.table);
+    }
+    if (tables.empty()) return;
+
+    pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
+        catalog::Pipeline pipeline;
+        std::erase_if(tables, [&](Oid table) {
+            const auto rollup = catalog::find_definition(table);
+            const auto control = catalog::read_control(table, GetActiveSnapshot());
+            // A first fill is not for a writer to wait for.
+            if (!rollup || rollup->options.paused || rollup->options.policy.kind != core::Policy::on_commit ||
+                !control || !control->refreshed_at)
+                return true;
+            pipeline.add(*rollup, catalog::follows_along);
+            return false;
+        });
+        refresh(pipeline, InvalidOid, Method::automatic);
+    });
+    std::erase_if(catalog::announcements(),
+                  [&](const auto& announced) { return !announced.urgent && core::holds(tables, announced.table); });
+}
+
+}  // namespace rollup::refresh
