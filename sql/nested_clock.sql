@@ -24,6 +24,7 @@ SELECT define('filtered', $$
 SELECT define('joined', $$
     SELECT label, count(id) FROM kinds k LEFT JOIN events e ON e.kind = k.kind AND at > now() - interval '30 days'
     GROUP BY 1 $$);
+SELECT define('aged', $$ SELECT kind, count(*) FROM events WHERE now() - at < interval '1 month' GROUP BY 1 $$);
 SELECT define('expired', $$ SELECT id FROM events WHERE at <= now() - interval '30 days' AND id > 9990 $$);
 COMMIT;
 

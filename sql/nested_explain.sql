@@ -14,7 +14,8 @@ SELECT * FROM rollup.explain($$
 CREATE INDEX ON orders (customer);
 SELECT * FROM rollup.explain($$
     SELECT id FROM customers c WHERE NOT EXISTS (SELECT FROM orders WHERE customer = c.id)
-    EXCEPT SELECT customer FROM orders o WHERE amount > (SELECT avg(amount) FROM orders WHERE customer = o.customer) $$);
+    EXCEPT
+    SELECT customer FROM orders o WHERE amount > (SELECT avg(amount) FROM orders WHERE customer = o.customer) $$);
 
 -- What the result does not need is no stage.
 SELECT part FROM rollup.explain('SELECT customer FROM (SELECT customer, max(amount) FROM orders GROUP BY 1) o');

@@ -12,7 +12,8 @@ CREATE VIEW converted AS SELECT amount * rate_of(currency) AS amount FROM sales;
 SELECT define('in_a_view', 'SELECT sum(amount) FROM converted');
 SELECT define('in_a_join', 'SELECT sum(amount * rate) FROM sales JOIN frozen_rates USING (currency)');
 SELECT define('in_a_subquery', $$
-    SELECT count(*) FROM sales s WHERE EXISTS (SELECT FROM frozen_rates r WHERE r.currency = s.currency AND rate > 2) $$);
+    SELECT count(*) FROM sales s
+    WHERE EXISTS (SELECT FROM frozen_rates r WHERE r.currency = s.currency AND rate > 2) $$);
 
 -- No table that the queries name is written.
 UPDATE rates SET rate = 5;

@@ -35,15 +35,57 @@ bool is_boundary(Node* side) {
            });
 }
 
+// A comparison changes sides where `value` passes `boundary`, moved by `shift`.
+struct Sides {
+    Node* value;
+    Node* boundary;
+    std::string shift{};  // such as " - 7"
+};
+
+// A constant distance as SQL. Intervals compare as if a month had 30 days and a day 24 hours, whatever the calendar.
+std::optional<std::string> distance_sql(Node* distance) {
+    const auto* constant =
+        PG_AS(Const, needs_lowering(distance) ? nullptr : pg::call(eval_const_expressions, nullptr, distance));
+    if (constant == nullptr || constant->constisnull) return std::nullopt;
+    // Any farther, and the boundary could leave the range of its type.
+    constexpr int most_days = 1'000'000;
+    if (constant->consttype == INT4OID) {
+        const int64 days = DatumGetInt32(constant->constvalue);
+        return std::abs(days) < most_days ? std::optional(fmt::format("({})", days)) : std::nullopt;
+    }
+    if (constant->consttype != INTERVALOID) return std::nullopt;
+    const Interval* span = DatumGetIntervalP(constant->constvalue);
+    const int64 days = int64{span->month} * DAYS_PER_MONTH + span->day + span->time / USECS_PER_DAY;
+    if (std::abs(days) >= most_days) return std::nullopt;
+    return fmt::format("interval '{:+} hours {:+} microseconds'", days * HOURS_PER_DAY, span->time % USECS_PER_DAY);
+}
+
+// Knows "column > now() - distance" and "now() - column < distance", either way round.
+std::optional<Sides> sides_of(Node* one, Node* other) {
+    if (!has(one, Purity::clock)) std::swap(one, other);
+    if (is_boundary(one)) return Sides{other, one};
+    const auto* minus = PG_AS(OpExpr, one);
+    constexpr std::array<Oid, 3> subtractions{F_TIMESTAMPTZ_MI, F_TIMESTAMP_MI, F_DATE_MI};
+    if (minus == nullptr || !core::holds(subtractions, pg::call(get_opcode, minus->opno))) return std::nullopt;
+    const auto distance = distance_sql(other);
+    const std::vector<Node*> terms = pg::items<Node>(minus->args);
+    if (distance && is_boundary(terms[0])) return Sides{terms[1], terms[0], " - " + *distance};
+    if (distance && is_boundary(terms[1])) return Sides{terms[0], terms[1], " + " + *distance};
+    return std::nullopt;
+}
+
 }  // namespace
 
 Node* compare_with_clock(Builder& builder, NodeId& rows, OpExpr* comparison) {
-    std::vector<Node*> sides = pg::items<Node>(comparison->args);
-    if (sides.size() != 2 || !pg::is_builtin(comparison->opno)) return nullptr;
-    if (is_boundary(sides[0])) std::swap(sides[0], sides[1]);
-    const auto [value, boundary] = std::pair(sides[0], sides[1]);
+    const std::vector<Node*> operands = pg::items<Node>(comparison->args);
+    if (operands.size() != 2 || !pg::is_builtin(comparison->opno)) return nullptr;
+    const std::optional<Sides> sides = sides_of(operands[0], operands[1]);
+    if (!sides) return nullptr;
+    const auto& [value, boundary, shift] = *sides;
     constexpr std::array<std::string_view, 6> operators{"<", "<=", "=", "<>", ">=", ">"};
-    if (!is_boundary(boundary) || columns_in(value).empty() || needs_lowering(value) ||
+    // The two boundaries are put in order by the default collation.
+    if (comparison->inputcollid != InvalidOid && comparison->inputcollid != DEFAULT_COLLATION_OID) return nullptr;
+    if (columns_in(value).empty() || needs_lowering(value) ||
         !core::holds(operators, pg::operator_sql(comparison->opno)) ||
         pg::call(lookup_type_cache, pg::type_of(boundary), TYPECACHE_LT_OPR)->lt_opr == InvalidOid) {
         return nullptr;
@@ -51,8 +93,8 @@ Node* compare_with_clock(Builder& builder, NodeId& rows, OpExpr* comparison) {
 
     const std::string now = Builder::render(at_time(boundary, 1)).sql;
     const std::string before = Builder::render(at_time(boundary, 2)).sql;
-    const std::string low = fmt::format("least({}, {})", now, before);
-    const std::string high = fmt::format("greatest({}, {})", now, before);
+    const std::string low = fmt::format("(least({}, {}){})", now, before, shift);
+    const std::string high = fmt::format("(greatest({}, {}){})", now, before, shift);
     core::Expr crossing = Builder::render(value);
     crossing.sql = fmt::format("{} <> {} AND {} BETWEEN {} AND {}", now, before, crossing.sql, low, high);
 
