@@ -28,7 +28,8 @@ SELECT currval('calls');
 SELECT define('bylines', $$
     SELECT p.id, classify(name || ': ' || body) FROM posts p JOIN authors a ON a.id = p.author $$);
 SELECT define('tallies', 'SELECT left(classify(body), 6) AS label, count(*) FROM posts GROUP BY 1');
-CREATE VIEW steps AS SELECT name, s.* FROM unnest('{labels,bylines,tallies}'::text[]) name, step(name) s;
+SELECT define('chosen', $$ SELECT id FROM posts WHERE classify(body) IN (SELECT 'POST ' || id * 3 FROM authors) $$);
+CREATE VIEW steps AS SELECT name, s.* FROM unnest('{labels,bylines,tallies,chosen}'::text[]) name, step(name) s;
 
 -- One row comes, one changes twice, one goes, and one comes and goes.
 INSERT INTO posts VALUES (11, 1, 'new'), (12, 1, 'brief');
@@ -57,6 +58,10 @@ SELECT method FROM rollup.refresh('draws');
 SELECT id FROM draws JOIN drawn USING (id) WHERE draws.ticket <> drawn.ticket;
 SELECT method FROM rollup.refresh('draws', 'full');
 SELECT count(*) FROM draws JOIN drawn USING (ticket);
+
+-- A query without FROM has one row, which never changes.
+SELECT define('constant', $$ SELECT classify('once') $$);
+SELECT * FROM step('constant');
 
 -- Without a key there is nothing to keep a result by.
 CREATE TABLE notes (body text);

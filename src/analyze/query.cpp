@@ -207,8 +207,8 @@ std::vector<Node*> visible_targets(const Query* query) {
 }
 
 Table translate(Builder& builder, Query* query, Scope* outer, Link& link) {
-    if (reads_tables(query) || !link.keys.empty() || !link.conditions.empty() ||
-        (query->rtable == NIL && !link.domain)) {
+    const bool lacks_from = query->jointree->fromlist == NIL && query->setOperations == nullptr;
+    if (reads_tables(query) || !link.keys.empty() || !link.conditions.empty() || (lacks_from && !link.domain)) {
         return Level(builder, query, outer, link).translate();
     }
     const NodeId rows = link.domain ? link.domain->node : builder.plan.add(core::Unit{});

@@ -22,12 +22,27 @@ Query* query_of(const SubLink* link) {
     return query;
 }
 
-// The comparison of ANY, ALL or a row, with the subquery's values in it.
+const Param* as_subquery_value(Node* node) {
+    const auto* parameter = PG_AS(Param, node);
+    return parameter != nullptr && parameter->paramkind == PARAM_SUBLINK ? parameter : nullptr;
+}
+
+// A subquery inside the test has values of its own, which do not count.
+bool holds_subquery_value(Node* test) {
+    bool found = false;
+    pg::walk(test, [&](Node* node, int) {
+        found = found || as_subquery_value(node) != nullptr;
+        return !IsA(node, SubLink);
+    });
+    return found;
+}
+
+// The comparison of ANY, ALL or a row, with the subquery's values in it. Only its outer operands can be computed
+// beside the outer rows.
 Node* test_with(Scope& scope, NodeId& rows, const SubLink* link, const std::vector<Node*>& values) {
-    return pg::rewrite(lower(scope, rows, link->testexpr), [&](Node* node, int) -> Node* {
-        const auto* parameter = PG_AS(Param, node);
-        if (parameter != nullptr && parameter->paramkind == PARAM_SUBLINK) return values.at(parameter->paramid - 1);
-        return IsA(node, SubLink) ? node : nullptr;
+    return pg::rewrite(link->testexpr, [&](Node* node, int) -> Node* {
+        if (const Param* parameter = as_subquery_value(node)) return values.at(parameter->paramid - 1);
+        return IsA(node, List) || holds_subquery_value(node) ? nullptr : lower(scope, rows, node);
     });
 }
 
