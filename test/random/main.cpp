@@ -49,7 +49,9 @@ void run_one(const Cluster& cluster, const Options& options, Totals& totals) {
 
 bool run_all(Options options) {
     // A statement that runs away is a failure to report, not one to wait for.
-    const Cluster cluster({{"statement_timeout", "60s"}, {"jit", "off"}, {"log_min_messages", "fatal"}});
+    // Autovacuum would hold locks that the sessions take for each other's.
+    const Cluster cluster(
+        {{"statement_timeout", "60s"}, {"autovacuum", "off"}, {"jit", "off"}, {"log_min_messages", "fatal"}});
     options.features.sketches = prepare_database(cluster);
     fmt::print("seed {}, features {}\n", options.seed, options.feature_list);
 

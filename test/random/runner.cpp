@@ -22,6 +22,7 @@ bool is_ordinary(const SqlError& error) {
         "23505",           // a duplicate key
         "40001", "55P03",  // the other session changed the row
         "25P01", "3B001",  // an earlier error ended the transaction or its savepoint
+        "25001",           // the end of the last transaction was skipped
     };
     return states.contains(error.sqlstate());
 }
@@ -29,6 +30,13 @@ bool is_ordinary(const SqlError& error) {
 /// The first key that is too long for a B-tree makes a refresh replace that index, which has to wait for its readers.
 bool waited_to_replace_index(const SqlError& error) {
     return error.sqlstate() == "55P03" && std::string_view(error.what()).find("DROP INDEX") != std::string_view::npos;
+}
+
+/// Readers then wait in turn, until the transaction ends.
+bool has_replaced_index(Connection& db) {
+    return db.number(
+               "SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' "
+               "AND relation NOT IN (SELECT oid FROM pg_class)") > 0;
 }
 
 class Run {
@@ -61,7 +69,8 @@ public:
 private:
     struct Session {
         Connection connection;
-        /// The rollups that its open transaction has refreshed, and "tables" if it has truncated one.
+        /// The rollups that its open transaction has refreshed, and "tables" if it has truncated one or replaced an
+        /// index.
         std::set<std::string> locks;
     };
 
@@ -147,6 +156,7 @@ private:
             if (!lost_a_race && !(db(1 - session).in_transaction() && waited_to_replace_index(error))) throw;
             recover(session);
         }
+        if (db(session).in_transaction() && has_replaced_index(db(session))) sessions_[session].locks.insert("tables");
         if (!in_transaction) may_rebuild_.erase(rollup.name);
     }
 

@@ -118,7 +118,8 @@ std::optional<std::string> QueryBuilder::clock_condition(const Scope& scope, siz
     if (!features_.nested || !schema_.near_now || times.empty() || !dice_.chance(percent)) return std::nullopt;
     reads_clock_ = true;
     const char* pattern = dice_.pick({"({} > now())", "({} <= now())", "({} >= current_timestamp - interval '40 ms')",
-                                      "({} BETWEEN now() - interval '60 ms' AND now())", "({} >= current_date)"});
+                                      "({} BETWEEN now() - interval '60 ms' AND now())", "({} >= current_date)",
+                                      "(now() - least(greatest({}, '2000-01-01'), '3000-01-01') < interval '30 ms')"});
     return expand(pattern, dice_.pick(times).sql);
 }
 
