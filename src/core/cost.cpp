@@ -1,16 +1,29 @@
+// Each method has a curve of what it cost for the shares of changed data that it has met. test/bench scores the result.
 #include "core/cost.h"
 
 namespace rollup::core {
 namespace {
 
+using Sample = Timings::Sample;
+using Curve = Timings::Curve;
+
 // Below this many rows and changes either way is instant, and timings are noise.
 constexpr double negligible_rows = 10'000;
 
 // Until there are timings: what a change costs, in rows of a full refresh.
-constexpr double first_guess = 1.3;
+constexpr double first_guess = 2;
+
+// A plan that reads everything again takes about as long as a full refresh, and a tie is no reason to change.
+constexpr double tie = 1.05;
 
 // Samples within this factor of each other's share stand for the same point.
 constexpr double same_share = 1.5;
+
+// Timings of sources that differ in size by more than this factor say nothing about each other.
+constexpr double same_size = 10;
+
+// Less than any change. It stands for none, which a logarithmic scale has no place for.
+constexpr double least_share = 1e-12;
 
 double total(const Workload& workload, double SourceSize::*field) {
     double sum = 0;
@@ -18,78 +31,129 @@ double total(const Workload& workload, double SourceSize::*field) {
     return sum;
 }
 
+double rows_of(const Workload& workload) { return std::max(total(workload, &SourceSize::rows), 1.0); }
+
 double share_of(const Workload& workload) {
     double share = 0;
-    for (const SourceSize& source : workload) {
-        share += source.changes / std::max(source.joined ? source.rows : total(workload, &SourceSize::rows), 1.0);
-    }
-    return share;
+    for (const SourceSize& source : workload)
+        share += source.changes / (source.joined ? std::max(source.rows, 1.0) : rows_of(workload));
+    return std::max(share, least_share);
 }
 
-// Between samples the ratio is interpolated. Past the last it grows as it did up to there.
-double predicted_ratio(double share, const std::vector<Timings::Sample>& samples) {
-    Timings::Sample before{0, 0};
-    double slope = first_guess;
-    for (const Timings::Sample& sample : samples) {
-        const double between = (sample.ratio - before.ratio) / (sample.share - before.share);
-        if (share <= sample.share) return before.ratio + (share - before.share) * between;
-        // A small refresh is mostly fixed costs, and says little about a much larger one.
-        const bool telling = sample.share * 30 >= share && before.share > 0;
-        slope = telling ? std::max(between, 0.0) : std::min(slope, sample.ratio / sample.share);
-        before = sample;
+bool is_comparable(const Timings& timings, double rows) {
+    return !timings.full.empty() && rows <= same_size * timings.rows && timings.rows <= same_size * rows;
+}
+
+// The position of the first sample at or above the share.
+size_t place_of(const Curve& curve, double share) {
+    return std::ranges::lower_bound(curve, share, {}, &Sample::share) - curve.begin();
+}
+
+double slope(const Sample& low, const Sample& high) { return (high.cost - low.cost) / (high.share - low.share); }
+
+// The query costs the same each time, and the writes grow with the changes.
+double full_cost(const Curve& curve, double share) {
+    const size_t above = place_of(curve, share);
+    if (above == 0) return curve.front().cost;
+    const Sample& low = curve[above - 1];
+    return above == curve.size() ? low.cost : low.cost + (share - low.share) * slope(low, curve[above]);
+}
+
+double incremental_cost(const Curve& curve, double share, double guessed_slope) {
+    if (curve.empty()) return share * guessed_slope;
+    const size_t above = place_of(curve, share);
+    if (above == 0) return curve.front().cost * share / curve.front().share;
+    const Sample& low = curve[above - 1];
+    if (above < curve.size()) {
+        // A power law fits both row deltas, which are linear, and touched groups, which level off.
+        const Sample& high = curve[above];
+        return low.cost *
+               std::pow(high.cost / low.cost, std::log(share / low.share) / std::log(high.share / low.share));
     }
-    return before.ratio + (share - before.share) * slope;
+    // A small refresh is mostly fixed costs, and says little about a much larger one.
+    const bool telling = above > 1 && low.share * 30 >= share;
+    const double growth = telling ? std::max(slope(curve[above - 2], low), 0.0) : guessed_slope;
+    return low.cost + (share - low.share) * std::min(growth, low.cost / low.share);
+}
+
+void add_sample(Curve& curve, Sample fresh) {
+    const auto is_near = [share = fresh.share](const Sample& old) {
+        return old.share < share * same_share && share < old.share * same_share;
+    };
+    // Accidents only add time. So a quicker refresh is believed at once, and a slower one step by step.
+    if (const auto old = std::ranges::find_if(curve, is_near); old != curve.end())
+        fresh.cost = std::min({fresh.cost, (fresh.cost + old->cost) / 2, 3 * old->cost});
+    // More changes cannot cost less, so an older sample that says otherwise was an accident.
+    std::erase_if(
+        curve, [&](const Sample& old) { return is_near(old) || (old.share < fresh.share && old.cost > fresh.cost); });
+    curve.insert(std::ranges::upper_bound(curve, fresh.share, {}, &Sample::share), fresh);
+}
+
+// The one or two samples that an estimate for the share rests on.
+std::span<Sample> samples_around(Curve& curve, double share) {
+    const size_t above = place_of(curve, share);
+    const size_t first = above == 0 ? 0 : above - 1;
+    return std::span(curve).subspan(first, std::min(above + 1, curve.size()) - first);
+}
+
+// A sample that speaks against its method is never taken again, so it fades until the method gets a new try.
+void fade(Sample& sample, double towards, double pace) {
+    if (sample.cost > towards) sample.cost *= std::pow(towards / sample.cost, pace);
 }
 
 }  // namespace
 
 std::vector<double> Timings::encode() const {
-    std::vector<double> numbers{full_seconds, full_rows};
-    for (const Sample& sample : samples) numbers.insert(numbers.end(), {sample.share, sample.ratio});
+    std::vector<double> numbers{rows, static_cast<double>(full.size())};
+    for (const Curve* curve : {&full, &incremental}) {
+        for (const Sample& sample : *curve) numbers.insert(numbers.end(), {sample.share, sample.cost});
+    }
     return numbers;
 }
 
 Timings Timings::decode(std::span<const double> numbers) {
     if (numbers.size() < 2) return {};
-    Timings timings{numbers[0], numbers[1]};
-    for (size_t i = 2; i + 1 < numbers.size(); i += 2) timings.samples.push_back({numbers[i], numbers[i + 1]});
+    Timings timings{numbers[0]};
+    for (size_t i = 2; i + 1 < numbers.size(); i += 2) {
+        Curve& curve = static_cast<double>(timings.full.size()) < numbers[1] ? timings.full : timings.incremental;
+        curve.push_back({numbers[i], numbers[i + 1]});
+    }
     return timings;
 }
 
 void Timings::learn_full(const Workload& workload, double seconds) {
-    const double rows = std::max(total(workload, &SourceSize::rows), 1.0);
-    if (rows > 10 * full_rows) samples.clear();
-    // The ratios were taken against the earlier figure.
-    for (Sample& sample : samples) sample.ratio *= full_seconds * rows / full_rows / seconds;
-    // A sample that keeps saying "full" is never taken again, so it must not last for ever.
-    std::erase_if(samples, [](const Sample& sample) { return sample.ratio > 1 && sample.share < 0.01; });
-    full_seconds = seconds;
-    full_rows = rows;
+    if (!is_comparable(*this, rows_of(workload))) *this = {};
+    rows = rows_of(workload);
+    const double share = share_of(workload);
+    add_sample(full, {share, seconds / rows});
+    // A small refresh that was slow is the likelier to have been an accident, and the dearer to believe.
+    for (Sample& sample : samples_around(incremental, share))
+        fade(sample, full_cost(full, sample.share), sample.share < 0.1 ? 0.3 : 0.05);
 }
 
 void Timings::learn_incremental(const Workload& workload, double seconds) {
-    const double share = share_of(workload);
-    const double rows = total(workload, &SourceSize::rows);
-    // A full refresh of a much smaller table is no yardstick.
-    if (share <= 0 || full_seconds <= 0 || rows < negligible_rows || rows > 10 * full_rows) return;
-    const Sample fresh{share, seconds / (full_seconds * rows / full_rows)};
-    // More changes cannot cost less, so an older sample that says otherwise was an accident.
-    std::erase_if(samples, [&](const Sample& old) {
-        const bool near = old.share < share * same_share && share < old.share * same_share;
-        return near || (old.share < share && old.ratio > fresh.ratio);
-    });
-    samples.insert(std::ranges::upper_bound(samples, share, {}, &Sample::share), fresh);
+    const double size = rows_of(workload);
+    if (total(workload, &SourceSize::changes) == 0 || size < negligible_rows || !is_comparable(*this, size)) return;
+    const Sample fresh{share_of(workload), seconds / size};
+    add_sample(incremental, fresh);
+    const double cheapest_full = std::ranges::min(full, {}, &Sample::cost).cost;
+    if (fresh.cost <= cheapest_full) return;
+    for (Sample& sample : samples_around(full, fresh.share)) fade(sample, cheapest_full, 0.3);
 }
 
 Choice choose_method(const Workload& workload, const Timings& timings) {
     const double changes = total(workload, &SourceSize::changes);
-    if (changes < negligible_rows && total(workload, &SourceSize::rows) < negligible_rows) {
+    if (changes < negligible_rows && rows_of(workload) < negligible_rows) {
         return {false, "the sources are too small for the method to matter"};
     }
+    if (changes == 0) return {false, "no row of a source has changed"};
     const double share = share_of(workload);
-    const double ratio = predicted_ratio(share, timings.samples);
-    // A plan that reads everything again takes about as long as a full refresh, and a tie is no reason to change.
-    return {ratio > 1.1,
+    double ratio = share * first_guess;
+    if (is_comparable(timings, rows_of(workload))) {
+        const double full = full_cost(timings.full, share);
+        ratio = incremental_cost(timings.incremental, share, full * first_guess) / full;
+    }
+    return {ratio > tie,
             fmt::format(
                 "{:.0f} changes touch {:.3g}% of the data; applying them was estimated at {:.2g} times a full refresh",
                 changes, share * 100, ratio)};

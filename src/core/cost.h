@@ -15,11 +15,13 @@ using Workload = std::vector<SourceSize>;
 struct Timings {
     struct Sample {
         double share;  // of the data that the changes touched
-        double ratio;  // the refresh's time over that of a full one
+        double cost;   // seconds for each row of the sources
     };
-    double full_seconds = 0;
-    double full_rows = 0;
-    std::vector<Sample> samples{};  // by share
+    using Curve = std::vector<Sample>;  // by share
+
+    double rows = 0;  // of the sources, at the last full refresh
+    Curve full{};     // it too rises, since a full refresh writes the rows that differ
+    Curve incremental{};
 
     [[nodiscard]] std::vector<double> encode() const;
     static Timings decode(std::span<const double> numbers);
