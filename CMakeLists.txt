@@ -41,6 +41,9 @@ target_link_libraries(cluster_test PRIVATE support GTest::gtest_main)
 add_executable(random_test ${random_sources})
 target_link_libraries(random_test PRIVATE support)
 
+add_executable(cost_bench EXCLUDE_FROM_ALL test/bench/cost_model.cpp)
+target_link_libraries(cost_bench PRIVATE support)
+
 # These files are short beside the headers that they share.
 set_target_properties(support cluster_test random_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 
