@@ -3,13 +3,13 @@
 #include "analyze/measures.h"
 #include "api/entry.h"
 #include "api/input.h"
-#include "catalog/announce.h"
-#include "catalog/cron.h"
+#include "capture/decoder.h"
 #include "catalog/lifecycle.h"
 #include "catalog/replace.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "refresh/refresh.h"
+#include "refresh/switch_capture.h"
 
 namespace rollup::api {
 namespace {
@@ -65,15 +65,30 @@ void tell_about(const analyze::Analysis& analysis, const Query* query, const std
         warn_unless_additive(function, table, attribute);
 }
 
+// Why the first fill must be left to a later transaction, or empty.
+std::string obstacle_to_filling(Oid table) {
+    if (IsolationUsesXactSnapshot())
+        return "This transaction's snapshot may miss changes that were made before capture began.";
+    for (const auto& [member, definition] : catalog::pipeline_of(catalog::get_definition(table)).rollups) {
+        if (definition.options.from_wal() && (!capture::slot_state().value_or(capture::SlotState{}).usable ||
+                                              capture::has_written(catalog::open_rollup(member)->decoded))) {
+            return "Capture from the WAL cannot start in a transaction that has already written.";
+        }
+    }
+    return "";
+}
+
 void fill(Oid table, bool populate) {
-    if (populate && !IsolationUsesXactSnapshot()) {
+    const std::string obstacle = populate ? obstacle_to_filling(table) : "";
+    if (populate && obstacle.empty()) {
         refresh::refresh(table, refresh::Method::automatic, true);
         return;
     }
     catalog::ensure_indexes(*catalog::open_rollup(table));
-    if (!populate) return;
-    pg::report(NOTICE, {fmt::format("rollup \"{}\" is unpopulated until its first refresh", pg::relation_name(table)),
-                        "This transaction's snapshot may miss changes that were made before capture began."});
+    if (populate)
+        pg::report(
+            NOTICE,
+            {fmt::format("rollup \"{}\" is unpopulated until its first refresh", pg::relation_name(table)), obstacle});
 }
 
 Query* read_query(const std::string& text, const catalog::Options& options) {
@@ -122,8 +137,15 @@ ROLLUP_FUNCTION(create) {
     set_capture(options, arguments.word(3, "capture"));
     set_refresh(options, arguments.word(2, "refresh"));
     const bool populate = arguments.flag(4, "populate");
+    require_consistent(options);
     if (!existing) require_free(name);
     const analyze::Analysis analysis = check_query(query, existing ? existing->owner : GetUserId());
+
+    // Before this transaction writes, and before it locks out the writers that a new slot waits for.
+    if (options.from_wal()) {
+        capture::lock_decoder();
+        capture::ensure_slot();
+    }
 
     Oid table = existing ? existing->table : InvalidOid;
     bool is_new = true;
@@ -131,7 +153,7 @@ ROLLUP_FUNCTION(create) {
         pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }),
                           [&] { is_new = catalog::replace_query(table, query, options.lineage); });
         options.version = catalog::get_definition(table).options.version;
-        catalog::set_options(table, options);
+        refresh::change_options(table, options);
     } else {
         table = catalog::create_rollup(name.schema, name.name, query, std::move(options));
     }

@@ -1,6 +1,7 @@
 // What the library sets up when it is loaded, whether that is at the server's start or at first use.
 #include "api/entry.h"
 #include "capture/capture.h"
+#include "capture/plugin.h"
 #include "catalog/announce.h"
 #include "catalog/events.h"
 #include "read/wrapper.h"
@@ -11,6 +12,7 @@
 namespace rollup::api {
 namespace {
 
+bool has_written = false;
 ExecutorEnd_hook_type next_executor_end = nullptr;
 ProcessUtility_hook_type next_process_utility = nullptr;
 
@@ -41,6 +43,9 @@ void on_transaction(XactEvent event, void*) {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) flush_batches();
     if (event == XACT_EVENT_PRE_COMMIT && !catalog::announcements().empty()) pg::boundary(refresh::refresh_on_commit);
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;
+    // A writer that fires no trigger cannot know whether it wrote a source.
+    if (event == XACT_EVENT_COMMIT && worker::has_board() && GetTopTransactionIdIfAny() != InvalidTransactionId)
+        has_written = !worker::is_worker;
     if (event != XACT_EVENT_COMMIT || !worker::has_board()) catalog::announcements().clear();
     capture::discard(InvalidSubTransactionId);
     catalog::forget_ddl(InvalidSubTransactionId);
@@ -52,6 +57,7 @@ void on_release(ResourceReleasePhase phase, bool committed, bool is_top_level, v
     for (const auto& announced : catalog::announcements())
         worker::post(MyDatabaseId, announced.table, announced.urgent);
     catalog::announcements().clear();
+    if (std::exchange(has_written, false)) worker::post_if_known(catalog::decoder_job);
 }
 
 void on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId, void*) {
@@ -88,9 +94,11 @@ void rollup_entry_init() {
     read::install_statistics_hook();
     if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;
     worker::request_board();
-    catalog::on_read = worker::post_read;
+    catalog::tell_worker = worker::post_read;
     pg::boundary(worker::register_launcher);
 }
+
+void rollup_entry_plugin(OutputPluginCallbacks* callbacks) { capture::set_plugin_callbacks(*callbacks); }
 
 void rollup_entry_launcher(Datum) { pg::boundary(worker::run_launcher); }
 

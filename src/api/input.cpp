@@ -1,5 +1,6 @@
 #include "api/input.h"
 
+#include "capture/decoder.h"
 #include "catalog/cron.h"
 #include "catalog/lifecycle.h"
 #include "pg/compat.h"
@@ -136,8 +137,22 @@ void set_refresh(catalog::Options& options, const std::string& word) {
 }
 
 void set_capture(catalog::Options& options, const std::string& word) {
-    if (word != "trigger") refuse_word("capture", word, "Use 'trigger'.");
+    if (word != "trigger" && word != "wal") refuse_word("capture", word, "Use 'trigger' or 'wal'.");
+    const bool begins = word == "wal" && !options.from_wal();
     options.capture = word;
+    if (!begins) return;
+    capture::require_wal_capture();
+    if (worker::has_board()) return;
+    pg::report(WARNING,
+               {"no worker will advance the replication slot", "The server keeps all WAL since the last refresh.",
+                "Add rollup to shared_preload_libraries and restart the server."});
+}
+
+void require_consistent(const catalog::Options& options) {
+    if (!options.from_wal() || options.policy.kind != core::Policy::on_commit) return;
+    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
+             {"refresh => 'on_commit' cannot go with capture => 'wal'", "The WAL shows a change only after its commit.",
+              "Use capture => 'trigger', or refresh => 'eager'."});
 }
 
 }  // namespace rollup::api

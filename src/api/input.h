@@ -21,6 +21,8 @@ Query* parse_query(const std::string& text);
 void set_refresh(catalog::Options& options, const std::string& word);
 void set_capture(catalog::Options& options, const std::string& word);
 
+void require_consistent(const catalog::Options& options);
+
 [[noreturn]] void refuse_word(const char* option, const std::string& word, const std::string& hint);
 
 }  // namespace rollup::api

@@ -1,13 +1,21 @@
 // rollup.alter, refresh and drop.
 #include "api/entry.h"
 #include "api/input.h"
+#include "capture/decoder.h"
 #include "catalog/events.h"
 #include "catalog/lifecycle.h"
 #include "catalog/rights.h"
 #include "refresh/refresh.h"
+#include "refresh/switch_capture.h"
+#include "worker/board.h"
 
 namespace rollup::api {
 namespace {
+
+// A worker does this after the commit. Without one it is done now, and a rollback then costs a rebuild.
+void drop_unused_slot() {
+    if (!worker::has_board() && capture::slot_state() && capture::try_lock_decoder()) capture::keep_slot_if_used();
+}
 
 refresh::Method parse_method(const std::string& word) {
     if (word == "auto") return refresh::Method::automatic;
@@ -32,7 +40,9 @@ ROLLUP_FUNCTION(alter) {
     if (arguments.given(2)) set_capture(options, arguments.word(2, "capture"));
     if (arguments.given(3)) options.paused = arguments.flag(3, "paused");
     if (arguments.given(4)) options.rewrite = arguments.flag(4, "rewrite");
-    catalog::set_options(table, options);
+    require_consistent(options);
+    refresh::change_options(table, options);
+    if (arguments.given(2)) drop_unused_slot();
     PG_RETURN_VOID();
 }
 
@@ -90,5 +100,6 @@ ROLLUP_FUNCTION(drop) {
     }
     catalog::drop_rollup(catalog::get_definition(table), cascade ? DROP_CASCADE : DROP_RESTRICT);
     catalog::follow_ddl();
+    drop_unused_slot();
     PG_RETURN_VOID();
 }

@@ -1,6 +1,7 @@
 // The functions behind rollup.status. They wait for no lock, since monitoring matters most when something is stuck.
 #include "api/entry.h"
 #include "capture/capture.h"
+#include "capture/decoder.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
@@ -39,6 +40,7 @@ public:
                         return can_lock(captured.source.relation);
                     });
         read();
+        if (rollup.options.from_wal() && !RecoveryInProgress()) read_slot();
         if (look_upstream) add_upstream();
     }
 
@@ -62,7 +64,8 @@ public:
                 Int32GetDatum(options.version),
                 total_bytes(stored_),
                 total_bytes(sources_),
-                with_texts && unlocked_ ? query() : std::nullopt};
+                with_texts && unlocked_ ? query() : std::nullopt,
+                wal_bytes_};
     }
 
 private:
@@ -86,6 +89,15 @@ private:
             counted_ = true;
         }
         if (!counted_) backlog_.control = catalog::read_control(rollup_.table, GetActiveSnapshot());
+    }
+
+    void read_slot() {
+        const auto slot = capture::slot_state();
+        if (slot && slot->usable) {
+            wal_bytes_ = Int64GetDatum(static_cast<int64>(GetXLogInsertRecPtr() - slot->restart));
+        } else {
+            backlog_.rebuild_reason = "the replication slot was lost";
+        }
     }
 
     // What is pending above is pending here too, though it cannot be counted in rows of this rollup's sources.
@@ -124,6 +136,7 @@ private:
     bool counted_ = false;
     refresh::Backlog backlog_;
     std::string problem_;
+    Value wal_bytes_;
 };
 
 }  // namespace

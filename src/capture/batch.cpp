@@ -28,6 +28,14 @@ BatchColumn batch_column(int number, Form_pg_attribute attribute) {
             attribute->attlen,          attribute->attbyval, attribute->attalign};
 }
 
+bool differ(const BatchColumns& columns, RowValues a, RowValues b) {
+    return std::ranges::any_of(columns, [&](const BatchColumn& column) {
+        const int i = column.attribute - 1;
+        if (a.nulls[i] || b.nulls[i]) return a.nulls[i] != b.nulls[i];
+        return !datumIsEqual(a.values[i], b.values[i], column.by_value, column.length);
+    });
+}
+
 char* BatchWriter::grow(size_t bytes) {
     if (size_ + bytes > buffer_.size()) buffer_.resize(size_ + bytes + page_payload);
     size_ += bytes;
@@ -59,15 +67,15 @@ void BatchWriter::add_varlena(Datum value, char alignment) {
     if (whole != stored) pfree(whole);
 }
 
-bool BatchWriter::add(const BatchColumns& columns, const TupleTableSlot* row, bool came) {
+bool BatchWriter::add(const BatchColumns& columns, RowValues row, bool came) {
     const size_t start = size_;
     memset(grow(flag_bytes(columns.size())), 0, flag_bytes(columns.size()));
     buffer_[start] = came ? 1 : 0;
     size_t bit = 0;
     for (const BatchColumn& column : columns) {
         bit++;
-        const Datum value = row->tts_values[column.attribute - 1];
-        if (row->tts_isnull[column.attribute - 1]) {
+        const Datum value = row.values[column.attribute - 1];
+        if (row.nulls[column.attribute - 1]) {
             buffer_[start + bit / 8] = static_cast<char>(buffer_[start + bit / 8] | (1 << (bit % 8)));
         } else if (column.by_value) {
             Datum packed = 0;

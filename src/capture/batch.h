@@ -24,12 +24,26 @@ using BatchColumns = std::vector<BatchColumn>;
 
 BatchColumn batch_column(int number, Form_pg_attribute attribute);
 
+// The values of a table's row, by attribute.
+struct RowValues {
+    const Datum* values;
+    const bool* nulls;
+};
+
+// Whether an update changed any of the columns.
+bool differ(const BatchColumns& columns, RowValues a, RowValues b);
+
+// For a batch that keeps no values, and so never fills up.
+inline constexpr int max_batch_changes = 1 << 20;
+
 class BatchWriter {
 public:
     void begin(Oid delta, const BatchColumns& columns);
 
-    // The slot must have its values at hand. Returns false, and adds nothing, for a row that is too large.
-    bool add(const BatchColumns& columns, const TupleTableSlot* row, bool came);
+    // Returns false, and adds nothing, for a row that is too large.
+    bool add(const BatchColumns& columns, RowValues row, bool came);
+
+    [[nodiscard]] bool has_begun() const { return size_ > 0; }
 
     // Whether one more row like the last might not fit into a page.
     [[nodiscard]] bool is_full() const;

@@ -1,7 +1,6 @@
 #include "capture/capture.h"
 
 #include "capture/targets.h"
-#include "catalog/announce.h"
 #include "catalog/delta.h"
 #include "catalog/triggers.h"
 #include "pg/catalog.h"
@@ -9,7 +8,7 @@
 namespace rollup::capture {
 namespace {
 
-constexpr int max_counted_changes = 1 << 20;
+RowValues values_of(const TupleTableSlot* row) { return {row->tts_values, row->tts_isnull}; }
 
 // A batch belongs to one subtransaction and one command, so that every snapshot sees it just when it sees the change.
 struct OpenBatch {
@@ -29,10 +28,6 @@ std::vector<OpenBatch>& batches() {
 }
 
 int open_batches = 0;
-
-void announce(const Target& target) {
-    for (const auto& [table, on_commit] : target.rollups) catalog::announce(table, false, on_commit);
-}
 
 void close(OpenBatch& batch) {
     batch.delta = InvalidOid;
@@ -79,19 +74,11 @@ void mark(const Target& target, const std::string& reason, CommandId command) {
 
 void add(const Target& target, const TupleTableSlot* row, bool came, CommandId command) {
     OpenBatch& batch = batch_for(target, command);
-    if (target.keeps_values && !batch.rows.add(target.columns, row, came)) {
+    if (target.keeps_values && !batch.rows.add(target.columns, values_of(row), came)) {
         mark(target, "a changed row was too large to keep", command);
-    } else if (++batch.changes == max_counted_changes || batch.rows.is_full()) {
+    } else if (++batch.changes == max_batch_changes || batch.rows.is_full()) {
         store(batch);
     }
-}
-
-bool differ(const Target& target, const TupleTableSlot* a, const TupleTableSlot* b) {
-    return std::ranges::any_of(target.columns, [&](const BatchColumn& column) {
-        const int i = column.attribute - 1;
-        if (a->tts_isnull[i] || b->tts_isnull[i]) return a->tts_isnull[i] != b->tts_isnull[i];
-        return !datumIsEqual(a->tts_values[i], b->tts_values[i], column.by_value, column.length);
-    });
 }
 
 // Other triggers may have run commands of their own since the row was written.
@@ -116,7 +103,9 @@ void capture_row(const TriggerData& event) {
         return command_of(went, came);
     });
     for (const Target& target : targets.list) {
-        if (went != nullptr && came != nullptr && !differ(target, went, came)) continue;
+        if (target.from_wal ||
+            (went != nullptr && came != nullptr && !differ(target.columns, values_of(went), values_of(came))))
+            continue;
         if (went != nullptr) add(target, went, false, command);
         if (came != nullptr) add(target, came, true, command);
     }

@@ -1,5 +1,6 @@
 #include "capture/targets.h"
 
+#include "catalog/announce.h"
 #include "catalog/pipeline.h"
 #include "catalog/triggers.h"
 #include "pg/catalog.h"
@@ -30,7 +31,8 @@ Targets find_targets(Relation table) {
     const pg::ScratchMemory scratch;
     Targets targets;
     for (const auto& [definition, source] : catalog::readers_of(table->rd_id)) {
-        Target target{{}, definition.delta, source, definition.strategy != "full", {}};
+        Target target{
+            {}, definition.delta, source, definition.strategy != "full", catalog::is_decoded(definition, source), {}};
         std::vector<catalog::Definition> rollups = catalog::downstream_of(definition.table);
         rollups.push_back(definition);
         for (const catalog::Definition& rollup : rollups) {
@@ -52,6 +54,10 @@ Targets find_targets(Relation table) {
 }
 
 }  // namespace
+
+void announce(const Target& target) {
+    for (const auto& [table, on_commit] : target.rollups) catalog::announce(table, false, on_commit);
+}
 
 const Targets& targets_of(Relation table) {
     TargetCache& cache = target_cache();

@@ -15,6 +15,7 @@ struct Target {
     Oid delta;
     int source;
     bool keeps_values;  // a rollup that is refreshed in full only needs to know that something changed
+    bool from_wal;
     BatchColumns columns;
 };
 
@@ -22,6 +23,8 @@ struct Targets {
     std::vector<Target> list;
     int last_attribute = 0;
 };
+
+void announce(const Target& target);
 
 // Valid until the next call.
 const Targets& targets_of(Relation table);

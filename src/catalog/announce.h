@@ -13,10 +13,14 @@ struct Announcement {
 
 void announce(Oid table, bool urgent = false, bool on_commit = false);
 
-// A lazy rollup's live view was read. The worker is told at once, by a function that is set where there is a worker.
-inline void (*on_read)(Oid table) = nullptr;
-inline void announce_read(Oid table) {
-    if (on_read != nullptr && !RecoveryInProgress()) on_read(table);
+// Stands for the database's decoder where a rollup is expected. No table has this OID.
+inline constexpr Oid decoder_job = 1;
+
+// For what counts whether or not the transaction commits, such as a read of a lazy rollup. The function is set where
+// there is a worker.
+inline void (*tell_worker)(Oid table) = nullptr;
+inline void announce_now(Oid table) {
+    if (tell_worker != nullptr && !RecoveryInProgress()) tell_worker(table);
 }
 
 // What was announced since the last call.

@@ -23,7 +23,8 @@ enum Field {
     errors,
     failed_at,
     error,
-    seals_changed_at
+    seals_changed_at,
+    from_wal
 };
 
 // Visits the row of a table of the extension's whose primary key is the rollup. Live reads come this way, so no SPI.
@@ -92,6 +93,7 @@ std::optional<Control> read_control(Oid table, Snapshot snapshot) {
         control.errors = DatumGetInt32(row.values[errors]);
         control.failed_at = number(failed_at);
         control.error = words(error);
+        control.from_wal = DatumGetBool(row.values[from_wal]);
         control.seals_changed_at = number(seals_changed_at);
     });
     return result;
@@ -157,6 +159,10 @@ void record_failure(Oid table, const HistoryEntry& entry, const std::string& err
 
 void note_new_seals(Oid table) {
     write("UPDATE rollup.control SET seals_changed_at = clock_timestamp() WHERE rollup = $1::oid", table);
+}
+
+void note_capture(Oid table, bool decoded) {
+    write("UPDATE rollup.control SET from_wal = $2::boolean WHERE rollup = $1::oid", table, {fmt::to_string(decoded)});
 }
 
 void forget(Oid table) {

@@ -26,6 +26,7 @@ struct Control {
     std::vector<double> timings{};  // for the cost model
 
     TimestampTz seals_changed_at = 0;
+    bool from_wal = false;  // for a snapshot from before a change of capture
 
     int errors = 0;
     TimestampTz failed_at = 0;
@@ -57,6 +58,7 @@ void require_rebuild(Oid table, const std::string& reason, bool installed = fals
 void record_refresh(Oid table, const Control& control, const HistoryEntry& entry);
 void record_failure(Oid table, const HistoryEntry& entry, const std::string& error);
 void note_new_seals(Oid table);
+void note_capture(Oid table, bool from_wal);
 void forget(Oid table);
 
 // A mark that a crash wipes out, along with the rows of unlogged sources.

@@ -18,6 +18,8 @@ struct Options {
     std::string lineage;  // what its row ids are derived from besides the rows; empty without lineage
     int version = 1;
     pg::Settings settings;
+
+    [[nodiscard]] bool from_wal() const { return capture == "wal"; }
 };
 
 // What writers need to know, so that they never have to analyse the query.

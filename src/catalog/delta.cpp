@@ -11,19 +11,12 @@ namespace {
 
 enum DeltaField { writer, at, source, changes, batch, marker, delta_width };
 
-Oid batch_type() {
-    return pg::call([] {
-        return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("batch"),
-                               ObjectIdGetDatum(get_namespace_oid("rollup", true)));
-    });
-}
-
 std::array<Oid, delta_width> field_types() {
     return {XID8OID, TIMESTAMPTZOID, INT4OID, INT4OID, batch_type(), TEXTOID};
 }
 
 bool has_shape(Relation table) {
-    if (table->rd_rel->relkind != RELKIND_RELATION || table->rd_att->natts != delta_width) return false;
+    if (table->rd_rel->relam != HEAP_TABLE_AM_OID || table->rd_att->natts != delta_width) return false;
     const auto types = field_types();
     for (int i = 0; i < delta_width; i++) {
         if (TupleDescAttr(table->rd_att, i)->atttypid != types.at(i)) return false;
@@ -51,14 +44,44 @@ Relation open_index(Relation table, LOCKMODE lock) {
     });
 }
 
+// The rows of a restored table name the writers of another server.
+bool is_decoded(TupleTableSlot* slot, uint64 writer_id) {
+    const TransactionId inserter =
+        HeapTupleHeaderGetRawXmin(reinterpret_cast<HeapTupleTableSlot*>(slot)->tuple->t_data);
+    return inserter != static_cast<TransactionId>(writer_id) &&
+           writer_id < pg::call([] { return ReadNextFullTransactionId(); }).value;
+}
+
+bool sees(Snapshot snapshot, uint64 writer_id) {
+    const auto id = static_cast<TransactionId>(writer_id);
+    return writer_id < full_id(snapshot->xmin) || TransactionIdIsCurrentTransactionId(id) ||
+           !pg::call(XidInMVCCSnapshot, id, snapshot);
+}
+
 DeltaRow read(TupleTableSlot* slot) {
     pg::call(slot_getallattrs, slot);
     const auto value = [&](DeltaField field) { return slot->tts_isnull[field] ? 0 : slot->tts_values[field]; };
-    return {DatumGetTimestampTz(value(at)), DatumGetInt32(value(source)), DatumGetInt32(value(changes)), value(batch),
-            value(marker)};
+    return {DatumGetTimestampTz(value(at)),
+            DatumGetInt32(value(source)),
+            DatumGetInt32(value(changes)),
+            value(batch),
+            value(marker),
+            DatumGetUInt64(value(writer))};
 }
 
 }  // namespace
+
+Oid batch_type() {
+    return pg::call([] {
+        return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("batch"),
+                               ObjectIdGetDatum(get_namespace_oid("rollup", true)));
+    });
+}
+
+uint64 full_id(TransactionId recent) {
+    const uint64 next = pg::call([] { return ReadNextFullTransactionId(); }).value;
+    return next + static_cast<int32>(recent - static_cast<TransactionId>(next));
+}
 
 Oid make_delta_table(const Definition& rollup) {
     constexpr std::array names{"writer", "at", "source", "changes", "batch", "marker"};
@@ -84,12 +107,13 @@ void append(Oid delta, const DeltaRow& row, CommandId command) {
     if (has_shape(table)) {
         Relation index = open_index(table, RowExclusiveLock);
         pg::call([&] {
-            std::array<Datum, delta_width> values{FullTransactionIdGetDatum(GetTopFullTransactionId()),
-                                                  TimestampTzGetDatum(row.at),
-                                                  Int32GetDatum(row.source),
-                                                  Int32GetDatum(row.changes),
-                                                  row.batch,
-                                                  row.marker};
+            std::array<Datum, delta_width> values{
+                UInt64GetDatum(row.writer != 0 ? row.writer : GetTopFullTransactionId().value),
+                TimestampTzGetDatum(row.at),
+                Int32GetDatum(row.source),
+                Int32GetDatum(row.changes),
+                row.batch,
+                row.marker};
             std::array<bool, delta_width> nulls{false, false, false, false, row.batch == 0, row.marker == 0};
             HeapTuple tuple = heap_form_tuple(table->rd_att, values.data(), nulls.data());
             // Storing a long value out of line takes a snapshot, and at commit there is none.
@@ -133,7 +157,9 @@ void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consu
         });
         while (pg::call(index_getnext_slot, scan, ForwardScanDirection, slot)) {
             pg::check_interrupts();
-            visit(read(slot));
+            const DeltaRow row = read(slot);
+            if (is_decoded(slot, row.writer) && !sees(snapshot, row.writer)) continue;
+            visit(row);
             if (consume) pg::call(simple_heap_delete, table.get(), &slot->tts_tid);
         }
     };
@@ -148,9 +174,8 @@ void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consu
 
 Horizon horizon_after(Snapshot snapshot) {
     const uint64 own = pg::call([] { return GetTopFullTransactionId(); }).value;
-    const auto widen = [&](TransactionId id) { return own + static_cast<int32>(id - static_cast<TransactionId>(own)); };
-    Horizon horizon{widen(snapshot->xmax)};
-    for (uint32 i = 0; i < snapshot->xcnt; i++) horizon.running.push_back(widen(snapshot->xip[i]));
+    Horizon horizon{full_id(snapshot->xmax)};
+    for (uint32 i = 0; i < snapshot->xcnt; i++) horizon.running.push_back(full_id(snapshot->xip[i]));
     if (own < horizon.first_unseen) horizon.running.push_back(own);
     return horizon;
 }

@@ -10,9 +10,13 @@ struct DeltaRow {
     TimestampTz at = 0;
     int source = 0;
     int changes = 0;
-    Datum batch = 0;   // 0 if the rollup keeps no values
-    Datum marker = 0;  // if not 0, text: why the rollup must be built again
+    Datum batch = 0;    // 0 if the rollup keeps no values
+    Datum marker = 0;   // if not 0, text: why the rollup must be built again
+    uint64 writer = 0;  // the transaction that made the changes; 0 for the one that appends them
 };
+
+Oid batch_type();
+uint64 full_id(TransactionId recent);
 
 Oid make_delta_table(const Definition& rollup);
 bool is_delta_table(Oid relation);  // has the right shape and its index
@@ -23,6 +27,7 @@ void append(Oid delta, const DeltaRow& row, CommandId command);
 void append_marker(const Definition& rollup, const std::string& reason);
 
 // Visits the rows that the snapshot sees, at the cost of those alone. With `consume`, it also deletes them.
+// A decoded batch is stored later than its changes, so it counts only if the snapshot also sees its writer.
 void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consume,
                 const std::function<void(const DeltaRow&)>& visit);
 

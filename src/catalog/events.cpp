@@ -10,7 +10,7 @@ namespace rollup::catalog {
 namespace {
 
 struct Touch {
-    enum Kind { dropped_rollup, dropped_member, triggers, inheritance, columns, view, function };
+    enum Kind { dropped_rollup, dropped_member, triggers, inheritance, table, columns, view, function };
     Kind kind;
     Oid object = InvalidOid;
     Oid parent = InvalidOid;
@@ -57,7 +57,9 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
             {Touch::inheritance, object, static_cast<const ObjectAccessPostAlter*>(argument)->auxiliary_id});
     } else if (catalog == RelationRelationId && access == OAT_DROP && part == 0) {
         for (const Oid parent : pg::ancestors(object)) touches().push_back({Touch::dropped_member, object, parent});
-    } else if (catalog == RelationRelationId && access != OAT_POST_ALTER && part > 0) {
+    } else if (catalog == RelationRelationId && access == OAT_POST_ALTER) {
+        touches().push_back({Touch::table, object});
+    } else if (catalog == RelationRelationId && part > 0) {
         touches().push_back({Touch::columns, object});
     } else if ((catalog == ProcedureRelationId || catalog == TypeRelationId) && access != OAT_DROP) {
         if (catalog == TypeRelationId && (access != OAT_POST_ALTER || !pg::call(type_is_enum, object))) return;
@@ -91,9 +93,16 @@ void follow_triggers(Oid table) {
             announce(table, true);
         }
     }
-    const std::vector<Reader> readers = readers_of(table);
-    if (std::ranges::any_of(readers, [](const Reader& reader) { return is_running(reader.definition); }))
-        ensure_capture(table);
+    for (const auto& [rollup, source] : readers_of(table)) {
+        if (is_running(rollup) && pg::relation_facts(table).value().kind == RELKIND_RELATION)
+            ensure_capture(table, is_decoded(rollup, source));
+    }
+}
+
+// Decoding notices a changed replica identity by itself, but not the writes to a table that was unlogged for a while.
+void follow_table(Oid table) {
+    const auto facts = pg::relation_facts(table);
+    if (facts && facts->persistence == RELPERSISTENCE_UNLOGGED) follow_triggers(table);
 }
 
 void follow_inheritance(const Touch& touch) {
@@ -102,7 +111,7 @@ void follow_inheritance(const Touch& touch) {
     const std::vector<Oid> moved = exists ? members({touch.object, true}, AccessShareLock) : std::vector<Oid>{};
     for (const Reader& reader : readers_of(touch.parent)) {
         if (!reader.definition.captured[reader.source].source.with_children || !is_running(reader.definition)) continue;
-        for (const Oid member : moved) ensure_capture(member);
+        for (const Oid member : moved) ensure_capture(member, is_decoded(reader.definition, reader.source));
         append_marker(reader.definition,
                       fmt::format("the partitions or children of {} changed", pg::relation_sql(touch.parent)));
     }
@@ -120,6 +129,9 @@ void follow(const Touch& touch) {
         case Touch::dropped_member:
         case Touch::inheritance:
             follow_inheritance(touch);
+            break;
+        case Touch::table:
+            follow_table(touch.object);
             break;
         case Touch::columns:
             refuse_column_change(touch.object);

@@ -106,23 +106,22 @@ void install(const Rollup& rollup, const std::string& reason) {
     const analyze::Survey& survey = rollup.analysis.survey;
     require_read_rights(survey, definition.owner);
     require_trigger_rights(survey, definition.owner);
-    // Writers that are under way would not capture what is needed now, even where the triggers exist already.
-    for (const analyze::Source& source : survey.sources) {
-        for (const Oid member : members(source, ShareRowExclusiveLock)) ensure_capture(member);
-    }
+    definition.captured = captured_for(rollup.analysis);
+    ensure_capture(definition);
     install_stages(rollup);
     ensure_guard(definition.table);
     ensure_guard(definition.delta);
     if (rollup.seals != InvalidOid) ensure_guard(rollup.seals);
     ensure_index(definition.delta, {{1}});
 
-    definition.captured = captured_for(rollup.analysis);
     definition.strategy = core::to_string(rollup.analysis.strategy());
     definition.moves_alone = survey.moves_alone();
     write_definition(definition);
     if (definition.captured != rollup.definition.captured) release_sources(rollup.definition.captured);
     require_rebuild(definition.table, reason, true);
+    note_capture(definition.table, definition.options.from_wal());
     announce(definition.table, true);
+    if (definition.options.from_wal()) announce(decoder_job);
 }
 
 void ensure_indexes(const StoredTable& table) {
@@ -142,6 +141,7 @@ void drop_rollup(const Definition& rollup, DropBehavior behavior) {
     drop_relations(parts, behavior);
     release_sources(rollup.captured);
     remove_cron_job(rollup);
+    if (rollup.options.from_wal()) announce(decoder_job, true);
     forget(rollup.table);
 }
 

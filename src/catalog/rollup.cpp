@@ -80,9 +80,15 @@ void add_sources(Rollup& rollup) {
         std::ranges::copy(names.members, std::back_inserter(rollup.members));
         if (find_definition(source.relation))
             rollup.upstream[static_cast<int>(rollup.sources.size())] = source.relation;
+        const bool decoded =
+            rollup.definition.options.from_wal() && !rollup.upstream.contains(static_cast<int>(rollup.sources.size()));
+        if (decoded) std::ranges::copy(names.members, std::back_inserter(rollup.decoded));
+        if (!std::ranges::all_of(names.members, [&](Oid member) { return has_capture(member, decoded); })) {
+            rollup.defect = decoded ? "the replica identity or the trigger of a source was changed"
+                                    : "a capture trigger was missing or disabled";
+        }
         rollup.sources.push_back(std::move(names));
     }
-    if (!std::ranges::all_of(rollup.members, has_capture)) rollup.defect = "a capture trigger was missing or disabled";
     const Definition& definition = rollup.definition;
     if (captured != definition.captured || definition.strategy != core::to_string(rollup.analysis.strategy()) ||
         definition.moves_alone != rollup.analysis.survey.moves_alone()) {

@@ -2,6 +2,7 @@
 
 #include "catalog/relations.h"
 #include "pg/nodes.h"
+#include "pg/spi.h"
 
 namespace rollup::catalog {
 namespace {
@@ -67,6 +68,11 @@ void ensure(Oid table, const Kind& kind) {
     });
 }
 
+bool logs_old_rows(Oid table) {
+    const pg::OpenRelation relation(table, AccessShareLock);
+    return relation->rd_rel->relreplident == REPLICA_IDENTITY_FULL && RelationIsPermanent(relation.get());
+}
+
 void remove(Oid table, const Kind& kind) {
     const ObjectAddress address{TriggerRelationId, find(table, kind).trigger, 0};
     if (address.objectId == InvalidOid) return;
@@ -90,11 +96,34 @@ std::vector<Oid> members(const analyze::Source& source, LOCKMODE lock) {
     return tables;
 }
 
-bool has_capture(Oid table) { return find(table, row_capture).works && find(table, truncate_capture).works; }
+bool is_decoded(const Definition& rollup, int source) {
+    return rollup.options.from_wal() && !find_definition(rollup.captured.at(source).source.relation);
+}
 
-void ensure_capture(Oid table) {
-    ensure(table, row_capture);
+bool has_capture(Oid table, bool decoded) {
+    return find(table, truncate_capture).works && (decoded ? logs_old_rows(table) : find(table, row_capture).works);
+}
+
+void ensure_capture(Oid table, bool decoded) {
     ensure(table, truncate_capture);
+    if (!decoded) return ensure(table, row_capture);
+    if (logs_old_rows(table)) return;
+    const std::string name = pg::relation_sql(table);
+    if (pg::relation_facts(table).value().persistence != RELPERSISTENCE_PERMANENT) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 {fmt::format("a rollup cannot capture unlogged table {} from the WAL", name), "",
+                  "Keep the table logged, with ALTER TABLE ... SET LOGGED, or use capture => 'trigger'."});
+    }
+    own_ddl([&] { pg::execute("ALTER TABLE ONLY " + name + " REPLICA IDENTITY FULL"); });
+    pg::report(NOTICE, {fmt::format("table {} now has REPLICA IDENTITY FULL", name),
+                        "Capture from the WAL needs the old rows of updates and deletes."});
+}
+
+void ensure_capture(const Definition& rollup) {
+    for (int source = 0; source < static_cast<int>(rollup.captured.size()); source++) {
+        for (const Oid member : members(rollup.captured[source].source, ShareRowExclusiveLock))
+            ensure_capture(member, is_decoded(rollup, source));
+    }
 }
 
 std::vector<Reader> readers_of(Oid table) {
@@ -116,12 +145,20 @@ std::vector<Reader> readers_of(Oid table) {
 }
 
 void release_capture(Oid table) {
-    if (!pg::relation_facts(table) || !readers_of(table).empty()) return;
+    const auto unneeded = [&] {
+        std::vector<const Kind*> kinds;
+        if (!pg::relation_facts(table)) return kinds;
+        const std::vector<Reader> readers = readers_of(table);
+        const auto decodes = [](const Reader& reader) { return is_decoded(reader.definition, reader.source); };
+        if (std::ranges::all_of(readers, decodes) && find(table, row_capture).trigger != InvalidOid)
+            kinds.push_back(&row_capture);
+        if (readers.empty()) kinds.push_back(&truncate_capture);
+        return kinds;
+    };
+    if (unneeded().empty()) return;
     // A rollup that is being created holds a lock on the table, and shows only once that is released.
     pg::call(LockRelationOid, table, AccessExclusiveLock);
-    if (!pg::relation_facts(table) || !readers_of(table).empty()) return;
-    remove(table, row_capture);
-    remove(table, truncate_capture);
+    for (const Kind* kind : unneeded()) remove(table, *kind);
 }
 
 bool has_guard(Oid table) { return find(table, guard).works; }

@@ -12,8 +12,16 @@ inline constexpr const char* guard_name = "rollup_guard";
 // The tables that hold a source's rows, each locked. Every one has its own triggers, shared by all rollups.
 std::vector<Oid> members(const analyze::Source& source, LOCKMODE lock);
 
-bool has_capture(Oid table);
-void ensure_capture(Oid table);
+// Whether a source's changes come from the WAL. A source that is a rollup has triggers even so, since one transaction
+// refreshes both.
+bool is_decoded(const Definition& rollup, int source);
+
+// For decoding, a table needs only the trigger for TRUNCATE, and its old rows in the WAL.
+bool has_capture(Oid table, bool decoded);
+void ensure_capture(Oid table, bool decoded);
+
+// For all tables of all sources. It locks out their writers: those under way would not capture what is needed now.
+void ensure_capture(const Definition& rollup);
 
 // A rollup that captures a table's changes, and as which of its sources.
 struct Reader {
@@ -22,7 +30,7 @@ struct Reader {
 };
 std::vector<Reader> readers_of(Oid table);
 
-// Drops the table's capture triggers if no rollup reads it any more.
+// Drops those of the table's capture triggers that no rollup needs any more.
 void release_capture(Oid table);
 
 bool has_guard(Oid table);

@@ -69,7 +69,9 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const std:
     if (capture::is_behind(rollup.definition.delta, rollup.members) || was_altered_since(rollup.members, snapshot))
         return std::nullopt;
     const refresh::Backlog backlog = refresh::read_backlog(rollup, snapshot);
-    bool known = backlog.rebuild_reason.empty();
+    // What the WAL holds is not in the delta table until someone decodes it.
+    bool known =
+        backlog.rebuild_reason.empty() && !rollup.definition.options.from_wal() && !backlog.control.value().from_wal;
     std::vector<refresh::UpstreamPatch> patches;
     for (const auto& [source, table] : rollup.upstream) {
         const Upstream& above = upstream(table);
@@ -78,7 +80,7 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const std:
     }
     if (known && !backlog.pending() && patches.empty() && !rollup.analysis.survey.moves_alone()) return pg::Rows{};
 
-    if (rollup.definition.options.policy.kind == core::Policy::lazy) catalog::announce_read(rollup.definition.table);
+    if (rollup.definition.options.policy.kind == core::Policy::lazy) catalog::announce_now(rollup.definition.table);
     if (!known || !can_merge(rollup, backlog, only_groups.empty())) return std::nullopt;
     std::vector<pg::Parameter> parameters = refresh::clock_parameters(backlog.control.value().clock);
     parameters.insert(parameters.end(), values.begin(), values.end());

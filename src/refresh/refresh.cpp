@@ -1,6 +1,7 @@
 #include "refresh/refresh.h"
 
 #include "capture/capture.h"
+#include "capture/decoder.h"
 #include "catalog/delta.h"
 #include "catalog/lifecycle.h"
 #include "catalog/rights.h"
@@ -14,6 +15,16 @@
 namespace rollup::refresh {
 namespace {
 
+void prepare_to_decode() {
+    if (IsolationUsesXactSnapshot()) {
+        pg::fail(ERRCODE_INVALID_TRANSACTION_STATE,
+                 {"a rollup that captures from the WAL can be refreshed only at READ COMMITTED", "",
+                  "Refresh it in a transaction of its own."});
+    }
+    capture::lock_decoder();
+    capture::ensure_slot();
+}
+
 std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     auto rollup = catalog::open_rollup(table);
     const analyze::Analysis& analysis = rollup->analysis;
@@ -24,6 +35,12 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     }
     catalog::require_read_rights(analysis.survey, rollup->definition.owner);
     require_captured(rollup->definition.delta, rollup->members, "refresh");
+    if (capture::has_written(rollup->decoded)) {
+        pg::fail(
+            ERRCODE_INVALID_TRANSACTION_STATE,
+            {fmt::format("cannot refresh rollup \"{}\" in a transaction that has written its sources", rollup->name()),
+             "It captures from the WAL, which shows a change only after its commit.", "Commit first."});
+    }
     catalog::require_current_control(table);
     if (!rollup->defect.empty()) {
         catalog::install(*rollup, rollup->defect);
@@ -210,6 +227,10 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
         catalog::lock_rollup(table);
     }
 
+    const bool decodes =
+        std::ranges::any_of(pipeline.rollups, [](const auto& member) { return member.second.options.from_wal(); });
+    if (decodes) prepare_to_decode();
+
     const pg::ScratchMemory scratch;
     std::vector<std::pair<Oid, Refresh>> steps;
     for (const Oid table : pipeline.order()) {
@@ -218,6 +239,8 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
     }
     catalog::HistoryEntry result;
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
+        // After the snapshot, so that every commit that it sees is decoded.
+        if (decodes) capture::decode();
         for (auto& [table, step] : steps) {
             const catalog::HistoryEntry entry = step.run(table == target);
             if (table == target) result = entry;
@@ -226,7 +249,10 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
     return result;
 }
 
-void rebuild_under_active_snapshot(Oid table) { Refresh(table, Method::full).run(true); }
+void rebuild_under_active_snapshot(Oid table) {
+    if (catalog::get_definition(table).options.from_wal()) capture::decode();
+    Refresh(table, Method::full).run(true);
+}
 
 catalog::HistoryEntry refresh(Oid table, Method method, bool upstream) {
     const auto follow = [&](const catalog::Definition& above) {

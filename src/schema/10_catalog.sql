@@ -6,7 +6,7 @@ CREATE SCHEMA rollup_data;
 COMMENT ON SCHEMA rollup_data IS 'the hidden tables and views of each rollup';
 GRANT USAGE ON SCHEMA rollup, rollup_data TO PUBLIC;
 
--- No dump holds the rows of these three tables, so a restored rollup is built again.
+-- No dump holds the rows of these tables, so a restored rollup is built again.
 
 CREATE TABLE rollup.control (
     rollup oid PRIMARY KEY,
@@ -24,6 +24,7 @@ CREATE TABLE rollup.control (
     failed_at timestamptz,
     error text,
     seals_changed_at timestamptz,
+    from_wal boolean NOT NULL DEFAULT false,
     refreshes bigint NOT NULL DEFAULT 0
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE rollup.control IS 'internal: what is known about the stored rows of each rollup';
@@ -41,6 +42,13 @@ CREATE TABLE rollup.refreshes (
     PRIMARY KEY (rollup, slot)
 ) WITH (fillfactor = 80);
 COMMENT ON TABLE rollup.refreshes IS 'internal: the rows of rollup.history';
+
+CREATE TABLE rollup.decoder (
+    single boolean PRIMARY KEY CHECK (single),
+    decoded_to pg_lsn NOT NULL,
+    written_by xid8 NOT NULL
+);
+COMMENT ON TABLE rollup.decoder IS 'internal: how far the WAL has been decoded into the delta tables';
 
 CREATE UNLOGGED TABLE rollup.uncrashed (rollup oid PRIMARY KEY);
 COMMENT ON TABLE rollup.uncrashed IS 'internal: rollups whose unlogged sources no crash has emptied';

@@ -5,7 +5,7 @@ LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'rollup_list';
 CREATE FUNCTION rollup.status_of(name regclass)
 RETURNS TABLE (refresh text, capture text, strategy text, state text, pending_changes bigint, lag interval,
                last_refresh_at timestamptz, last_error text, errors integer, next_refresh_at timestamptz,
-               version integer, stored_bytes bigint, source_bytes bigint, query text)
+               version integer, stored_bytes bigint, source_bytes bigint, query text, wal_bytes bigint)
 LANGUAGE c STABLE STRICT ROWS 1 COST 1000 AS 'MODULE_PATHNAME', 'rollup_status';
 
 CREATE VIEW rollup.status AS SELECT l.name, s.* FROM rollup.list() l, rollup.status_of(l.name) s;

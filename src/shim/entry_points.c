@@ -18,10 +18,13 @@ PG_MODULE_MAGIC;
 ROLLUP_ENTRY_POINTS(ROLLUP_EXPORT)
 
 PGDLLEXPORT void _PG_init(void); /* NOLINT(bugprone-reserved-identifier): the server's name */
+PGDLLEXPORT void _PG_output_plugin_init(struct OutputPluginCallbacks* callbacks); /* NOLINT: the same */
 PGDLLEXPORT void rollup_launcher_main(Datum argument);
 PGDLLEXPORT void rollup_worker_main(Datum argument);
 
 void _PG_init(void) { rollup_entry_init(); }
+
+void _PG_output_plugin_init(struct OutputPluginCallbacks* callbacks) { rollup_entry_plugin(callbacks); }
 
 void rollup_launcher_main(Datum argument) { rollup_entry_launcher(argument); }
 

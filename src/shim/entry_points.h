@@ -64,7 +64,10 @@ extern "C" {
 
 ROLLUP_ENTRY_POINTS(ROLLUP_DECLARE_ENTRY)
 
+struct OutputPluginCallbacks;
+
 void rollup_entry_init(void);
+void rollup_entry_plugin(struct OutputPluginCallbacks* callbacks);
 void rollup_entry_launcher(Datum argument);
 void rollup_entry_worker(Datum argument);
 

@@ -97,6 +97,15 @@ void post(Oid database, Oid table, bool urgent) {
     if (job != nullptr && job->worker < 0) BoardAccess::wake(database);
 }
 
+void post_if_known(Oid table) {
+    {
+        const BoardAccess reading(LW_SHARED);
+        const Job* job = BoardAccess::find(MyDatabaseId, table);
+        if (job == nullptr || job->wanted) return;
+    }
+    post(MyDatabaseId, table, false);
+}
+
 void post_read(Oid table) {
     {
         const BoardAccess reading(LW_SHARED);

@@ -69,5 +69,6 @@ public:
 // Asks for a rollup, or a database, to be looked at. It is cheap when that is already asked for.
 void post(Oid database, Oid table, bool urgent);
 void post_read(Oid table);
+void post_if_known(Oid table);
 
 }  // namespace rollup::worker

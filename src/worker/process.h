@@ -5,6 +5,7 @@
 
 namespace rollup::worker {
 
+inline bool is_worker = false;
 inline int max_workers = 4;
 inline int sweep_interval = 60;  // seconds
 

@@ -1,5 +1,7 @@
 #include "worker/visit.h"
 
+#include "capture/decoder.h"
+#include "catalog/announce.h"
 #include "pg/nodes.h"
 #include "refresh/backlog.h"
 #include "refresh/refresh.h"
@@ -90,6 +92,7 @@ private:
         bool moves_alone = false;
         for (const auto& [table, member] : pipeline.rollups) {
             if (!catalog::try_lock_rollup(table) || !pg::relation_facts(table)) return wait(while_locked, true);
+            if (member.options.from_wal() && !capture::try_lock_decoder()) return wait(while_locked, true);
             const auto rollup = catalog::open_rollup(table);
             const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot());
             // A restore makes triggers and indexes last, and a table's guard only after its rows.
@@ -137,6 +140,10 @@ Outcome sweep(bool thorough) {
     std::vector<catalog::Definition> rollups;
     in_transaction([&] {
         if (pg::find_schema(catalog::data_schema) != InvalidOid) rollups = catalog::all_definitions();
+        if (capture::slot_state() ||
+            std::ranges::any_of(rollups, [](const auto& rollup) { return rollup.options.from_wal(); })) {
+            post(MyDatabaseId, catalog::decoder_job, false);
+        }
     });
     for (const catalog::Definition& rollup : rollups) {
         if (rollup.options.paused || !rollup.options.policy.uses_worker()) continue;

@@ -1,5 +1,7 @@
 // A worker takes the jobs of one database as they fall due, and leaves when it has had none for a while.
+#include "catalog/announce.h"
 #include "worker/board.h"
+#include "worker/decoding.h"
 #include "worker/process.h"
 #include "worker/visit.h"
 
@@ -34,8 +36,9 @@ public:
             if (std::exchange(ConfigReloadPending, 0) != 0) pg::call(ProcessConfigFile, PGC_SIGHUP);
             TimestampTz wake_at = stay_until_;
             if (const std::optional<Job> job = claim(wake_at)) {
-                const Outcome outcome =
-                    job->table == InvalidOid ? sweep(job->urgent) : visit(job->table, job->was_read);
+                const Outcome outcome = job->table == InvalidOid             ? sweep(job->urgent)
+                                        : job->table == catalog::decoder_job ? visit_decoder(job->wanted)
+                                                                             : visit(job->table, job->was_read);
                 if (outcome.refreshed) stay_until_ = after(GetCurrentTimestamp(), linger);
                 if (finish(*job, outcome)) return;
             } else if (GetCurrentTimestamp() >= stay_until_ || BoardAccess(LW_SHARED)->crowded) {
@@ -95,6 +98,7 @@ private:
 
 void run_worker(int slot) {
     const Oid database = BoardAccess(LW_SHARED)->slots.at(slot).database;
+    is_worker = true;
     begin_process(database);
     pg::call(before_shmem_exit, leave, Int32GetDatum(slot));
     Worker(slot).run();

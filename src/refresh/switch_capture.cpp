@@ -1,0 +1,34 @@
+#include "refresh/switch_capture.h"
+
+#include "capture/decoder.h"
+#include "catalog/announce.h"
+#include "catalog/control.h"
+#include "catalog/lifecycle.h"
+#include "catalog/triggers.h"
+#include "refresh/refresh.h"
+
+namespace rollup::refresh {
+
+void change_options(Oid table, const catalog::Options& options) {
+    if (catalog::get_definition(table).options.capture == options.capture) return catalog::set_options(table, options);
+    const auto before = catalog::open_rollup(table);
+    require_captured(before->definition.delta, before->members, "alter");
+    capture::lock_decoder();
+    // The slot is made before writers are locked out, since it waits for them.
+    const bool has_slot =
+        options.from_wal() ? capture::ensure_slot() : capture::slot_state().value_or(capture::SlotState{}).usable;
+    catalog::lock_sources(before->definition, options.from_wal());
+
+    // Every change so far is now in the delta table, or goes there by the old way. Every later one goes by the new.
+    const bool seamless = has_slot && before->defect.empty() && !IsolationUsesXactSnapshot() &&
+                          (options.from_wal() || !capture::has_written(before->members));
+    if (seamless) capture::decode();
+    catalog::set_options(table, options);
+    catalog::ensure_capture(catalog::get_definition(table));
+    catalog::release_sources(before->definition.captured);
+    catalog::note_capture(table, options.from_wal());
+    if (!seamless) catalog::require_rebuild(table, "its capture was changed", true);
+    catalog::announce(catalog::decoder_job, true);
+}
+
+}  // namespace rollup::refresh
