@@ -46,3 +46,10 @@ SELECT lower(word COLLATE "C"), sum, avg FROM by_word ORDER BY word;
 SELECT * FROM settle('ends');
 TABLE ends;
 TABLE problems;
+
+-- A group whose rows were all rewritten takes their spelling of the key.
+CREATE TABLE prices (amount numeric);
+INSERT INTO prices VALUES (1.0);
+SELECT define('respelled', 'SELECT amount, scale(amount), count(*) FROM prices GROUP BY 1');
+UPDATE prices SET amount = 1.000;
+SELECT * FROM settle('respelled');

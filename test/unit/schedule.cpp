@@ -9,10 +9,14 @@ using namespace std::chrono_literals;
 
 constexpr Time noon{12h};
 constexpr Policy eager{.kind = Policy::eager};
+constexpr Policy lazy{.kind = Policy::lazy};
+constexpr Policy on_commit{.kind = Policy::on_commit};
+constexpr Policy cron{.kind = Policy::cron};
 constexpr Policy hourly{.kind = Policy::interval, .period = 1h};
 
 TEST(Schedule, PolicyNamesReadBack) {
-    for (const Policy::Kind kind : {Policy::eager, Policy::interval, Policy::manual}) {
+    for (const Policy::Kind kind :
+         {Policy::eager, Policy::interval, Policy::manual, Policy::lazy, Policy::on_commit, Policy::cron}) {
         EXPECT_EQ(policy_kind(to_string(kind)), kind);
     }
     EXPECT_EQ(policy_kind("sometimes"), std::nullopt);
@@ -39,6 +43,33 @@ TEST(Schedule, ManualAndPausedAreNeverDue) {
     EXPECT_EQ(next_refresh({.policy = {.kind = Policy::manual}, .pending = true, .errors = 1}), std::nullopt);
     EXPECT_EQ(next_refresh({.policy = eager, .paused = true, .pending = true, .errors = 1}), std::nullopt);
     EXPECT_EQ(planned_refresh({.policy = hourly, .paused = true, .last_refresh = noon}), std::nullopt);
+}
+
+TEST(Schedule, LazyIsDueOnlyAfterARead) {
+    EXPECT_EQ(next_refresh({.policy = lazy, .pending = true, .last_refresh = noon}), std::nullopt);
+    EXPECT_EQ(next_refresh({.policy = lazy, .moves_alone = true, .last_refresh = noon}), std::nullopt);
+    EXPECT_EQ(next_refresh({.policy = lazy, .pending = true, .last_refresh = noon, .was_read = true}), Time{});
+    EXPECT_EQ(next_refresh({.policy = lazy, .paused = true, .pending = true, .was_read = true}), std::nullopt);
+}
+
+TEST(Schedule, ReadsDoNotHurryALazyRollupThatFails) {
+    EXPECT_GT(next_refresh({.policy = lazy, .pending = true, .errors = 1, .last_failure = noon, .was_read = true}),
+              noon);
+}
+
+TEST(Schedule, TheWorkerTakesWhatOnCommitWritersLeave) {
+    EXPECT_EQ(next_refresh({.policy = on_commit, .last_refresh = noon}), std::nullopt);
+    EXPECT_EQ(next_refresh({.policy = on_commit, .pending = true, .last_refresh = noon}), noon);
+}
+
+TEST(Schedule, CronIsNeverTheWorkersTurn) {
+    EXPECT_EQ(next_refresh({.policy = cron, .pending = true, .last_refresh = noon}), std::nullopt);
+    EXPECT_EQ(next_refresh({.policy = cron, .pending = true, .errors = 1}), std::nullopt);
+}
+
+TEST(Schedule, OnCommitAndCronWorkWithoutTheWorker) {
+    for (const Policy& policy : {eager, hourly, lazy}) EXPECT_TRUE(policy.needs_worker());
+    for (const Policy& policy : {on_commit, cron}) EXPECT_FALSE(policy.needs_worker());
 }
 
 TEST(Schedule, WhatMovesAloneIsPolledByItsCost) {
