@@ -58,6 +58,10 @@ start_cluster() {
     export PGHOST=$SANDBOX PGPORT=5432 PGUSER=postgres PGDATABASE=postgres
     quietly unprivileged "$BINDIR/initdb" --pgdata="$data" --username=postgres --auth=trust --encoding=UTF8 \
         --locale=C.UTF-8 --no-sync
+    # Older minor releases lack this setting, and would not start with it.
+    if grep --quiet output_plugin_libraries "$data/postgresql.conf"; then
+        echo "output_plugin_libraries = 'pgoutput, test_decoding, rollup'" >>"$data/postgresql.conf"
+    fi
     printf '%s\n' "listen_addresses = ''" "unix_socket_directories = '$SANDBOX'" \
         "shared_preload_libraries = 'rollup'" "max_worker_processes = 24" "timezone = 'UTC'" "$@" \
         >>"$data/postgresql.conf"
@@ -76,6 +80,6 @@ start_demo_cluster() {
     install_packages
     install_extension
     heading "Starting a throwaway cluster in $SANDBOX, with the flights that left New York in January 2013"
-    start_cluster "cluster_name = 'rollup demo'"
+    start_cluster "cluster_name = 'rollup demo'" "wal_level = logical"
     "$BINDIR/psql" --no-psqlrc --quiet --set=ON_ERROR_STOP=on --file=demo/load.sql
 }

@@ -62,6 +62,9 @@ Cluster::Cluster(const Settings& settings) : folder_(make_temporary_folder()), d
                    {"max_prepared_transactions", "5"},
                    {"timezone", "UTC"},
                    {"fsync", "off"}});
+        // Older minor releases lack this setting, and would not start with it.
+        if (read_file(data_ + "/postgresql.conf").find("output_plugin_libraries") != std::string::npos)
+            configure({{"output_plugin_libraries", "rollup"}});
         configure(settings);
         start();
     } catch (...) {

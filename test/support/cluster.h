@@ -11,8 +11,8 @@ namespace rollup::test {
 using Settings = std::map<std::string, std::string>;
 
 /// A throwaway server in a temporary folder, reachable only through a Unix socket there. It runs from construction
-/// to destruction, with the extension preloaded unless the settings say otherwise. The server's programs come from
-/// the folder that ROLLUP_TEST_BINDIR names.
+/// to destruction, with the extension preloaded and allowed as an output plugin unless the settings say otherwise.
+/// The server's programs come from the folder that ROLLUP_TEST_BINDIR names.
 class Cluster {
 public:
     explicit Cluster(const Settings& settings = {});
