@@ -23,6 +23,10 @@ Query* without_names(const Query* original) {
         } else if (auto* target = PG_AS(TargetEntry, node); target != nullptr && (depth > 1 || target->resjunk)) {
             target->resname = nullptr;
         } else if (auto* query = PG_AS(Query, node)) {
+            for (WindowClause* clause : pg::items<WindowClause>(query->windowClause)) {
+                clause->name = clause->refname = nullptr;
+                clause->copiedOrder = false;
+            }
             query->stmt_len = 0;
             query->queryId = 0;
         }

@@ -3,6 +3,7 @@
 #include "analyze/buckets.h"
 #include "analyze/deparse.h"
 #include "analyze/editing.h"
+#include "analyze/lateral.h"
 #include "analyze/query.h"
 #include "pg/compat.h"
 
@@ -60,6 +61,7 @@ public:
         Node* ids = query->setOperations != nullptr
                         ? annotate_branches(query, query->setOperations)
                         : joined_by(" ", core::each(from_items(query), [&](int item) { return ids_of(query, item); }));
+        if (!is_grouped(query)) ids = joined_by(" ", behind_values(query, ids));
         levels_.pop_back();
         if (query->distinctClause != NIL && !query->hasDistinctOn) {
             // Each copy of a row has other rows behind it.
@@ -75,6 +77,23 @@ private:
         entry->eref->colnames =
             pg::call([&] { return lappend(entry->eref->colnames, makeString(pstrdup(behind_column))); });
         return make_var(item, list_length(entry->eref->colnames), TEXTOID);
+    }
+
+    // A subquery in the select list is run a second time, for the rows behind its value.
+    std::vector<Node*> behind_values(Query* query, Node* own) {
+        std::vector<Node*> ids{own};
+        pg::walk(query->targetList, [&](Node* node, int) {
+            const auto* value = PG_AS(SubLink, node);
+            if (value == nullptr || value->subLinkType != EXPR_SUBLINK) return value == nullptr;
+            SubLink* again = pg::copy(value);
+            auto* inner = castNode(Query, again->subselect);
+            if (inner->setOperations != nullptr || !reads_tables(inner)) return false;
+            annotate(inner);
+            linitial_node(TargetEntry, inner->targetList)->resjunk = true;
+            ids.push_back(pg::node(again));
+            return false;
+        });
+        return ids;
     }
 
     Node* annotate_branches(Query* query, Node* tree) {

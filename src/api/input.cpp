@@ -53,11 +53,12 @@ std::optional<core::Duration> parse_interval(const std::string& word) {
     return length > 0 && length <= longest ? std::optional(core::Duration(static_cast<int64>(length))) : std::nullopt;
 }
 
-// pg_cron judges the rest.
+// The server would read most cron lines as intervals, so they are told apart first. pg_cron judges the rest.
 bool looks_like_cron(const std::string& word) {
-    std::istringstream fields(word);
-    const auto count = std::distance(std::istream_iterator<std::string>(fields), {});
-    return count == 5 || (count == 1 && word.starts_with('@'));
+    std::istringstream text(word);
+    const std::vector<std::string> fields{std::istream_iterator<std::string>(text), {}};
+    if (word.find('*') != std::string::npos || (fields.size() == 1 && word.starts_with('@'))) return true;
+    return fields.size() == 5 && (fields[0] + fields[1]).find_first_not_of("0123456789/,-") == std::string::npos;
 }
 
 }  // namespace
@@ -121,11 +122,11 @@ void set_refresh(catalog::Options& options, const std::string& word) {
     if (const auto kind = core::policy_kind(word);
         kind && *kind != core::Policy::interval && *kind != core::Policy::cron) {
         options.policy = {*kind};
-    } else if (const auto period = parse_interval(word)) {
-        options.policy = {core::Policy::interval, *period};
     } else if (looks_like_cron(word)) {
         catalog::require_cron(word);
         options.policy = {core::Policy::cron};
+    } else if (const auto period = parse_interval(word)) {
+        options.policy = {core::Policy::interval, *period};
     } else {
         refuse_word(
             "refresh", word,

@@ -56,7 +56,14 @@ ROLLUP_FUNCTION(unseal) {
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
     const std::string predicate = arguments.predicate(1);
-    catalog::to_condition(*catalog::open_rollup(table), predicate);
+    // This evaluates no seal, so it is the way out from under one that has come to raise an error.
+    if (catalog::to_condition(*catalog::open_rollup(table), predicate) == "true" && arguments.flag(2, "force") &&
+        !catalog::get_definition(table).options.from_wal()) {
+        catalog::lock_rollup(table);
+        catalog::remove_seals(*catalog::open_rollup(table), predicate);
+        refresh::refresh(table, refresh::Method::full, true);
+        PG_RETURN_VOID();
+    }
     // This takes the locks, and leaves what the check sees in the tables.
     refresh::refresh(table, refresh::Method::automatic, true);
     with_latest_snapshot([&] {

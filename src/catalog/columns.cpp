@@ -24,7 +24,7 @@ std::vector<ObjectAddress> dependents(Oid relation, int attribute) {
 
 [[noreturn]] void refuse_change(const Definition& rollup, const std::string& column, const std::string& object) {
     pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-             {fmt::format("cannot drop or retype column \"{}\" of rollup \"{}\", because {} needs it", column,
+             {fmt::format(R"(cannot drop or retype column "{}" of rollup "{}", because {} needs it)", column,
                           pg::relation_name(rollup.table), object),
               "", "Keep the column as it is, or change that object first."});
 }
@@ -40,7 +40,10 @@ void require_unused(const Definition& rollup, const std::string& column, bool re
         for (const ObjectAddress& object : dependents(relation, pg::call(get_attnum, relation, column.c_str()))) {
             if (retyped && (object.classId == RelationRelationId || object.classId == ConstraintRelationId)) continue;
             if (object.classId == RelationRelationId && is_own_index(object.objectId)) continue;
-            refuse_change(rollup, column, pg::call(getObjectDescription, &object, false));
+            const ObjectAddress named = object.classId == RewriteRelationId
+                                            ? ObjectAddress{RelationRelationId, view_of_rule(object.objectId), 0}
+                                            : object;
+            refuse_change(rollup, column, pg::call(getObjectDescription, &named, false));
         }
     }
 }
@@ -103,6 +106,11 @@ void change_columns(const Definition& rollup, const ColumnSpecs& wanted, const s
         require_unused(rollup, column.name, after != wanted.end());
         const std::string name = pg::quote_name(column.name);
         if (after == wanted.end()) {
+            if (!sealed_rows.empty()) {
+                pg::report(WARNING,
+                           {fmt::format("column \"{}\" is dropped with its sealed values", column.name), "",
+                            "To rename a column and keep them, roll back and use ALTER TABLE ... RENAME COLUMN."});
+            }
             actions.push_back("DROP " + name);
             continue;
         }

@@ -3,6 +3,7 @@
 #include "catalog/announce.h"
 #include "catalog/control.h"
 #include "catalog/delta.h"
+#include "catalog/follow_table.h"
 #include "catalog/lifecycle.h"
 #include "catalog/triggers.h"
 
@@ -15,6 +16,7 @@ struct Touch {
     Oid object = InvalidOid;
     Oid parent = InvalidOid;
     std::optional<Definition> rollup{};
+    std::optional<pg::RelationFacts> before{};
     SubTransactionId level = GetCurrentSubTransactionId();
 };
 
@@ -58,7 +60,8 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
     } else if (catalog == RelationRelationId && access == OAT_DROP && part == 0) {
         for (const Oid parent : pg::ancestors(object)) touches().push_back({Touch::dropped_member, object, parent});
     } else if (catalog == RelationRelationId && access == OAT_POST_ALTER) {
-        touches().push_back({Touch::table, object});
+        // The catalogs still show the table as it was, so a rollup whose owner is changing is still trusted.
+        touches().push_back({Touch::table, object, InvalidOid, find_definition(object), pg::relation_facts(object)});
     } else if (catalog == RelationRelationId && part > 0) {
         touches().push_back({Touch::columns, object});
     } else if ((catalog == ProcedureRelationId || catalog == TypeRelationId) && access != OAT_DROP) {
@@ -100,7 +103,7 @@ void follow_triggers(Oid table) {
 }
 
 // Decoding notices a changed replica identity by itself, but not the writes to a table that was unlogged for a while.
-void follow_table(Oid table) {
+void follow_persistence(Oid table) {
     const auto facts = pg::relation_facts(table);
     if (facts && facts->persistence == RELPERSISTENCE_UNLOGGED) follow_triggers(table);
 }
@@ -109,9 +112,14 @@ void follow_inheritance(const Touch& touch) {
     if (!pg::relation_facts(touch.parent)) return;
     const bool exists = pg::relation_facts(touch.object).has_value();
     const std::vector<Oid> moved = exists ? members({touch.object, true}, AccessShareLock) : std::vector<Oid>{};
+    const bool has_no_rows = exists && std::ranges::all_of(moved, [](Oid member) {
+                                 return pg::call(RelationGetNumberOfBlocksInFork,
+                                                 pg::OpenRelation(member, AccessShareLock).get(), MAIN_FORKNUM) == 0;
+                             });
     for (const Reader& reader : readers_of(touch.parent)) {
         if (!reader.definition.captured[reader.source].source.with_children || !is_running(reader.definition)) continue;
         for (const Oid member : moved) ensure_capture(member, is_decoded(reader.definition, reader.source));
+        if (has_no_rows) continue;
         append_marker(reader.definition,
                       fmt::format("the partitions or children of {} changed", pg::relation_sql(touch.parent)));
     }
@@ -131,7 +139,8 @@ void follow(const Touch& touch) {
             follow_inheritance(touch);
             break;
         case Touch::table:
-            follow_table(touch.object);
+            follow_persistence(touch.object);
+            if (touch.rollup && touch.before) follow_table(*touch.rollup, *touch.before);
             break;
         case Touch::columns:
             refuse_column_change(touch.object);

@@ -102,11 +102,18 @@ std::string to_condition(const Rollup& rollup, const std::string& predicate) {
         if (IsA(node, SubLink) || analyze::purity_of(node).kind != analyze::Purity::pure) {
             refuse_predicate("the predicate must be immutable, and hold no subquery", rollup);
         }
+        // Nothing would notice if such a function changed its mind, and sealed rows would be lost.
+        for (const Oid function : analyze::functions_of(node)) {
+            if (pg::is_builtin(function) || !analyze::extension_of(function).empty()) continue;
+            refuse_predicate(
+                fmt::format("the predicate must not call {}, whose body may change", pg::function_sql(function)),
+                rollup);
+        }
         auto* var = PG_AS(Var, node);
         if (var == nullptr) return nullptr;
         const auto key = std::ranges::find(rollup.keys, var->varattno - 1);
         if (key == rollup.keys.end()) {
-            refuse_predicate(fmt::format("\"{}\" is not a group key of rollup \"{}\"",
+            refuse_predicate(fmt::format(R"("{}" is not a group key of rollup "{}")",
                                          var->varattno > 0 ? columns[var->varattno - 1].name : "*", rollup.name()),
                              rollup);
         }
@@ -124,7 +131,14 @@ Node* parse_condition(const Rollup& rollup, const std::string& condition) {
 }
 
 void add_seal(const Rollup& rollup, const std::string& predicate) {
-    const std::string condition = pg::quote_text(to_condition(rollup, predicate));
+    const std::string checked = to_condition(rollup, predicate);
+    // A predicate that raises an error would fail every later refresh.
+    as_owner(rollup.definition, [&] {
+        pg::without_forced_row_security([&] {
+            pg::execute("SELECT count(*) FROM " + rows_where(rollup, "ONLY " + rollup.result.sql, checked) + " sealed");
+        });
+    });
+    const std::string condition = pg::quote_text(checked);
     const std::string table = pg::relation_sql(ensure_seals_table(rollup));
     write_seals(rollup, fmt::format("INSERT INTO {0} SELECT {1}, {2}, clock_timestamp() WHERE NOT EXISTS (SELECT FROM "
                                     "{0} WHERE condition = {2})",
@@ -133,6 +147,8 @@ void add_seal(const Rollup& rollup, const std::string& predicate) {
 
 void remove_seals(const Rollup& rollup, const std::string& predicate) {
     const std::string opened = to_condition(rollup, predicate);
+    if (opened == "true" && rollup.seals != InvalidOid)
+        return write_seals(rollup, "DELETE FROM " + pg::relation_sql(rollup.seals));
     core::Strings gone{"NULL"};
     core::Strings narrowed{"NULL"};
     const std::vector<Seal> seals = read_seals(rollup.definition, rollup.seals);

@@ -78,7 +78,7 @@ KeyValues parse_key(const catalog::Rollup& rollup, Datum object, const std::vect
             static_cast<int>(std::ranges::find(columns, name, &catalog::ColumnSpec::name) - columns.begin());
         if (position == static_cast<int>(columns.size())) {
             pg::fail(ERRCODE_UNDEFINED_COLUMN,
-                     {fmt::format("rollup \"{}\" has no column \"{}\"", rollup.name(), name), "",
+                     {fmt::format(R"(rollup "{}" has no column "{}")", rollup.name(), name), "",
                       "Its keys are: " + core::commas(core::each(rollup.keys, [&](int i) { return columns[i].name; })) +
                           "."});
         }

@@ -62,6 +62,7 @@ pg::Rows open_mismatches(const catalog::Rollup& rollup, pg::Workspace& workspace
 pg::Rows late_groups(const catalog::Rollup& rollup, const std::string& condition, pg::Workspace& workspace) {
     const catalog::ColumnSpecs columns = catalog::columns_of(rollup.definition.table);
     core::Strings measures;
+    if (!rollup.definition.options.lineage.empty()) measures = {"'_row_id'", "'_source_id'"};
     for (int position = 0; position < static_cast<int>(columns.size()); position++) {
         if (!core::holds(rollup.keys, position)) measures.push_back(pg::quote_text(columns[position].name));
     }

@@ -1,5 +1,5 @@
 #include "pg/nodes.h"
-#include "read/live_scan.h"
+#include "read/row_security.h"
 #include "read/wrapper.h"
 
 namespace rollup::read {
@@ -11,6 +11,19 @@ struct Running {
     std::optional<LiveScan> scan;
     List* values = NIL;
     bool started = false;
+
+    // For a reader under row security.
+    std::optional<pg::Workspace> workspace;
+    std::optional<pg::Rows> visible;
+    TupleTableSlot* visible_row = nullptr;
+
+    std::optional<refresh::RowView> next() {
+        if (!visible) return scan.value().next();
+        MemoryContext outer = MemoryContextSwitchTo(workspace.value().memory());
+        const bool found = visible->next(visible_row);
+        MemoryContextSwitchTo(outer);
+        return found ? std::optional(refresh::RowView::of(visible_row)) : std::nullopt;
+    }
 };
 
 Running& running(ForeignScanState* state) { return *static_cast<Running*>(state->fdw_state); }
@@ -31,13 +44,20 @@ void start(ForeignScanState* state) {
         pg::Parameter& value = values.emplace_back(pg::Parameter{pg::type_of(pg::node(expression->expr)), 0, false});
         value.value = pg::call(ExecEvalExpr, expression, state->ss.ps.ps_ExprContext, &value.is_null);
     }
-    if (!self.scan) {
-        MemoryContext outer = MemoryContextSwitchTo(executor->es_query_cxt);
-        self.scan.emplace(catalog::rollup_of_scan(state->ss.ss_currentRelation->rd_id), executor->es_snapshot,
-                          decode(castNode(ForeignScan, state->ss.ps.plan)->fdw_private));
-        MemoryContextSwitchTo(outer);
-    }
+    const Oid table = catalog::rollup_of_scan(state->ss.ss_currentRelation->rd_id);
+    MemoryContext outer = MemoryContextSwitchTo(executor->es_query_cxt);
+    if (!self.scan)
+        self.scan.emplace(table, executor->es_snapshot, decode(castNode(ForeignScan, state->ss.ps.plan)->fdw_private));
+    if (self.workspace) self.workspace->close();
+    pg::Workspace& workspace = self.workspace.emplace();
+    MemoryContextSwitchTo(outer);
     self.scan->start(values);
+    self.visible = visible_rows(table, *self.scan, workspace);
+    if (self.visible) {
+        self.visible_row = pg::call_in(workspace.memory(), [&] {
+            return MakeSingleTupleTableSlot(self.visible->descriptor(), &TTSOpsMinimalTuple);
+        });
+    }
     self.started = true;
 }
 
@@ -45,7 +65,7 @@ TupleTableSlot* iterate(ForeignScanState* state) {
     TupleTableSlot* slot = ExecClearTuple(state->ss.ss_ScanTupleSlot);
     const std::optional<refresh::RowView> row = pg::boundary([&] {
         if (!running(state).started) start(state);
-        return running(state).scan->next();
+        return running(state).next();
     });
     if (!row) return slot;
     for (int i = 0, next = 0; i < slot->tts_tupleDescriptor->natts; i++) {
@@ -58,7 +78,9 @@ TupleTableSlot* iterate(ForeignScanState* state) {
 
 void end(ForeignScanState* state) {
     pg::boundary([&] {
-        if (running(state).scan) running(state).scan->close();
+        Running& self = running(state);
+        if (self.scan) self.scan->close();
+        if (self.workspace) self.workspace->close();
     });
 }
 

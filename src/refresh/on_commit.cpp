@@ -7,7 +7,7 @@ namespace rollup::refresh {
 
 void refresh_on_commit() {
     // An older snapshot could not see what other writers have applied. The worker has been told, and will do it.
-    if (IsolationUsesXactSnapshot()) return;
+    if (IsolationUsesXactSnapshot() || XactReadOnly) return;
     std::vector<Oid> tables;
     for (const catalog::Announcement& announced : catalog::announcements()) {
         if (announced.on_commit) tables.push_back(announced.table);

@@ -256,7 +256,11 @@ void rebuild_under_active_snapshot(Oid table) {
 
 catalog::HistoryEntry refresh(Oid table, Method method, bool upstream) {
     const auto follow = [&](const catalog::Definition& above) {
-        return upstream && (catalog::follows_along(above) || pg::call(pg::owns_relation, above.table, GetUserId()));
+        if (!upstream || catalog::follows_along(above) || pg::call(pg::owns_relation, above.table, GetUserId()))
+            return upstream;
+        pg::report(NOTICE, {fmt::format("upstream rollup {} is not refreshed", pg::relation_sql(above.table)),
+                            "It is manual or paused, and another role's."});
+        return false;
     };
     return refresh(catalog::pipeline_of(catalog::get_definition(table), follow), table, method);
 }

@@ -40,7 +40,9 @@ public:
         }
         ExecStoreVirtualTuple(slot);
         if (std::ranges::any_of(unbounded_, [&](Entry& entry) { return test(entry); })) return true;
-        for (auto& [key, axis] : axes_) {
+        for (auto& bounded : axes_) {
+            const int key = bounded.first;
+            Axis& axis = bounded.second;
             if (slot->tts_isnull[key]) continue;
             const Datum value = slot->tts_values[key];
             auto end = std::ranges::partition_point(

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "catalog/definition.h"
+#include "pg/catalog.h"
+
+namespace rollup::catalog {
+
+// After ALTER TABLE on NAME: the other parts follow its owner, and NAME_live its name, schema and column names.
+void follow_table(const Definition& before, const pg::RelationFacts& table_before);
+
+}  // namespace rollup::catalog
