@@ -40,10 +40,10 @@ public:
         for (Node* item : cluster.items) {
             // An item that refers to others is computed beside those, which are joined first.
             const core::ColumnSet wanted = outside_columns(item);
-            const auto split =
-                std::ranges::stable_partition(pieces, [&](NodeId piece) { return !provides_any(piece, wanted); });
-            const std::vector<NodeId> needed(split.begin(), split.end());
-            pieces.erase(split.begin(), split.end());
+            const auto split = std::stable_partition(pieces.begin(), pieces.end(),
+                                                     [&](NodeId piece) { return !provides_any(piece, wanted); });
+            const std::vector<NodeId> needed(split, pieces.end());
+            pieces.erase(split, pieces.end());
             pieces.push_back(read_item(
                 item, needed.empty() ? std::nullopt : std::optional(join_all(needed, cluster.conditions, false))));
         }
@@ -93,10 +93,10 @@ private:
     }
 
     void restrict_by(NodeId& node, std::vector<Node*> conditions) {
-        const auto hard =
-            std::ranges::stable_partition(conditions, [](Node* condition) { return !needs_lowering(condition); });
-        builder_.filter(node, make_and({conditions.begin(), hard.begin()}));
-        for (Node* condition : hard) keep_where(scope_, node, condition);
+        const auto hard = std::stable_partition(conditions.begin(), conditions.end(),
+                                                [](Node* condition) { return !needs_lowering(condition); });
+        builder_.filter(node, make_and({conditions.begin(), hard}));
+        for (Node* condition : std::span(hard, conditions.end())) keep_where(scope_, node, condition);
     }
 
     // 2 if an equality links the two nodes, 1 if any condition does.
@@ -122,10 +122,10 @@ private:
             core::ColumnSet both = builder_.plan.provides(node);
             both.merge(builder_.plan.provides(*next));
             std::vector<Node*> ready = take_ready(conditions, both);
-            const auto hard =
-                std::ranges::stable_partition(ready, [](Node* condition) { return !needs_lowering(condition); });
-            node = join(scope_, Join::inner, node, *next, {{ready.begin(), hard.begin()}});
-            restrict_by(node, {hard.begin(), hard.end()});
+            const auto hard = std::stable_partition(ready.begin(), ready.end(),
+                                                    [](Node* condition) { return !needs_lowering(condition); });
+            node = join(scope_, Join::inner, node, *next, {{ready.begin(), hard}});
+            restrict_by(node, {hard, ready.end()});
             pieces.erase(next);
         }
         if (is_last) restrict_by(node, core::each(conditions, [&](Node* condition) { return scope_.bind(condition); }));

@@ -68,10 +68,10 @@ private:
         const Domain domain(builder_, join_.left, left);
         std::vector<Node*> conditions =
             core::each(std::exchange(match_.conditions, {}), [&](Node* c) { return domain.redirected(c); });
-        const auto hard = std::ranges::stable_partition(conditions, std::not_fn(needs_lowering));
+        const auto hard = std::stable_partition(conditions.begin(), conditions.end(), std::not_fn(needs_lowering));
         NodeId& right = join_.right.node;
-        right = join(scope_, Join::inner, domain.table().node, right, {{conditions.begin(), hard.begin()}});
-        for (Node* condition : hard) keep_where(scope_, right, condition);
+        right = join(scope_, Join::inner, domain.table().node, right, {{conditions.begin(), hard}});
+        for (Node* condition : std::span(hard, conditions.end())) keep_where(scope_, right, condition);
         std::ranges::copy(domain.match(domain.table().columns).same, std::back_inserter(match_.same));
     }
 
