@@ -82,7 +82,7 @@ void add_sample(Curve& curve, Sample fresh) {
     };
     // Accidents only add time. So a quicker refresh is believed at once, and a slower one step by step.
     if (const auto old = std::ranges::find_if(curve, is_near); old != curve.end())
-        fresh.cost = std::min({fresh.cost, (fresh.cost + old->cost) / 2, 3 * old->cost});
+        fresh.cost = std::min({fresh.cost, (fresh.cost + 3 * old->cost) / 4, 3 * old->cost});
     // More changes cannot cost less, so an older sample that says otherwise was an accident.
     std::erase_if(
         curve, [&](const Sample& old) { return is_near(old) || (old.share < fresh.share && old.cost > fresh.cost); });

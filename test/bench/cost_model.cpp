@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <ctime>
 #include <numeric>
 #include <random>
 
@@ -87,16 +88,24 @@ void set_up(Connection& db) {
     }
 }
 
+// The processor time that the session's backend has used. Unlike elapsed time, it leaves out the machine's other work.
+double processor_milliseconds(const Connection& db) {
+    clockid_t clock{};
+    timespec used{};
+    if (clock_getcpuclockid(db.backend_pid(), &clock) != 0 || clock_gettime(clock, &used) != 0)
+        throw std::runtime_error("cannot read the backend's processor time");
+    return static_cast<double>(used.tv_sec) * 1e3 + static_cast<double>(used.tv_nsec) / 1e6;
+}
+
 void measure(Connection& db, const Shape& shape, size_t round, Point& point) {
     // Whichever goes first finds the caches cold, so six rounds have all six orders.
     std::array<size_t, method_names.size()> order{automatic, incremental, full};
     for (size_t earlier = 0; earlier < round; earlier++) std::ranges::next_permutation(order);
     for (const size_t method : order) {
-        const Row row = db.exec(fmt::format("SELECT extract(epoch FROM duration) * 1000, method "
-                                            "FROM rollup.refresh('{}', '{}')",
-                                            rollup_name(shape, method), method_names.at(method)))
-                            .rows.at(0);
-        point.refreshes.at(method).push_back({std::stod(row[0].value()), row[1] == "full"});
+        const double before = processor_milliseconds(db);
+        const std::string used = db.value(fmt::format("SELECT method FROM rollup.refresh('{}', '{}')",
+                                                      rollup_name(shape, method), method_names.at(method)));
+        point.refreshes.at(method).push_back({processor_milliseconds(db) - before, used == "full"});
     }
 }
 
@@ -165,7 +174,11 @@ int main(int argc, char** argv) {
     try {
         const int rounds = argc > 1 ? std::stoi(argv[1]) : 6;
         if (rounds < 1 || argc > 2) throw std::invalid_argument("the one argument is a number of rounds");
-        const Cluster cluster(Settings{{"autovacuum", "off"}, {"shared_buffers", "512MB"}, {"max_wal_size", "4GB"}});
+        // The backend must do all the work, for its processor time to be the refresh's.
+        const Cluster cluster(Settings{{"autovacuum", "off"},
+                                       {"max_parallel_workers_per_gather", "0"},
+                                       {"shared_buffers", "512MB"},
+                                       {"max_wal_size", "4GB"}});
         Connection db = cluster.connect();
         set_up(db);
         const Points points = sweep(db, rounds);
