@@ -127,7 +127,7 @@ Leaders from_arguments(FunctionCallInfo fcinfo, int position, const Order& order
     deconstruct_array(PG_GETARG_ARRAYTYPE_P(position), type->type_id, type->typlen, type->typbyval, type->typalign,
                       &leaders.values, nullptr, &leaders.size);
     const std::span<int64> counts = bigints_argument(fcinfo, position + 1);
-    if (counts.size() != static_cast<size_t>(first_count + leaders.size)) {
+    if (std::ssize(counts) - first_count != leaders.size) {
         ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR), errmsg("leading values and their counts do not match"));
     }
     leaders.counts = counts.data();
