@@ -144,7 +144,7 @@ TEST_F(WalByHand, PartitionsAreFollowed) {
     EXPECT_EQ(refreshed("sums", query), "delta|3");
 
     db.exec("CREATE TABLE later PARTITION OF parts DEFAULT; INSERT INTO parts VALUES (1, 500)");
-    EXPECT_EQ(refreshed("sums", query), "full|1");
+    EXPECT_EQ(refreshed("sums", query), "delta|1");
     db.exec("UPDATE later SET customer = 2");
     EXPECT_EQ(refreshed("sums", query), "delta|2");
 
