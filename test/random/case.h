@@ -44,6 +44,7 @@ struct Case {
     Strings setup;
     std::vector<Rollup> rollups;
     std::vector<Step> steps;
+    std::string capture = "trigger";
 };
 
 Case generate_case(uint64_t seed, const Features& features);

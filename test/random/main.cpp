@@ -29,7 +29,8 @@ bool prepare_database(const Cluster& cluster) {
 
 void run_one(const Cluster& cluster, const Options& options, Totals& totals) {
     const uint64_t seed = options.seed + totals.cases++;
-    const Case test = generate_case(seed, options.features);
+    Case test = generate_case(seed, options.features);
+    test.capture = options.capture;
     const Outcome outcome = run_case(cluster, test);
     totals.unusable += outcome.verdict == Outcome::Verdict::unusable;
     totals.statements += outcome.transcript.size();
@@ -38,8 +39,10 @@ void run_one(const Cluster& cluster, const Options& options, Totals& totals) {
 
     if (outcome.verdict == Outcome::Verdict::failed) {
         ++totals.failed;
-        fmt::print("\n-- FAILED: {}\n-- To run it again: scripts/test random -- --features {} --seed {} --cases 1\n",
-                   outcome.kind, options.feature_list, seed);
+        fmt::print(
+            "\n-- FAILED: {}\n-- To run it again: scripts/test random -- --features {} --capture {} --seed {} --cases "
+            "1\n",
+            outcome.kind, options.feature_list, options.capture, seed);
         const Failure small = shrink(cluster, {test, outcome}, std::chrono::seconds(options.shrink_seconds));
         fmt::print("{}\n", reproduction(small.test, small.outcome, options.features.sketches));
     } else if (options.verbose) {
@@ -50,8 +53,11 @@ void run_one(const Cluster& cluster, const Options& options, Totals& totals) {
 bool run_all(Options options) {
     // A statement that runs away is a failure to report, not one to wait for.
     // Autovacuum would hold locks that the sessions take for each other's.
-    const Cluster cluster(
-        {{"statement_timeout", "60s"}, {"autovacuum", "off"}, {"jit", "off"}, {"log_min_messages", "fatal"}});
+    Settings settings{
+        {"statement_timeout", "60s"}, {"autovacuum", "off"}, {"jit", "off"}, {"log_min_messages", "fatal"}};
+    // So would a worker that decodes.
+    if (options.capture == "wal") settings.insert({{"wal_level", "logical"}, {"shared_preload_libraries", ""}});
+    const Cluster cluster(settings);
     options.features.sketches = prepare_database(cluster);
     fmt::print("seed {}, features {}\n", options.seed, options.feature_list);
 

@@ -14,6 +14,7 @@ namespace {
   --seconds N         how long to run (default: 30)
   --cases N           how many cases to run, however long they take
   --features LIST     any of basic,measures,nested (default: {})
+  --capture KIND      trigger or wal (default: trigger)
   --shrink-seconds N  how long to shrink each failure (default: 20)
   --keep-going        go on after a failure
   --verbose           print every case's SQL)",
@@ -61,6 +62,9 @@ Options parse_options(const Strings& arguments) {
             options.cases = parse_number(value());
         } else if (name == "--features") {
             options.feature_list = value();
+        } else if (name == "--capture") {
+            options.capture = value();
+            if (options.capture != "trigger" && options.capture != "wal") refuse(options.capture);
         } else if (name == "--shrink-seconds") {
             options.shrink_seconds = parse_number(value());
         } else if (name == "--keep-going") {

@@ -16,6 +16,7 @@ struct Options {
     uint64_t shrink_seconds = 20;
     std::string feature_list = default_features;
     Features features;
+    std::string capture = "trigger";
     bool keep_going = false;
     bool verbose = false;
 };

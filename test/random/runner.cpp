@@ -48,7 +48,8 @@ public:
         set_up();
         for (const Rollup& rollup : test_.rollups) {
             in_one_instant(0, rollup, [&] {
-                exec(0, fmt::format("SELECT rollup.create('{}', $q$ {} $q$, 'manual')", rollup.name, rollup.query));
+                exec(0, fmt::format("SELECT rollup.create('{}', $q$ {} $q$, 'manual', '{}')", rollup.name, rollup.query,
+                                    test_.capture));
                 for (const std::string& relation : {rollup.name, rollup.name + "_live"}) {
                     const std::string found = column_difference(db(0), relation, rollup.query);
                     if (!found.empty()) throw Stop{Verdict::failed, "the columns are wrong", found};
@@ -69,8 +70,8 @@ public:
 private:
     struct Session {
         Connection connection;
-        /// The rollups that its open transaction has refreshed, and "tables" if it has truncated one or replaced an
-        /// index.
+        /// The rollups that its open transaction has refreshed, "rows" if it has written, and "tables" if it has
+        /// truncated one or replaced an index.
         std::set<std::string> locks;
     };
 
@@ -115,6 +116,7 @@ private:
 
     void write(const Step& step) {
         outcome_.transcript.push_back(step);
+        if (db(step.session).in_transaction()) sessions_[step.session].locks.insert("rows");
         try {
             if (step.input.empty()) {
                 db(step.session).exec(step.text);
@@ -136,10 +138,12 @@ private:
     }
 
     void refresh(int session, const Rollup& rollup, const std::string& method) {
-        if (other_holds(session, rollup.name)) return;
+        // All refreshes from the WAL take turns.
+        const std::string lock = test_.capture == "wal" ? "decoder" : rollup.name;
+        if (other_holds(session, lock)) return;
         const bool in_transaction = db(session).in_transaction();
         const bool has_old_snapshot = db(session).value("SHOW transaction_isolation") != "read committed";
-        sessions_[session].locks.insert(rollup.name);
+        sessions_[session].locks.insert(lock);
         try {
             in_one_instant(session, rollup, [&] {
                 const std::string used =
@@ -153,7 +157,10 @@ private:
             });
         } catch (const SqlError& error) {
             const bool lost_a_race = has_old_snapshot && error.sqlstate() == "40001";
-            if (!lost_a_race && !(db(1 - session).in_transaction() && waited_to_replace_index(error))) throw;
+            const bool cannot_decode = test_.capture == "wal" && error.sqlstate() == "25000" &&
+                                       (has_old_snapshot || sessions_[session].locks.contains("rows"));
+            if (!lost_a_race && !cannot_decode && !(db(1 - session).in_transaction() && waited_to_replace_index(error)))
+                throw;
             recover(session);
         }
         if (db(session).in_transaction() && has_replaced_index(db(session))) sessions_[session].locks.insert("tables");
@@ -236,6 +243,7 @@ void empty_database(const Cluster& cluster) {
     Connection db = cluster.connect();
     if (db.number("SELECT count(*) FROM pg_prepared_xacts") > 0) db.exec("ROLLBACK PREPARED 'p'");
     db.exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+    db.exec("SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots");
 }
 
 }  // namespace
