@@ -82,7 +82,7 @@ private:
         double most = 0;
         for (const int index : flat_.tables) {
             const RangeTblEntry* entry = flat_.entry(index);
-            const double rows = estimated_rows(tables_of({entry->relid, entry->inh}));
+            const double rows = estimated_rows(analyze::Source{entry->relid, entry->inh}.tables());
             if (rows <= most) continue;
             most = rows;
             table_ = index;

@@ -31,7 +31,6 @@ struct Demand {
     void add_bucket(int attribute, Bucket bucket);
     void add(const Demand& other);
 
-    [[nodiscard]] std::string from() const;
     [[nodiscard]] std::string query() const;
 };
 

@@ -65,10 +65,6 @@ const Plan& plan_of(const std::string& sql) {
     return *planned->planTree;
 }
 
-std::vector<Oid> tables_of(const analyze::Source& source) {
-    return source.with_children ? pg::family(source.relation, AccessShareLock) : std::vector{source.relation};
-}
-
 double estimated_rows(const std::vector<Oid>& tables) {
     double total = 0;
     for (const Oid oid : tables) {
@@ -76,10 +72,7 @@ double estimated_rows(const std::vector<Oid>& tables) {
         if (table->rd_rel->relkind != RELKIND_RELATION) continue;
         // The planner takes a table that was never analysed for ten pages at least.
         const BlockNumber blocks = pg::call([&] { return RelationGetNumberOfBlocks(table.get()); });
-        BlockNumber pages = 0;
-        double rows = 0;
-        double visible = 0;
-        pg::call(estimate_rel_size, table.get(), nullptr, &pages, &rows, &visible);
+        const auto [pages, rows] = pg::estimated_size(table.get());
         if (pages > 0) total += rows * blocks / pages;
     }
     return total;

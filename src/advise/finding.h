@@ -38,9 +38,6 @@ std::vector<core::Strings> look_up(const std::string& sql);
 // The plan for SQL that this extension wrote, with no rollup in the place of a source.
 const Plan& plan_of(const std::string& sql);
 
-// The source, with its partitions or children where they count.
-std::vector<Oid> tables_of(const analyze::Source& source);
-
 // The planner's estimate for the tables together.
 double estimated_rows(const std::vector<Oid>& tables);
 

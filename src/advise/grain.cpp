@@ -19,7 +19,7 @@ double seconds_spanned(const analyze::Source& source, int attribute) {
             JOIN pg_stats s ON (s.schemaname, s.tablename) = (n.nspname, c.relname),
             unnest(histogram_bounds::text::text[] || most_common_vals::text::text[]) seen, CAST(seen AS timestamptz) at
             WHERE c.oid IN ({}) AND s.attname = {} AND isfinite(at))",
-                                   fmt::join(tables_of(source), ", "),
+                                   fmt::join(source.tables(), ", "),
                                    pg::quote_text(pg::column_name(source.relation, attribute))))[0][0];
     });
     return span.empty() ? SECS_PER_YEAR : std::stod(span);
@@ -44,8 +44,6 @@ void Demand::add(const Demand& other) {
     for (const auto& [attribute, bucket] : other.buckets) add_bucket(attribute, bucket);
 }
 
-std::string Demand::from() const { return (source.with_children ? "" : "ONLY ") + pg::relation_sql(source.relation); }
-
 std::string Demand::query() const {
     core::Strings list;
     std::set<std::string> taken;
@@ -64,7 +62,7 @@ std::string Demand::query() const {
     core::Strings ordinals;
     while (ordinals.size() < list.size()) ordinals.push_back(std::to_string(ordinals.size() + 1));
     for (const auto& [sql, name] : measures) add_column(sql, name);
-    return fmt::format("SELECT {} FROM {}{}", core::commas(list), from(),
+    return fmt::format("SELECT {} FROM {}{}", core::commas(list), source.sql(),
                        ordinals.empty() ? "" : " GROUP BY " + core::commas(ordinals));
 }
 
@@ -80,7 +78,7 @@ double estimated_groups(const Demand& demand, bool grouped_only) {
             others.push_back(sql);
         }
     }
-    double groups = distinct_rows(others, demand.from());
+    double groups = distinct_rows(others, demand.source.sql());
     for (const auto& [attribute, bucket] : times.buckets) {
         const double length = grain_seconds.at(static_cast<size_t>(bucket.grain)).second;
         groups *= std::floor(seconds_spanned(demand.source, attribute) / length) + 1;

@@ -35,7 +35,7 @@ Findings missing_index(const Subject& subject) {
         for (const auto& [source, columns] : analyze::indexes_wanted_by(note, analysis.survey)) {
             const bool has_expression = columns.find('(', 1) != std::string::npos;
             if ((has_expression && !subject.with_texts) || !told.emplace(source.relation, columns).second) continue;
-            const std::vector<Oid> members = tables_of(source);
+            const std::vector<Oid> members = source.tables();
             // An index reaches partitions, but not the tables that inherit.
             const bool is_partitioned = pg::relation_facts(source.relation).value().kind == RELKIND_PARTITIONED_TABLE;
             core::Strings statements;

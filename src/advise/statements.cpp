@@ -89,8 +89,8 @@ void refine_by_rows(Demand& demand, double rows_per_call) {
 bool is_answered(const Query* level, const Demand& demand) {
     Query* advised = nullptr;
     analyze::with_deparse_settings([&] { advised = catalog::parse_select(demand.query()); });
-    return read::rewrite::answering_rollup(advised) != InvalidOid ||
-           (!has_lost_constant(level->jointree) && read::rewrite::answering_rollup(level) != InvalidOid);
+    return read::rewrite::can_be_answered(advised) ||
+           (!has_lost_constant(level->jointree) && read::rewrite::can_be_answered(level));
 }
 
 std::vector<Need> needs_of(const Statement& statement, Query* query) {
@@ -103,7 +103,7 @@ std::vector<Need> needs_of(const Statement& statement, Query* query) {
     for (Query* level : levels) {
         auto demand = demand_of(level);
         if (!demand || !may_roll_up(demand->source.relation)) continue;
-        const double rows = estimated_rows(tables_of(demand->source));
+        const double rows = estimated_rows(demand->source.tables());
         if (rows < least_source_rows) continue;
         if (level == query && groups_one_table(level)) refine_by_rows(*demand, statement.rows_per_call);
         if (estimated_groups(*demand) <= most_rows_share * rows && !is_answered(level, *demand))

@@ -1,6 +1,7 @@
 #include "analyze/analysis.h"
 
 #include "analyze/deparse.h"
+#include "analyze/limits.h"
 #include "analyze/query.h"
 #include "core/evaluation.h"
 #include "core/fingerprint.h"
@@ -33,7 +34,9 @@ std::vector<int> in_output(const core::Columns& output, const core::Columns& col
 
 void make_plan(Analysis& analysis, const Query* query) {
     Builder builder(analysis.survey);
-    const Table result = translate(builder, pg::copy(query), nullptr);
+    Query* own = pg::copy(query);
+    require_within_limits(own);
+    const Table result = translate(builder, own, nullptr);
     core::Plan& plan = builder.plan;
     plan.root = result.node;
     plan.output = result.columns;

@@ -6,7 +6,6 @@
 #include "analyze/from.h"
 #include "analyze/grouping.h"
 #include "analyze/join.h"
-#include "analyze/limits.h"
 #include "analyze/lateral.h"
 #include "analyze/lower.h"
 #include "analyze/set_operations.h"
@@ -218,7 +217,6 @@ Table translate(Builder& builder, Query* query, Scope* outer, Link& link) {
 }
 
 Table translate(Builder& builder, Query* query, Scope* outer) {
-    if (builder.plan.nodes.empty() && outer == nullptr) require_within_limits(query);
     Link none;
     return translate(builder, query, outer, none);
 }

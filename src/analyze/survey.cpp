@@ -131,8 +131,7 @@ private:
     void source(const Source& source) {
         if (core::holds(result.sources, source)) return;
         result.sources.push_back(source);
-        for (const Oid member :
-             source.with_children ? pg::family(source.relation, AccessShareLock) : std::vector{source.relation}) {
+        for (const Oid member : source.tables()) {
             result.also_depends_on.insert(member);
             const pg::RelationFacts facts = pg::relation_facts(member).value();
             const std::string name = pg::quote_name(facts.name);
@@ -231,6 +230,12 @@ std::set<int> selected_attributes([[maybe_unused]] const Query* query, RangeTblE
         result.insert(member + FirstLowInvalidHeapAttributeNumber);
     }
     return result;
+}
+
+std::string Source::sql() const { return (with_children ? "" : "ONLY ") + pg::relation_sql(relation); }
+
+std::vector<Oid> Source::tables(LOCKMODE lock) const {
+    return with_children ? pg::family(relation, lock) : std::vector{relation};
 }
 
 int Survey::source_index(const Source& source) const {

@@ -11,6 +11,11 @@ struct Source {
     bool with_children;
 
     bool operator==(const Source&) const = default;
+
+    [[nodiscard]] std::string sql() const;  // for FROM
+
+    // Itself, with its partitions or children where they count. Those are locked.
+    [[nodiscard]] std::vector<Oid> tables(LOCKMODE lock = AccessShareLock) const;
 };
 
 struct Survey {

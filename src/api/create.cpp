@@ -19,7 +19,7 @@ namespace {
 analyze::Analysis check_query(Query* query, Oid owner) {
     analyze::Analysis analysis = analyze::analyze(query);
     catalog::require_read_rights(analysis.survey, owner);
-    catalog::require_trigger_rights(analysis.survey, owner);
+    catalog::require_trigger_rights(analysis.survey.sources, owner);
     for (const analyze::Source& source : analysis.survey.sources) {
         refresh::require_captured(InvalidOid, catalog::members(source, AccessShareLock), "create");
     }

@@ -42,6 +42,7 @@ void on_utility(PlannedStmt* statement, const char* text, bool read_only, Proces
 }
 
 void on_transaction(XactEvent event, void*) {
+    if (event == XACT_EVENT_PRE_COMMIT) pg::boundary(ddl::follow_ddl_before_commit);
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) flush_batches();
     if (event == XACT_EVENT_PRE_COMMIT && !catalog::announcements().empty()) pg::boundary(refresh::refresh_on_commit);
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;

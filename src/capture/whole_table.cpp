@@ -10,16 +10,12 @@ namespace rollup::capture {
 namespace {
 
 bool would_overflow(Relation table, const Target& target) {
-    BlockNumber pages = 0;
-    double rows = 0;
-    double visible = 0;
-    pg::call(estimate_rel_size, table, nullptr, &pages, &rows, &visible);
     double width = 1;
     for (const BatchColumn& column : target.columns) {
         const int32 measured = pg::call(get_attavgwidth, table->rd_id, column.attribute);
         width += measured > 0 ? measured : pg::call(get_typavgwidth, column.type, -1);
     }
-    return rows * width > catalog::max_backlog_bytes();
+    return pg::estimated_size(table).rows * width > catalog::max_backlog_bytes();
 }
 
 void capture_rows(Relation table, const std::vector<Target>& targets, bool came) {

@@ -12,13 +12,9 @@ namespace {
 
 std::vector<ObjectAddress> dependents(Oid relation, int attribute) {
     std::vector<ObjectAddress> found;
-    pg::scan_catalog(DependRelationId, DependReferenceIndexId,
-                     {{Anum_pg_depend_refclassid, RelationRelationId}, {Anum_pg_depend_refobjid, relation}},
-                     [&](HeapTuple tuple) {
-                         const auto* row = pg::row_of<Form_pg_depend>(tuple);
-                         if (attribute == 0 || row->refobjsubid == attribute)
-                             found.push_back({row->classid, row->objid, row->objsubid});
-                     });
+    pg::scan_dependents(RelationRelationId, relation, [&](const FormData_pg_depend& row) {
+        if (attribute == 0 || row.refobjsubid == attribute) found.push_back({row.classid, row.objid, row.objsubid});
+    });
     return found;
 }
 

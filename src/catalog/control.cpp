@@ -113,12 +113,7 @@ void lock_rollup(Oid table) {
     if (table != InvalidOid) begin_upkeep(table);
 }
 
-bool is_locked_by_another(Oid table) {
-    const LOCKTAG tag = rollup_lock(table);
-    if (pg::call(LockAcquire, &tag, RowShareLock, false, true) == LOCKACQUIRE_NOT_AVAIL) return true;
-    pg::call(LockRelease, &tag, RowShareLock, false);
-    return false;
-}
+bool is_locked_by_another(Oid table) { return pg::is_lock_taken(rollup_lock(table), RowShareLock); }
 
 bool try_lock_rollup(Oid table) {
     const LOCKTAG tag = rollup_lock(table);

@@ -88,7 +88,7 @@ std::string captured_sql(const Captured& captured) {
     const Oid relation = captured.source.relation;
     const auto columns =
         core::each(captured.attributes, [&](int a) { return pg::quote_name(pg::column_name(relation, a)); });
-    return core::select(columns, (captured.source.with_children ? "" : "ONLY ") + pg::relation_sql(relation));
+    return core::select(columns, captured.source.sql());
 }
 
 bool is_definition_view(const pg::RelationFacts& facts, Oid schema) {
@@ -97,13 +97,9 @@ bool is_definition_view(const pg::RelationFacts& facts, Oid schema) {
 
 std::vector<Definition> definitions_naming(Oid relation, bool or_its_columns) {
     std::set<Oid> rules;
-    pg::scan_catalog(DependRelationId, DependReferenceIndexId,
-                     {{Anum_pg_depend_refclassid, RelationRelationId}, {Anum_pg_depend_refobjid, relation}},
-                     [&](HeapTuple tuple) {
-                         const auto* row = pg::row_of<Form_pg_depend>(tuple);
-                         if (row->classid == RewriteRelationId && (or_its_columns || row->refobjsubid == 0))
-                             rules.insert(row->objid);
-                     });
+    pg::scan_dependents(RelationRelationId, relation, [&](const FormData_pg_depend& row) {
+        if (row.classid == RewriteRelationId && (or_its_columns || row.refobjsubid == 0)) rules.insert(row.objid);
+    });
     std::vector<Definition> found;
     for (const Oid rule : rules) {
         if (auto definition = read_definition(view_of_rule(rule))) found.push_back(std::move(*definition));

@@ -127,7 +127,7 @@ void install(const Rollup& rollup, const std::string& reason) {
     Definition definition = rollup.definition;
     const analyze::Survey& survey = rollup.analysis.survey;
     require_read_rights(survey, definition.owner);
-    require_trigger_rights(survey, definition.owner);
+    require_trigger_rights(survey.sources, definition.owner);
     definition.captured = captured_for(rollup.analysis);
     ensure_capture(definition);
     install_stages(rollup);

@@ -118,13 +118,9 @@ Oid view_of_rule(Oid rule) {
 std::vector<Oid> hidden_relations(std::string_view prefix) {
     std::vector<Oid> members;
     // Each depends on the schema, and that index spares a scan of all of pg_class.
-    pg::scan_catalog(
-        DependRelationId, DependReferenceIndexId,
-        {{Anum_pg_depend_refclassid, NamespaceRelationId}, {Anum_pg_depend_refobjid, pg::find_schema(data_schema)}},
-        [&](HeapTuple tuple) {
-            const auto* row = pg::row_of<Form_pg_depend>(tuple);
-            if (row->classid == RelationRelationId) members.push_back(row->objid);
-        });
+    pg::scan_dependents(NamespaceRelationId, pg::find_schema(data_schema), [&](const FormData_pg_depend& row) {
+        if (row.classid == RelationRelationId) members.push_back(row.objid);
+    });
     std::erase_if(members, [&](Oid member) {
         const auto facts = pg::relation_facts(member);
         return !facts || !facts->name.starts_with(prefix);

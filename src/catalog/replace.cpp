@@ -71,10 +71,8 @@ void set_aside(Oid relation) {
 std::string sealed_rows(const Definition& definition, const Query* query) {
     const std::vector<Seal> seals = read_seals(definition, find_seals_table(definition));
     if (seals.empty()) return "";
-    Rollup rollup;
-    rollup.keys = analyze::key_columns(query);
-    rollup.result.names.resize(columns_of(definition.table).size());
-    return rows_where(rollup, "ONLY " + pg::relation_sql(definition.table), any_seal(seals));
+    return rows_where(columns_of(definition.table).size(), analyze::key_columns(query),
+                      "ONLY " + pg::relation_sql(definition.table), any_seal(seals));
 }
 
 // `keyed_like` is a query whose keys are where those of NAME are now.

@@ -80,12 +80,7 @@ bool try_lock_out_restores(Oid table) {
     return pg::call(LockAcquire, &tag, ShareLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
 }
 
-bool is_reserved(Oid table) {
-    if (!try_lock_out_restores(table)) return true;
-    const LOCKTAG tag = reservation(table);
-    pg::call(LockRelease, &tag, ShareLock, false);
-    return false;
-}
+bool is_reserved(Oid table) { return pg::is_lock_taken(reservation(table), ShareLock); }
 
 bool admit_restore(const TriggerData& event) {
     const Oid table = event.tg_relation->rd_id;

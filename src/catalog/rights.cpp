@@ -66,8 +66,8 @@ void require_rights_on_unwatched(const analyze::Survey& survey, Oid role) {
     }
 }
 
-void require_trigger_rights(const analyze::Survey& survey, Oid role) {
-    for (const analyze::Source& source : survey.sources) {
+void require_trigger_rights(const std::vector<analyze::Source>& sources, Oid role) {
+    for (const analyze::Source& source : sources) {
         if (!has(source.relation, role, ACL_TRIGGER)) deny(source.relation, role, "TRIGGER");
     }
 }

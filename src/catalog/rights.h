@@ -16,7 +16,7 @@ void require_read_rights(const analyze::Survey& survey, Oid role);
 // The same for materialized views and foreign tables. The executor checks only the owner's rights on those.
 void require_rights_on_unwatched(const analyze::Survey& survey, Oid role);
 
-void require_trigger_rights(const analyze::Survey& survey, Oid role);
+void require_trigger_rights(const std::vector<analyze::Source>& sources, Oid role);
 
 // The role may read every row and column of the table.
 void require_whole_table(Oid table, Oid role);

@@ -74,9 +74,7 @@ void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
 void add_sources(Rollup& rollup) {
     const std::vector<Captured> captured = captured_for(rollup.analysis);
     for (const auto& [source, attributes] : captured) {
-        SourceTables names{(source.with_children ? "" : "ONLY ") + pg::relation_sql(source.relation),
-                           members(source, AccessShareLock),
-                           {}};
+        SourceTables names{source.sql(), members(source, AccessShareLock), {}};
         for (const int a : attributes) names.attributes[a] = pg::quote_name(pg::column_name(source.relation, a));
         std::ranges::copy(names.members, std::back_inserter(rollup.members));
         if (find_definition(source.relation))

@@ -203,15 +203,19 @@ void remove_seals(const Rollup& rollup, const std::string& predicate) {
                     pg::quote_text(predicate), pg::quote_text(opened), core::commas(narrowed)));
 }
 
-std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition) {
+std::string rows_where(size_t width, const std::vector<int>& keys, const std::string& relation,
+                       const std::string& condition) {
     core::Strings columns;
-    while (columns.size() < rollup.result.names.size()) {
-        const auto key = std::ranges::find(rollup.keys, static_cast<int>(columns.size()));
-        columns.push_back(key != rollup.keys.end() ? key_name(key - rollup.keys.begin() + 1)
-                                                   : fmt::format("_m{}", columns.size()));
+    while (columns.size() < width) {
+        const auto key = std::ranges::find(keys, static_cast<int>(columns.size()));
+        columns.push_back(key != keys.end() ? key_name(key - keys.begin() + 1) : fmt::format("_m{}", columns.size()));
     }
     return core::nested(core::select(
         {"*"}, relation + " groups" + (columns.empty() ? "" : " (" + core::commas(columns) + ")"), condition));
+}
+
+std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition) {
+    return rows_where(rollup.result.names.size(), rollup.keys, relation, condition);
 }
 
 std::string any_seal(const std::vector<Seal>& seals) {

@@ -30,6 +30,8 @@ Node* parse_condition(const Rollup& rollup, const std::string& condition);
 
 // A FROM item for those rows of a relation with the rollup's columns for which a condition holds.
 std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition);
+std::string rows_where(size_t width, const std::vector<int>& keys, const std::string& relation,
+                       const std::string& condition);
 
 // The condition for being sealed.
 std::string any_seal(const std::vector<Seal>& seals);

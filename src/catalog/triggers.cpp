@@ -88,7 +88,7 @@ void remove(Oid table, const Kind& kind) {
 
 std::vector<Oid> members(const analyze::Source& source, LOCKMODE lock) {
     if (lock != NoLock) pg::call(LockRelationOid, source.relation, lock);
-    std::vector<Oid> tables = source.with_children ? pg::family(source.relation, lock) : std::vector{source.relation};
+    std::vector<Oid> tables = source.tables(lock);
     std::erase_if(tables, [](Oid table) {
         const auto facts = pg::relation_facts(table);
         return !facts || facts->kind != RELKIND_RELATION || facts->persistence == RELPERSISTENCE_TEMP;

@@ -8,6 +8,7 @@
 #include "ddl/follow_table.h"
 #include "ddl/partitions.h"
 #include "ddl/retype.h"
+#include "pg/compat.h"
 #include "pg/nodes.h"
 
 namespace rollup::ddl {
@@ -160,7 +161,7 @@ void begin_altering(AlterTableStmt* command) {
     for (const AlterTableCmd* step : pg::items<AlterTableCmd>(command->cmds)) {
         if (step->subtype == AT_DetachPartition && castNode(PartitionCmd, step->def)->concurrent)
             later([=] { follow_pending_detach(command); }, Touch::before_commit);
-        if (sets_expression(step))
+        if (pg::sets_expression(step))
             later([=] { follow_new_values(command->relation, step->name); }, Touch::at_own_end, pg::node(command));
     }
     if (Suspended suspended = begin_retyping(command); !suspended.empty())
@@ -181,21 +182,9 @@ void end_command(const Node* command) {
     follow_due(Touch::at_end);
 }
 
-// Registered after the callback that flushes batches and refreshes, and so called before it.
-void on_transaction(XactEvent event, void*) {
-    if (event != XACT_EVENT_PRE_COMMIT || std::ranges::count(state().touches, Touch::before_commit, &Touch::due) == 0)
-        return;
-    pg::boundary([] {
-        pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [] { follow_due(Touch::before_commit); });
-    });
-}
-
 }  // namespace
 
-void install_ddl_hook() {
-    next_hook = std::exchange(object_access_hook, on_object_access);
-    RegisterXactCallback(on_transaction, nullptr);
-}
+void install_ddl_hook() { next_hook = std::exchange(object_access_hook, on_object_access); }
 
 void on_ddl_event(const EventTriggerData& event) {
     if (catalog::in_own_ddl()) return;
@@ -203,6 +192,11 @@ void on_ddl_event(const EventTriggerData& event) {
 }
 
 void follow_ddl() { follow_due(Touch::at_end); }
+
+void follow_ddl_before_commit() {
+    if (std::ranges::count(state().touches, Touch::before_commit, &Touch::due) == 0) return;
+    pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [] { follow_due(Touch::before_commit); });
+}
 
 void forget_ddl(SubTransactionId since) {
     std::erase_if(state().touches, [&](const Touch& touch) { return touch.level >= since; });

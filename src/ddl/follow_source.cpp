@@ -29,9 +29,9 @@ void follow_triggers(Oid table) {
 void require_right_to_capture(Oid view) {
     const auto rollup = catalog::read_definition(view);
     if (!rollup) return;
-    analyze::Survey survey;
-    survey.sources = core::each(rollup->captured, [](const catalog::Captured& captured) { return captured.source; });
-    catalog::require_trigger_rights(survey, GetUserId());
+    const auto sources =
+        core::each(rollup->captured, [](const catalog::Captured& captured) { return captured.source; });
+    catalog::require_trigger_rights(sources, GetUserId());
 }
 
 void follow_new_meaning(Oid object) {
@@ -53,16 +53,8 @@ void follow_persistence(Oid table) {
     if (facts && facts->persistence == RELPERSISTENCE_UNLOGGED) follow_triggers(table);
 }
 
-bool sets_expression([[maybe_unused]] const AlterTableCmd* step) {
-#if PG_VERSION_NUM >= 170000
-    return step->subtype == AT_SetExpression;
-#else
-    return false;
-#endif
-}
-
 void follow_new_values(const RangeVar* table, const char* column) {
-    const Oid altered = pg::call([&] { return RangeVarGetRelid(table, NoLock, true); });
+    const Oid altered = pg::find_relation(table);
     if (altered == InvalidOid) return;
     for (const Oid member : pg::family(altered, AccessShareLock)) {
         for (const auto& [rollup, source] : catalog::readers_of(member)) {

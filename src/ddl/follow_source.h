@@ -17,7 +17,6 @@ void follow_new_meaning(Oid object);
 void follow_persistence(Oid table);
 
 // SET EXPRESSION computes a generated column afresh, with no row event.
-bool sets_expression(const AlterTableCmd* step);
 void follow_new_values(const RangeVar* table, const char* column);
 
 }  // namespace rollup::ddl

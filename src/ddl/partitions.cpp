@@ -59,10 +59,6 @@ void refuse_relatives(Oid table) {
               "", "Put the tables together in a view, with UNION ALL."});
 }
 
-Oid look_up(const RangeVar* name) {
-    return pg::call([&] { return RangeVarGetRelid(name, NoLock, true); });
-}
-
 }  // namespace
 
 Moves note_move(Oid child, Oid parent) {
@@ -90,10 +86,10 @@ void follow_moves(const Moves& moves) {
 }
 
 void follow_pending_detach(const AlterTableStmt* command) {
-    const Readers readers = readers_of_children(look_up(command->relation));
+    const Readers readers = readers_of_children(pg::find_relation(command->relation));
     if (readers.empty()) return;
     const auto* detach = castNode(PartitionCmd, linitial_node(AlterTableCmd, command->cmds)->def);
-    for (const Oid member : pg::family(look_up(detach->name), ShareLock)) capture_leaving(member, readers);
+    for (const Oid member : pg::family(pg::find_relation(detach->name), ShareLock)) capture_leaving(member, readers);
 }
 
 bool is_being_detached(Oid partition) {
@@ -106,7 +102,7 @@ bool is_being_detached(Oid partition) {
 std::vector<Oid> capture_dropped(const DropStmt* command) {
     std::vector<Oid> dropped;
     for (List* name : pg::items<List>(command->objects)) {
-        const Oid table = look_up(pg::call(makeRangeVarFromNameList, name));
+        const Oid table = pg::find_relation(pg::call(makeRangeVarFromNameList, name));
         if (table == InvalidOid || !pg::holds_lock(table, AccessExclusiveLock)) continue;
         std::ranges::copy(pg::family(table, AccessExclusiveLock), std::back_inserter(dropped));
     }

@@ -81,7 +81,7 @@ Suspended begin_retyping(AlterTableStmt* command) {
         if (step->subtype == AT_AlterColumnType) columns.emplace_back(step->name);
     }
     if (columns.empty()) return {};
-    const Oid named = pg::call([&] { return RangeVarGetRelid(command->relation, NoLock, true); });
+    const Oid named = pg::find_relation(command->relation);
     if (named == InvalidOid || !pg::call(pg::owns_relation, named, GetUserId())) return {};
     if (catalog::find_definition(named)) catalog::refuse_column_change(named);
     lock_with_downstream(users_of(named, columns, NoLock));

@@ -120,6 +120,29 @@ void scan_catalog(Oid catalog, Oid index, std::initializer_list<CatalogKey> keys
     call(table_close, table, AccessShareLock);
 }
 
+void scan_dependents(Oid catalog, Oid object, const std::function<void(const FormData_pg_depend&)>& visit) {
+    scan_catalog(DependRelationId, DependReferenceIndexId,
+                 {{Anum_pg_depend_refclassid, catalog}, {Anum_pg_depend_refobjid, object}},
+                 [&](HeapTuple tuple) { visit(*row_of<Form_pg_depend>(tuple)); });
+}
+
+Oid find_relation(const RangeVar* name) {
+    return call([&] { return RangeVarGetRelid(name, NoLock, true); });
+}
+
+Size estimated_size(Relation table) {
+    Size size;
+    double all_visible = 0;
+    call(estimate_rel_size, table, nullptr, &size.pages, &size.rows, &all_visible);
+    return size;
+}
+
+bool is_lock_taken(const LOCKTAG& tag, LOCKMODE mode, bool for_session) {
+    if (call(LockAcquire, &tag, mode, for_session, true) == LOCKACQUIRE_NOT_AVAIL) return true;
+    call(LockRelease, &tag, mode, for_session);
+    return false;
+}
+
 OpenRelation::~OpenRelation() {
     // After an error the rollback closes it.
     if (std::uncaught_exceptions() == exceptions_) RelationClose(relation_);

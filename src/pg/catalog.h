@@ -11,6 +11,7 @@ std::string qualified(Oid schema, const std::string& name);
 
 Oid find_schema(const char* name);  // InvalidOid if absent
 Oid find_relation(Oid schema, const std::string& name);
+Oid find_relation(const RangeVar* name);  // takes no lock
 
 // What pg_class says of a relation. Reading it takes no lock.
 struct RelationFacts {
@@ -52,6 +53,19 @@ struct CatalogKey {
 };
 void scan_catalog(Oid catalog, Oid index, std::initializer_list<CatalogKey> keys,
                   const std::function<void(HeapTuple)>& visit, Snapshot snapshot = nullptr);
+
+// Visits the rows of pg_depend that refer to an object, or to a part of it.
+void scan_dependents(Oid catalog, Oid object, const std::function<void(const FormData_pg_depend&)>& visit);
+
+// What the planner takes a table's size for.
+struct Size {
+    BlockNumber pages = 0;
+    double rows = 0;
+};
+Size estimated_size(Relation table);
+
+// Whether taking the lock would mean waiting. Only a session's lock can be asked about outside a transaction.
+bool is_lock_taken(const LOCKTAG& tag, LOCKMODE mode, bool for_session = false);
 
 template <typename Form>
 Form row_of(HeapTuple tuple) {

@@ -161,6 +161,14 @@ auto callback(Result (*function)(Node*, void*)) {
 }
 #endif
 
+inline bool sets_expression([[maybe_unused]] const AlterTableCmd* step) {
+#if PG_VERSION_NUM >= 170000
+    return step->subtype == AT_SetExpression;
+#else
+    return false;
+#endif
+}
+
 inline bool is_infinite([[maybe_unused]] const Interval* interval, [[maybe_unused]] bool negative) {
 #if PG_VERSION_NUM >= 170000
     return negative ? INTERVAL_IS_NOBEGIN(interval) : INTERVAL_IS_NOEND(interval);

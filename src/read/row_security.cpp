@@ -5,8 +5,6 @@
 
 namespace rollup::read {
 
-bool has_row_security(Oid table) { return pg::call(check_enable_rls, table, InvalidOid, true) == RLS_ENABLED; }
-
 pg::Rows visible_rows(Oid table, LiveScan& scan, pg::Workspace& workspace) {
     const pg::OpenRelation stored(table, AccessShareLock);
     std::vector<pg::Column> columns;

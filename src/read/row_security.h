@@ -5,9 +5,6 @@
 
 namespace rollup::read {
 
-// Whether policies on the table apply to the current user.
-bool has_row_security(Oid table);
-
 // Reads the whole scan and returns the rows that the policies let through. So none of the reader's own functions ever
 // sees another row.
 pg::Rows visible_rows(Oid table, LiveScan& scan, pg::Workspace& workspace);

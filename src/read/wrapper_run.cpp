@@ -1,6 +1,7 @@
 #include "pg/nodes.h"
 #include "read/row_security.h"
 #include "read/wrapper.h"
+#include "catalog/rights.h"
 
 namespace rollup::read {
 namespace {
@@ -66,7 +67,7 @@ void start(ForeignScanState* state) {
     MemoryContextSwitchTo(outer);
     self.scan->start(values);
     self.drop_visible();
-    if (has_row_security(table)) self.pick_visible(table, executor->es_query_cxt);
+    if (catalog::is_filtered(table, GetUserId())) self.pick_visible(table, executor->es_query_cxt);
     self.started = true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "catalog/shape.h"
 #include "core/evaluation.h"
+#include "refresh/changes.h"
 #include "refresh/sealed.h"
 #include "refresh/writer.h"
 

@@ -34,7 +34,6 @@ Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot) {
     backlog.changes.resize(definition.captured.size());
     catalog::scan_delta(definition.delta, backlog.horizon, snapshot, false, [&](const catalog::DeltaRow& row) {
         backlog.batches++;
-        backlog.bytes += catalog::stored_size(row);
         backlog.oldest = std::min(row.at, backlog.oldest.value_or(row.at));
         if (row.source >= 0 && row.source < static_cast<int>(backlog.changes.size()))
             backlog.changes[row.source] += row.changes;
@@ -69,7 +68,10 @@ int64 collapse_if_overflowing(const catalog::Definition& rollup) {
     Backlog backlog;
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
         backlog = read_backlog(rollup, GetActiveSnapshot());
-        if (!backlog.control || static_cast<double>(backlog.bytes) <= catalog::max_backlog_bytes()) {
+        int64 bytes = 0;
+        catalog::scan_delta(rollup.delta, backlog.horizon, GetActiveSnapshot(), false,
+                            [&](const catalog::DeltaRow& row) { bytes += catalog::stored_size(row); });
+        if (!backlog.control || static_cast<double>(bytes) <= catalog::max_backlog_bytes()) {
             backlog.batches = 0;
             return;
         }
@@ -100,12 +102,7 @@ core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog
                 workload.back().rows += facts->rows;
                 continue;
             }
-            const pg::OpenRelation table(member, AccessShareLock);
-            BlockNumber pages = 0;
-            double rows = 0;
-            double visible = 0;
-            pg::call(estimate_rel_size, table.get(), nullptr, &pages, &rows, &visible);
-            workload.back().rows += rows;
+            workload.back().rows += pg::estimated_size(pg::OpenRelation(member, AccessShareLock).get()).rows;
         }
     }
     return workload;

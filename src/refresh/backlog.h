@@ -16,7 +16,6 @@ struct Backlog {
 
     std::vector<int64> changes;  // for each source
     int64 batches = 0;
-    int64 bytes = 0;
     std::optional<TimestampTz> oldest;
 
     [[nodiscard]] int64 total() const;

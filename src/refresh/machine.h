@@ -4,7 +4,6 @@
 #include "catalog/rollup.h"
 #include "core/machine.h"
 #include "pg/select.h"
-#include "refresh/changes.h"
 
 namespace rollup::refresh {
 

@@ -22,7 +22,7 @@ void on_startup() {
     LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
     bool found = false;
     board = static_cast<Board*>(ShmemInitStruct(board_name, sizeof(Board), &found));
-    if (!found) *board = {&GetNamedLWLockTranche(board_name)->lock, nullptr, false, false, {}};
+    if (!found) *board = {&GetNamedLWLockTranche(board_name)->lock, nullptr, false, false, {}, {}};
     HASHCTL shape{};
     shape.keysize = offsetof(Job, wanted);
     shape.entrysize = sizeof(Job);

@@ -33,12 +33,21 @@ struct Slot {
     TimestampTz since;
 };
 
+// See failures.h.
+struct Failure {
+    Oid database;  // InvalidOid while it is unused
+    Oid table;
+    TimestampTz at;
+    std::array<char, 256> message;
+};
+
 struct Board {
     LWLock* lock;
     Latch* launcher;
     bool crowded;  // a database waits for a slot
     bool out_of_processes;
     std::array<Slot, max_worker_slots> slots;
+    std::array<Failure, 256> failures;
 };
 
 void request_board();  // while the library is preloaded

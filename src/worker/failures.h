@@ -5,8 +5,6 @@
 
 namespace rollup::worker {
 
-void request_failures();  // while the library is preloaded
-
 // For a job of this database. An empty message says that all is well again.
 void note_failure(Oid table, const std::string& message);
 std::string noted_failure(Oid table);

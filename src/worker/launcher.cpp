@@ -1,7 +1,6 @@
 // The launcher starts a worker for each database that has a job due, and another when all of those are kept busy.
 #include "pg/catalog.h"
 #include "worker/board.h"
-#include "worker/failures.h"
 #include "worker/process.h"
 
 namespace rollup::worker {
@@ -147,7 +146,6 @@ private:
 }  // namespace
 
 void register_launcher() {
-    request_failures();
     BackgroundWorker process = describe_process("rollup launcher", "rollup_launcher_main");
     process.bgw_restart_time = 1;
     pg::call(RegisterBackgroundWorker, &process);

@@ -5,6 +5,7 @@
 #include "worker/failures.h"
 #include "worker/process.h"
 #include "worker/visit.h"
+#include "pg/catalog.h"
 
 namespace rollup::worker {
 namespace {
@@ -31,9 +32,7 @@ void leave(int code, Datum argument) {
 bool is_in_the_way() {
     LOCKTAG tag;
     SET_LOCKTAG_OBJECT(tag, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
-    if (pg::call(LockAcquire, &tag, RowExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL) return true;
-    pg::call(LockRelease, &tag, RowExclusiveLock, true);
-    return false;
+    return pg::is_lock_taken(tag, RowExclusiveLock, true);
 }
 
 class Worker {

@@ -150,9 +150,7 @@ using CronBackup = ClusterTest;
 TEST_F(CronBackup, GetsItsJobBackAfterASchemaOnlyRestore) {
     if (db.number("SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'") == 0)
         GTEST_SKIP() << "pg_cron is not installed";
-    cluster.configure({{"shared_preload_libraries", "rollup, pg_cron"}});
-    cluster.restart();
-    db = cluster.connect();
+    restart_with({{"shared_preload_libraries", "rollup, pg_cron"}});
     db.exec("CREATE EXTENSION pg_cron");
     create("totals", "0 0 1 1 *");
     const std::string job = "SELECT schedule, command, active FROM cron.job";

@@ -24,9 +24,7 @@ protected:
             GTEST_SKIP() << "pg_cron is not installed";
         }
         // By default a job connects over TCP, where this server does not listen.
-        cluster.configure({{"shared_preload_libraries", "rollup, pg_cron"}, {"cron.use_background_workers", "on"}});
-        cluster.restart();
-        db = cluster.connect();
+        restart_with({{"shared_preload_libraries", "rollup, pg_cron"}, {"cron.use_background_workers", "on"}});
         db.exec("CREATE EXTENSION pg_cron");
     }
 

@@ -11,12 +11,6 @@ namespace {
 
 class Fault : public ClusterTest {
 protected:
-    void restart_with(const Settings& settings) {
-        cluster.configure(settings);
-        cluster.restart();
-        db = cluster.connect();
-    }
-
     ::testing::AssertionResult says(const std::string& name, const std::string& state, const std::string& pattern) {
         return becomes(fmt::format("SELECT state, CASE WHEN last_error ~ {0} THEN {0} ELSE last_error END"
                                    " FROM rollup.status WHERE name = '{1}'::regclass",

@@ -30,6 +30,12 @@ void ClusterTest::set_up_database(Connection& connection) {
         INSERT INTO usage (customer, units) SELECT n % 10, n FROM generate_series(1, 100) n)");
 }
 
+void ClusterTest::restart_with(const Settings& settings) {
+    cluster.configure(settings);
+    cluster.restart();
+    db = cluster.connect();
+}
+
 void ClusterTest::create(const std::string& name, const std::string& policy, const std::string& query) {
     db.exec("SELECT rollup.create('" + name + "', " + quote_literal(query) + ", '" + policy + "')");
 }

@@ -20,6 +20,7 @@ protected:
     void TearDown() override;
 
     static void set_up_database(Connection& connection);
+    void restart_with(const Settings& settings);
     void create(const std::string& name, const std::string& policy, const std::string& query = totals_query);
     /// Expressions over the rollup's row in rollup.status.
     std::string status(const std::string& name, const std::string& columns);

@@ -42,12 +42,6 @@ protected:
         if (db.in_transaction()) db.exec("ROLLBACK");
     }
 
-    void restart_with(const Settings& settings) {
-        cluster.configure(settings);
-        cluster.restart();
-        db = cluster.connect();
-    }
-
     void crash_and_recover() {
         cluster.crash();
         cluster.start();

@@ -1,5 +1,5 @@
 // The aggregate rollup.finite_sum: the signed sum of the numerics that are neither NaN nor infinite. Amounts of money
-// and their like are added as integers, which is several times faster than the server's sum.
+// and their like are added as integers, with no copy of each value.
 #include "api/entry.h"
 #include "api/functions/bigints.h"
 #include "api/functions/numeric.h"

@@ -213,18 +213,10 @@ void define_settings() {
 
 void install_planner_hook() { next_planner = std::exchange(planner_hook, plan_query); }
 
-std::vector<Oid> answering_rollups(const Query* query) {
+bool can_be_answered(const Query* query) {
     Search search(candidates_for(pg::copy(query)));
-    std::vector<Oid> tables;
-    for (const auto& rollup : search.rollups) {
-        if (!search.answer(pg::copy(query), *rollup).empty()) tables.push_back(rollup->definition.table);
-    }
-    return tables;
-}
-
-Oid answering_rollup(const Query* query) {
-    const std::vector<Oid> tables = answering_rollups(query);
-    return tables.empty() ? InvalidOid : tables[0];
+    return std::ranges::any_of(search.rollups,
+                               [&](const auto& rollup) { return !search.answer(pg::copy(query), *rollup).empty(); });
 }
 
 }  // namespace rollup::read::rewrite

@@ -17,10 +17,7 @@ void define_settings();
 void install_planner_hook();
 void install_executor_hook();
 
-// The rollups that could answer some aggregate of an analysed query, whatever the costs, settings and backlogs.
-std::vector<Oid> answering_rollups(const Query* query);
-
-// The smallest of them, or InvalidOid.
-Oid answering_rollup(const Query* query);
+// Whether a rollup could answer some aggregate of an analysed query, whatever the costs, settings and backlogs.
+bool can_be_answered(const Query* query);
 
 }  // namespace rollup::read::rewrite

@@ -6,6 +6,7 @@
 #include "pg/nodes.h"
 #include "pg/planner.h"
 #include "read/rewrite/refusal.h"
+#include "refresh/changes.h"
 #include "refresh/machine.h"
 #include "refresh/table.h"
 
