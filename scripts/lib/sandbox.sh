@@ -51,6 +51,7 @@ copy_server() {
 
 # The sanitizers' runtime must be the first library of a process, and the server was not linked with it. The server
 # frees nothing as it exits, so leaks are not looked for. initdb does without the runtime, which would slow it a lot.
+# Freed memory is held back for a short while only, since some tests bound a backend's size.
 preload_sanitizers() {
     mkdir -p "$SANDBOX/sanitizer"
     # This empty library starts the runtime first. Else the constructor of one of the server's libraries may start it
@@ -61,7 +62,7 @@ preload_sanitizers() {
 #!/bin/sh
 case \$1 in --boot | --check | --single) exec "\$0.plain" "\$@" ;; esac
 export LD_PRELOAD='$(c++ -print-file-name=libasan.so) $BINDIR/first.so libstdc++.so.6'
-export ASAN_OPTIONS='detect_leaks=0:abort_on_error=1:log_path=$SANDBOX/sanitizer/report'
+export ASAN_OPTIONS='detect_leaks=0:quarantine_size_mb=16:abort_on_error=1:log_path=$SANDBOX/sanitizer/report'
 export UBSAN_OPTIONS='print_stacktrace=1:abort_on_error=1:log_path=$SANDBOX/sanitizer/report'
 exec "\$0.plain" "\$@"
 SCRIPT

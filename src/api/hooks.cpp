@@ -3,6 +3,7 @@
 #include "api/settings.h"
 #include "capture/capture.h"
 #include "capture/plugin.h"
+#include "capture/shortcut.h"
 #include "catalog/announce.h"
 #include "ddl/events.h"
 #include "read/rewrite/rewrite.h"
@@ -15,16 +16,23 @@ namespace rollup::api {
 namespace {
 
 bool has_written = false;
+ExecutorStart_hook_type next_executor_start = nullptr;
 ExecutorEnd_hook_type next_executor_end = nullptr;
 ProcessUtility_hook_type next_process_utility = nullptr;
 
-void flush_batches() {
-    if (capture::has_open_batches()) pg::boundary(capture::flush);
+void flush_batches(capture::Flush which = capture::Flush::all) {
+    if (capture::has_open_batches()) pg::boundary([&] { capture::flush(which); });
+}
+
+void on_executor_start(QueryDesc* query, int flags) {
+    (next_executor_start != nullptr ? next_executor_start : standard_ExecutorStart)(query, flags);
+    capture::begin_shortcuts(query->estate);
 }
 
 void on_executor_end(QueryDesc* query) {
+    capture::end_shortcuts(query->estate);
     (next_executor_end != nullptr ? next_executor_end : standard_ExecutorEnd)(query);
-    if (IsTransactionState()) flush_batches();
+    if (IsTransactionState()) flush_batches(capture::Flush::of_ended_statements);
 }
 
 void on_utility(PlannedStmt* statement, const char* text, bool read_only, ProcessUtilityContext context,
@@ -79,6 +87,7 @@ using namespace rollup::api;
 void rollup_entry_init() {
     read::rewrite::define_settings();
     define_settings();
+    next_executor_start = std::exchange(ExecutorStart_hook, on_executor_start);
     next_executor_end = std::exchange(ExecutorEnd_hook, on_executor_end);
     next_process_utility = std::exchange(ProcessUtility_hook, on_utility);
     RegisterXactCallback(on_transaction, nullptr);

@@ -21,6 +21,10 @@ size_t flag_bytes(size_t columns) { return columns / 8 + 1; }
 
 size_t aligned(size_t offset, char alignment) { return att_align_nominal(offset, alignment); }
 
+bool is_short(Datum value) {
+    return VARATT_IS_SHORT(DatumGetPointer(value)) && !VARATT_IS_EXTERNAL(DatumGetPointer(value));
+}
+
 template <typename Integer>
 Datum unaligned(const char* bytes) {
     Integer value = 0;
@@ -99,8 +103,7 @@ bool BatchWriter::add(const BatchColumns& columns, RowValues row, bool came) {
         } else if (column.length > 0) {
             align(column.alignment);
             memcpy(grow(column.length), DatumGetPointer(value), column.length);
-        } else if (VARATT_IS_EXTERNAL(DatumGetPointer(value)) &&
-                   size_ - start + toast_datum_size(value) > max_row_bytes) {
+        } else if (!is_short(value) && size_ - start + pg::call(toast_datum_size, value) > max_row_bytes) {
             size_ = start;
             return false;
         } else {
@@ -142,21 +145,27 @@ void BatchReader::start(Datum batch) {
 bool BatchReader::next(Datum* values, bool* nulls) {
     if (at_ >= end_) return false;
     const char* flags = bytes_ + at_;
-    size_t at = at_ + flag_bytes(count_);
-    for (size_t i = 0; i < count_; i++) {
-        const BatchColumn& column = columns_[i];
-        nulls[i] = (flags[(i + 1) / 8] & (1 << ((i + 1) % 8))) != 0;
-        if (nulls[i]) continue;
+    // Stores to the caller's arrays could alias the members, which would then be read again for each value.
+    const char* bytes = bytes_;
+    const std::span columns(columns_, count_);
+    size_t at = at_ + flag_bytes(columns.size());
+    size_t bit = 0;
+    for (const BatchColumn column : columns) {
+        bit++;
+        const bool is_null = *nulls++ = (flags[bit / 8] & (1 << (bit % 8))) != 0;
+        Datum& value = *values++;
+        if (is_null) continue;
         if (column.by_value) {
-            values[i] = unaligned_value(bytes_ + at, column.length);
-        } else {
-            at = att_align_pointer(at, column.alignment, column.length, bytes_ + at);
-            values[i] = PointerGetDatum(bytes_ + at);
+            value = unaligned_value(bytes + at, column.length);
+            at += column.length;
+            continue;
         }
-        at += column.length > 0 ? column.length : VARSIZE_ANY(bytes_ + at);
+        at = att_align_pointer(at, column.alignment, column.length, bytes + at);
+        value = PointerGetDatum(bytes + at);
+        at += column.length > 0 ? column.length : VARSIZE_ANY(bytes + at);
     }
-    values[count_] = Int32GetDatum((flags[0] & 1) != 0 ? 1 : -1);
-    nulls[count_] = false;
+    *values = Int32GetDatum((flags[0] & 1) != 0 ? 1 : -1);
+    *nulls = false;
     at_ = at;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include "capture/shortcut.h"
 #include "capture/whole_table.h"
 #include "catalog/delta.h"
 #include "catalog/triggers.h"
@@ -44,11 +45,14 @@ void store(OpenBatch& batch) {
     close(batch);
 }
 
-OpenBatch& batch_for(const Target& target, CommandId command) {
-    const SubTransactionId level = GetCurrentSubTransactionId();
+bool is_for(const OpenBatch& batch, const Target& target, SubTransactionId level) {
+    return batch.delta == target.delta && batch.source == target.source && batch.level == level;
+}
+
+OpenBatch& find_or_begin(const Target& target, SubTransactionId level, CommandId command) {
     OpenBatch* unused = nullptr;
     for (OpenBatch& batch : batches()) {
-        if (batch.delta == target.delta && batch.source == target.source && batch.level == level) {
+        if (is_for(batch, target, level)) {
             if (batch.command == command) return batch;
             store(batch);
         }
@@ -64,6 +68,17 @@ OpenBatch& batch_for(const Target& target, CommandId command) {
     batch.changes = 0;
     batch.keeps_values = target.keeps_values;
     open_batches++;
+    return batch;
+}
+
+OpenBatch& batch_for(const Target& target, CommandId command) {
+    const SubTransactionId level = GetCurrentSubTransactionId();
+    if (target.last_batch < batches().size()) {
+        OpenBatch& last = batches()[target.last_batch];
+        if (is_for(last, target, level) && last.command == command) return last;
+    }
+    OpenBatch& batch = find_or_begin(target, level, command);
+    target.last_batch = &batch - batches().data();
     return batch;
 }
 
@@ -87,28 +102,13 @@ bool awaits_truncation(Relation table) {
     return core::holds(truncating(), std::pair(table->rd_id, table->rd_rel->relfilenode));
 }
 
-void capture_row(const TriggerData& event) {
-    const Targets& targets = targets_of(event.tg_relation);
+void on_row_event(const TriggerData& event) {
     const bool inserted = TRIGGER_FIRED_BY_INSERT(event.tg_event);
     TupleTableSlot* went = inserted ? nullptr : event.tg_trigslot;
     TupleTableSlot* came = inserted                                  ? event.tg_trigslot
                            : TRIGGER_FIRED_BY_UPDATE(event.tg_event) ? event.tg_newslot
                                                                      : nullptr;
-    const CommandId command = pg::call([&] {
-        if (went != nullptr) slot_getsomeattrs(went, targets.last_attribute);
-        if (came != nullptr) slot_getsomeattrs(came, targets.last_attribute);
-        return command_of(went, came);
-    });
-    if (awaits_truncation(event.tg_relation)) {
-        for (const Target& target : targets.list) mark(target, "a table was written as it was truncated", command);
-    }
-    for (const Target& target : targets.list) {
-        if (target.from_wal ||
-            (went != nullptr && came != nullptr && !differ(target.columns, values_of(went), values_of(came))))
-            continue;
-        if (went != nullptr) add(target, went, false, command);
-        if (came != nullptr) add(target, came, true, command);
-    }
+    capture_row(event.tg_relation, targets_of(event.tg_relation), went, came, pg::call(command_of, went, came));
 }
 
 }  // namespace
@@ -128,6 +128,24 @@ void add(const Target& target, const TupleTableSlot* row, bool came, CommandId c
     }
 }
 
+void capture_row(Relation table, const Targets& targets, TupleTableSlot* went, TupleTableSlot* came,
+                 CommandId command) {
+    pg::call([&] {
+        if (went != nullptr) slot_getsomeattrs(went, targets.last_attribute);
+        if (came != nullptr) slot_getsomeattrs(came, targets.last_attribute);
+    });
+    if (awaits_truncation(table)) {
+        for (const Target& target : targets.list) mark(target, "a table was written as it was truncated", command);
+    }
+    for (const Target& target : targets.list) {
+        if (target.from_wal ||
+            (went != nullptr && came != nullptr && !differ(target.columns, values_of(went), values_of(came))))
+            continue;
+        if (went != nullptr) add(target, went, false, command);
+        if (came != nullptr) add(target, came, true, command);
+    }
+}
+
 bool is_open(Oid table) {
     return pg::call([&] {
         Relation relation = RelationIdGetRelation(table);
@@ -143,7 +161,7 @@ void on_trigger(const TriggerData& event) {
     if (strcmp(event.tg_trigger->tgname, for_row ? catalog::row_trigger_name : catalog::truncate_trigger_name) != 0)
         return;
     if (for_row) {
-        if (TRIGGER_FIRED_AFTER(event.tg_event)) capture_row(event);
+        if (TRIGGER_FIRED_AFTER(event.tg_event)) on_row_event(event);
         return;
     }
     capture_truncation(event.tg_relation->rd_id);
@@ -152,16 +170,18 @@ void on_trigger(const TriggerData& event) {
 
 bool has_open_batches() { return open_batches > 0; }
 
-void flush() {
+void flush(Flush which) {
     if (open_batches == 0 || IsInParallelMode()) return;
     const SubTransactionId level = GetCurrentSubTransactionId();
     for (OpenBatch& batch : batches()) {
-        if (batch.delta != InvalidOid && batch.level == level) store(batch);
+        if (batch.delta != InvalidOid && batch.level == level && (which == Flush::all || !is_writing(batch.command)))
+            store(batch);
     }
 }
 
 void discard(SubTransactionId since) {
     if (since == InvalidSubTransactionId) truncating().clear();
+    discard_shortcuts(since);
     if (open_batches == 0) return;
     for (OpenBatch& batch : batches()) {
         if (batch.delta != InvalidOid && batch.level >= since) close(batch);
@@ -175,6 +195,7 @@ bool is_behind(Oid delta, const std::vector<Oid>& tables) {
     // A deferred constraint is a pending event too, but one that outlasts its statement.
     const bool in_trigger = DatumGetInt32(pg::call([] { return OidFunctionCall0(F_PG_TRIGGER_DEPTH); })) > 0;
     return std::ranges::any_of(tables, [&](Oid table) {
+        if (is_being_written(table)) return true;
         if (AfterTriggerPendingOnRel(table)) return in_trigger || is_open(table);
         return in_trigger && !truncating().empty() && is_open(table) &&
                awaits_truncation(pg::OpenRelation(table, NoLock).get());

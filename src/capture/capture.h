@@ -8,6 +8,7 @@ namespace rollup::capture {
 void on_trigger(const TriggerData& event);
 
 // Each is visible after `command`.
+void capture_row(Relation table, const Targets& targets, TupleTableSlot* went, TupleTableSlot* came, CommandId command);
 void add(const Target& target, const TupleTableSlot* row, bool came, CommandId command);
 void mark(const Target& target, const std::string& reason, CommandId command);
 
@@ -15,14 +16,16 @@ void mark(const Target& target, const std::string& reason, CommandId command);
 bool is_open(Oid table);
 
 // Stores the open batches of the current subtransaction. An outer one's would be lost if this one were rolled back.
-void flush();
+// A statement whose functions run queries of their own would have a batch for each row, unless these leave it be.
+enum class Flush { all, of_ended_statements };
+void flush(Flush which = Flush::all);
 bool has_open_batches();
 
 // Drops the batches of a subtransaction that is rolled back, and of those inside it.
 void discard(SubTransactionId since);
 
-// Whether this backend has changed rows of these tables that the delta table does not show yet. That is so only in the
-// middle of a writing statement.
+// Whether this backend may have changed rows of these tables that the delta table does not show yet. That is so only in
+// the middle of a writing statement.
 bool is_behind(Oid delta, const std::vector<Oid>& tables);
 
 }  // namespace rollup::capture

@@ -12,6 +12,7 @@ struct TargetCache {
     std::unordered_map<Oid, Targets> tables;
     std::unordered_set<Oid> watched;  // those tables, their ancestors and their rollups
     bool valid = true;
+    const std::pair<const Oid, Targets>* last = nullptr;
 };
 
 TargetCache& target_cache() {
@@ -28,7 +29,7 @@ TargetCache& target_cache() {
 
 Targets find_targets(Relation table) {
     const pg::ScratchMemory scratch;
-    Targets targets;
+    Targets targets{.trigger = catalog::working_row_trigger(table->rd_id)};
     for (const catalog::Reader& reader : catalog::readers_of(table->rd_id)) {
         const Target& target = targets.list.emplace_back(target_for(table, reader));
         for (const Announced& rollup : target.rollups) target_cache().watched.insert(rollup.table);
@@ -65,10 +66,14 @@ void announce(const Target& target) {
 const Targets& targets_of(Relation table) {
     TargetCache& cache = target_cache();
     if (!cache.valid) cache = {};
-    if (const auto found = cache.tables.find(table->rd_id); found != cache.tables.end()) return found->second;
-    cache.watched.insert(table->rd_id);
-    for (const Oid ancestor : pg::ancestors(table->rd_id)) cache.watched.insert(ancestor);
-    return cache.tables[table->rd_id] = find_targets(table);
+    if (cache.last != nullptr && cache.last->first == table->rd_id) return cache.last->second;
+    if (!cache.tables.contains(table->rd_id)) {
+        cache.watched.insert(table->rd_id);
+        for (const Oid ancestor : pg::ancestors(table->rd_id)) cache.watched.insert(ancestor);
+        cache.tables.emplace(table->rd_id, find_targets(table));
+    }
+    cache.last = &*cache.tables.find(table->rd_id);
+    return cache.last->second;
 }
 
 }  // namespace rollup::capture

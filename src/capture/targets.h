@@ -18,11 +18,13 @@ struct Target {
     bool keeps_values;  // a rollup that is refreshed in full only needs to know that something changed
     bool from_wal;
     BatchColumns columns;
+    mutable size_t last_batch = 0;  // where its open batch is likely to be
 };
 
 struct Targets {
-    std::vector<Target> list;
+    std::vector<Target> list{};
     int last_attribute = 0;
+    Oid trigger = InvalidOid;  // that captures the rows
 };
 
 Target target_for(Relation table, const catalog::Reader& reader);

@@ -20,8 +20,13 @@ constexpr Kind row_capture{row_trigger_name, "capture", TRIGGER_TYPE_AFTER, row_
 constexpr Kind truncate_capture{truncate_trigger_name, "capture", TRIGGER_TYPE_BEFORE, TRIGGER_TYPE_TRUNCATE, false};
 constexpr Kind guard{guard_name, "guard", TRIGGER_TYPE_BEFORE, row_events | TRIGGER_TYPE_TRUNCATE, false};
 
-List* function_name(const Kind& kind) {
-    return pg::call([&] { return list_make2(makeString(pstrdup("rollup")), makeString(pstrdup(kind.function))); });
+// Writers come this way, so it asks for no right on the schema.
+Oid function_of(const Kind& kind) {
+    const Oid schema = pg::find_schema("rollup");
+    return pg::call([&] {
+        return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(kind.function),
+                               PointerGetDatum(buildoidvector(nullptr, 0)), ObjectIdGetDatum(schema));
+    });
 }
 
 struct Found {
@@ -32,7 +37,7 @@ struct Found {
 
 Found find(Oid table, const Kind& kind) {
     const pg::OpenRelation relation(table, AccessShareLock);
-    const Oid function = pg::call(LookupFuncName, function_name(kind), 0, nullptr, false);
+    const Oid function = function_of(kind);
     for (int i = 0; relation->trigdesc != nullptr && i < relation->trigdesc->numtriggers; i++) {
         const Trigger& trigger = relation->trigdesc->triggers[i];
         if (strcmp(trigger.tgname, kind.name) != 0) continue;
@@ -51,13 +56,12 @@ Found find(Oid table, const Kind& kind) {
 void ensure(Oid table, const Kind& kind) {
     const Found found = find(table, kind);
     if (found.works) return;
-    List* function = function_name(kind);
     own_ddl([&] {
         pg::call([&] {
             CreateTrigStmt* statement = makeNode(CreateTrigStmt);
             statement->replace = found.trigger != InvalidOid;
             statement->trigname = pstrdup(kind.name);
-            statement->funcname = function;
+            statement->funcname = list_make2(makeString(pstrdup("rollup")), makeString(pstrdup(kind.function)));
             statement->row = kind.for_each_row;
             statement->timing = kind.timing;
             statement->events = kind.events;
@@ -102,6 +106,11 @@ bool is_decoded(const Definition& rollup, int source) {
 
 bool has_capture(Oid table, bool decoded) {
     return find(table, truncate_capture).works && (decoded ? logs_old_rows(table) : find(table, row_capture).works);
+}
+
+Oid working_row_trigger(Oid table) {
+    const Found found = find(table, row_capture);
+    return found.works ? found.trigger : InvalidOid;
 }
 
 void ensure_capture(Oid table, bool decoded) {

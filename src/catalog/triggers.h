@@ -20,6 +20,9 @@ bool is_decoded(const Definition& rollup, int source);
 bool has_capture(Oid table, bool decoded);
 void ensure_capture(Oid table, bool decoded);
 
+// InvalidOid if the table has none.
+Oid working_row_trigger(Oid table);
+
 // For all tables of all sources. It locks out their writers: those under way would not capture what is needed now.
 void ensure_capture(const Definition& rollup);
 

@@ -29,8 +29,6 @@ protected:
     }
 
     static constexpr long long allowance = 48LL << 20;
-    /// PostgreSQL itself queues this much for each row that has an AFTER trigger.
-    static constexpr long long queued_per_row = 16;
 };
 
 TEST_F(Memory, StaysBoundedOverManyRows) {
@@ -40,11 +38,10 @@ TEST_F(Memory, StaysBoundedOverManyRows) {
 
     // The changes come to 100 MB, and to 200 MB for the update.
     constexpr long long rows = 500'000;
-    const long long limit = allowance + rows * queued_per_row;
     EXPECT_LT(growth_during("INSERT INTO notes SELECT rpad(n::text, 200) FROM (SELECT generate_series(1, " +
                             std::to_string(rows) + ")) g (n)"),
-              limit);
-    EXPECT_LT(growth_during("UPDATE notes SET body = 'x' || body"), limit);
+              allowance);
+    EXPECT_LT(growth_during("UPDATE notes SET body = 'x' || body"), allowance);
     EXPECT_EQ(db.number("SELECT changes FROM rollup.refresh('initials')"), 3 * rows);
     EXPECT_TRUE(is_right("initials", query));
 }
