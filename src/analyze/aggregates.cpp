@@ -63,6 +63,17 @@ Treatment treatment_of(const Aggref* call) {
     return {core::recompute_rule(), false};
 }
 
+bool has_certain_values(const Builder& builder, const Aggref* call) {
+    if (call->aggfilter != nullptr || call->aggdistinct != NIL || list_length(call->args) != 1) return false;
+    Node* argument = arguments_of(call)[0];
+    const auto column = column_of(argument);
+    if (!column || !builder.plan.columns[*column].not_null) return false;
+    if (operand_of(call) != core::numeric || call->aggfnoid == F_COUNT_ANY) return true;
+    const Builder::Origin& origin = builder.origin(column_of(builder.definition(argument)).value());
+    return origin.relation != InvalidOid &&
+           pg::OpenRelation(origin.relation, AccessShareLock).attribute(origin.attribute)->atttypmod >= 0;
+}
+
 std::string value_for_no_rows(Aggref* call) {
     const std::string name = identify(call).known_as;
     if (name == "count" || name == "regr_count") return "0";

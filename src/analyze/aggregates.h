@@ -18,6 +18,9 @@ Treatment treatment_of(const Aggref* call);
 // The whole call, for a bound one.
 core::Call describe_call(Aggref* call);
 
+// Whether a bound call takes a value from every row, and of one scale if it is a numeric.
+bool has_certain_values(const Builder& builder, const Aggref* call);
+
 // SQL for what a bound call gives for no rows, or empty if that is NULL.
 std::string value_for_no_rows(Aggref* call);
 

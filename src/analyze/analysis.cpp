@@ -5,7 +5,7 @@
 #include "analyze/query.h"
 #include "core/evaluation.h"
 #include "core/fingerprint.h"
-#include "core/properties.h"
+#include "core/measure_table.h"
 #include "core/stage_indexes.h"
 #include "pg/session.h"
 
@@ -32,8 +32,15 @@ std::vector<int> in_output(const core::Columns& output, const core::Columns& col
     return result;
 }
 
-void make_plan(Analysis& analysis, const Query* query) {
+// A stage's columns have base types.
+bool has_domains(const Builder& builder, const core::Columns& columns) {
+    return std::ranges::any_of(
+        columns, [&](ColumnId column) { return pg::call(get_typtype, builder.type(column)) == TYPTYPE_DOMAIN; });
+}
+
+void make_plan(Analysis& analysis, const Query* query, bool trusts_constraints) {
     Builder builder(analysis.survey);
+    builder.trusts_constraints = trusts_constraints;
     Query* own = pg::copy(query);
     require_within_limits(own);
     const Table result = translate(builder, own, nullptr);
@@ -46,6 +53,10 @@ void make_plan(Analysis& analysis, const Query* query) {
     if (core::statement_size(plan) > max_statement_size)
         throw Unsupported{"the query uses its subqueries too many times over"};
     plan.prune();
+    if (!has_domains(builder, plan.output)) analysis.result_stage = core::result_stage(plan);
+    // That trust is worth its price only if it spares a table.
+    const auto trusts = [](const auto& measure) { return measure.second->only_if_certain; };
+    if (!analysis.result_stage && std::ranges::any_of(builder.rules, trusts)) return make_plan(analysis, query, false);
     core::choose_stage_indexes(plan);
     builder.require_storable();
     if (const auto top = core::top_aggregate(plan))
@@ -73,6 +84,12 @@ int64 fingerprint(const Analysis& analysis) {
 }
 
 }  // namespace
+
+core::Nodes Analysis::hidden_stages() const {
+    core::Nodes stages = plan ? plan->stages() : core::Nodes{};
+    if (result_stage) std::erase(stages, result_stage->node);
+    return stages;
+}
 
 std::set<int> Analysis::attributes(int source) const {
     return plan ? plan->attributes(source) : survey.reads.at(survey.sources.at(source).relation);
@@ -116,10 +133,11 @@ Analysis analyze(const Query* query) {
         analysis.survey = survey(query);
         try {
             if (!analysis.survey.unwatched.empty()) throw Unsupported{analysis.survey.unwatched};
-            make_plan(analysis, query);
+            make_plan(analysis, query, !analysis.survey.calls_volatile);
         } catch (const Unsupported& unsupported) {
             analysis.why_full = unsupported.reason;
             analysis.unique_key.reset();
+            analysis.result_stage.reset();
             analysis.notes = {{"query", core::Strategy::full, unsupported.reason}};
         }
         analysis.fingerprint = fingerprint(analysis);

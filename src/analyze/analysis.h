@@ -3,7 +3,7 @@
 
 #include "analyze/summary.h"
 #include "analyze/survey.h"
-#include "core/plan.h"
+#include "core/properties.h"
 
 namespace rollup::analyze {
 
@@ -17,6 +17,7 @@ struct Note {
 struct Analysis {
     Survey survey;
     std::optional<core::Plan> plan;  // nothing if every refresh is full
+    std::optional<core::ResultStage> result_stage;
     std::string why_full;
     std::vector<Note> notes;
     std::optional<Summary> summary;  // if other queries can be answered from the plan
@@ -32,6 +33,9 @@ struct Analysis {
 
     // Whether it keeps the results of volatile calls, which a full refresh would make again.
     [[nodiscard]] bool remembers() const { return plan && survey.calls_volatile; }
+
+    // The stages that need a table of their own.
+    [[nodiscard]] core::Nodes hidden_stages() const;
 
     // The attributes of a source whose changes matter.
     [[nodiscard]] std::set<int> attributes(int source) const;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analyze/analysis.h"
+#include "core/measures.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
 
@@ -36,6 +37,10 @@ public:
 
     core::Plan plan;
     std::map<Oid, std::optional<Table>> views;
+    std::map<ColumnId, const core::MeasureRule*> rules;  // of each measure's column
+
+    // Whether sums and counts may rely on NOT NULL and on a column's scale. A change of those then means a rebuild.
+    bool trusts_constraints = false;
 
     [[nodiscard]] const Survey& survey() const { return survey_; }
 

@@ -36,8 +36,13 @@ public:
 
         std::vector<core::Computed> finished;
         for (size_t i = 0; i < calls.size(); i++) {
+            calls[i].is_certain = builder_.trusts_constraints && stage.input == input_ && !stage.total &&
+                                  has_certain_values(builder_, calls_[i]);
+            const core::MeasureRule& rule =
+                calls[i].is_certain ? core::find_rule(calls[i]) : treatment_of(calls_[i]).rule;
             finished.push_back({builder_.add_column_for(pg::node(calls_[i])),
-                                core::add_measure(builder_.plan, stage, treatment_of(calls_[i]).rule, calls[i])});
+                                core::add_measure(builder_.plan, stage, rule, calls[i])});
+            builder_.rules[finished.back().column] = &rule;
             measures.push_back({calls_[i], finished.back().column});
         }
         const NodeId stored = builder_.plan.add(std::move(stage));

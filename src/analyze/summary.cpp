@@ -49,7 +49,7 @@ public:
         if (is_grouped(flat.query)) {
             for (const core::Computed& finished : std::get<core::Map>(plan_.nodes[summary_.stage + 1].op).computed) {
                 summary_.measures.push_back(
-                    {text_of(defined(builder_.reference(finished.column))), finished.expression});
+                    {text_of(defined(builder_.reference(finished.column))), finished.expression, core::part_names(*builder_.rules.at(finished.column))});
             }
         }
         // With DISTINCT measures, the first part also counts the distinct values.

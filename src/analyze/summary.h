@@ -17,6 +17,7 @@ struct Summary {
     struct Measure {
         std::string call;
         core::Expr finish;  // over the stage's columns
+        core::Strings parts;  // the name of each of those
     };
 
     core::NodeId stage = 0;

@@ -1,6 +1,7 @@
 #include "catalog/delta.h"
 
 #include "catalog/announce.h"
+#include "catalog/horizon_search.h"
 #include "catalog/indexes.h"
 #include "catalog/relations.h"
 #include "pg/compat.h"
@@ -44,6 +45,15 @@ Relation open_index(Relation table, LOCKMODE lock) {
     });
 }
 
+// Writers' ids rise, so nearly every entry goes on the last leaf. A B-tree tries a remembered leaf first and checks
+// that the entry belongs there, but remembers one by itself only once it is three levels high. A server call.
+void aim_at_last_leaf(Relation index) {
+    if (RelationGetTargetBlock(index) != InvalidBlockNumber) return;
+    const Buffer leaf = pg::last_leaf(index);
+    RelationSetTargetBlock(index, BufferGetBlockNumber(leaf));
+    UnlockReleaseBuffer(leaf);
+}
+
 // The rows of a restored table name the writers of another server.
 bool is_decoded(TupleTableSlot* slot, uint64 writer_id) {
     const TransactionId inserter =
@@ -59,7 +69,6 @@ bool sees(Snapshot snapshot, uint64 writer_id) {
 }
 
 DeltaRow read(TupleTableSlot* slot) {
-    pg::call(slot_getallattrs, slot);
     const auto value = [&](DeltaField field) { return slot->tts_isnull[field] ? 0 : slot->tts_values[field]; };
     return {DatumGetTimestampTz(value(at)),
             DatumGetInt32(value(source)),
@@ -69,6 +78,39 @@ DeltaRow read(TupleTableSlot* slot) {
             DatumGetUInt64(value(writer))};
 }
 
+void scan(Relation table, const Horizon& horizon, Snapshot snapshot,
+          const std::function<bool(TupleTableSlot*)>& visit) {
+    Relation index = has_shape(table) ? open_index(table, AccessShareLock) : nullptr;
+    if (index == nullptr) {
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 {fmt::format("delta table \"{}\" has been altered", RelationGetRelationName(table)), "",
+                  "Undo the change, or drop the rollup and create it again."});
+    }
+    TupleTableSlot* slot = pg::call(table_slot_create, table, nullptr);
+    IndexScanDesc search = pg::call(pg::begin_index_scan, table, index, snapshot, 1);
+    const auto goes_on_after = [&](ItemPointerData& place) {
+        const bool is_visible = pg::call([&] {
+            CHECK_FOR_INTERRUPTS();
+            bool has_more = false;
+            if (!table_index_fetch_tuple(search->xs_heapfetch, &place, snapshot, slot, &has_more, nullptr))
+                return false;
+            slot_getallattrs(slot);
+            return true;
+        });
+        if (!is_visible) return true;
+        const uint64 writer_id = slot->tts_isnull[writer] ? 0 : DatumGetUInt64(slot->tts_values[writer]);
+        return (is_decoded(slot, writer_id) && !sees(snapshot, writer_id)) || visit(slot);
+    };
+    HorizonSearch places(search, horizon);
+    std::span<ItemPointerData> lot = places.next_lot();
+    while (!lot.empty() && std::ranges::all_of(lot, goes_on_after)) lot = places.next_lot();
+    pg::call([&] {
+        index_endscan(search);
+        ExecDropSingleTupleTableSlot(slot);
+        index_close(index, NoLock);
+    });
+}
+
 }  // namespace
 
 int64 stored_size(const DeltaRow& row) {
@@ -76,11 +118,17 @@ int64 stored_size(const DeltaRow& row) {
     return overhead + (row.batch != 0 ? static_cast<int64>(pg::call(toast_datum_size, row.batch)) : 0);
 }
 
+// Every writer asks, for every batch.
 Oid batch_type() {
-    return pg::call([] {
-        return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("batch"),
-                               ObjectIdGetDatum(get_namespace_oid("rollup", true)));
-    });
+    static Oid known = InvalidOid;
+    static bool watching = false;
+    if (known != InvalidOid) return known;
+    const SyscacheCallbackFunction forget = [](Datum, int, uint32) { known = InvalidOid; };
+    if (!std::exchange(watching, true)) pg::call(CacheRegisterSyscacheCallback, int{TYPEOID}, forget, Datum{0});
+    return known = pg::call([] {
+               return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("batch"),
+                                      ObjectIdGetDatum(get_namespace_oid("rollup", true)));
+           });
 }
 
 uint64 full_id(TransactionId recent) {
@@ -129,7 +177,9 @@ void append(Oid delta, const DeltaRow& row, CommandId command) {
             if (index != nullptr) {
                 index_insert(index, values.data(), nulls.data(), &tuple->t_self, table, UNIQUE_CHECK_NO, false,
                              nullptr);
-                index_close(index, NoLock);
+                aim_at_last_leaf(index);
+                // As the executor does. A backend has few slots for locks that need no shared table.
+                index_close(index, RowExclusiveLock);
             }
             heap_freetuple(tuple);
         });
@@ -143,37 +193,24 @@ void append_marker(const Definition& rollup, const std::string& reason) {
     announce(rollup.table, false, rollup.options.policy.kind == core::Policy::on_commit);
 }
 
-void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consume,
-                const std::function<void(const DeltaRow&)>& visit) {
-    const pg::OpenRelation table(delta, consume ? RowExclusiveLock : AccessShareLock);
-    Relation index = has_shape(table.get()) ? open_index(table.get(), AccessShareLock) : nullptr;
-    if (index == nullptr) {
-        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                 {fmt::format("delta table \"{}\" has been altered", RelationGetRelationName(table.get())), "",
-                  "Undo the change, or drop the rollup and create it again."});
-    }
-    TupleTableSlot* slot = pg::call(table_slot_create, table.get(), nullptr);
-    IndexScanDesc scan = pg::call(pg::begin_index_scan, table.get(), index, snapshot, 1);
-    const auto visit_range = [&](StrategyNumber strategy, RegProcedure test, uint64 id) {
-        pg::call([&] {
-            ScanKeyData key;
-            ScanKeyInit(&key, 1, strategy, test, UInt64GetDatum(id));
-            index_rescan(scan, &key, 1, nullptr, 0);
-        });
-        while (pg::call(index_getnext_slot, scan, ForwardScanDirection, slot)) {
-            pg::check_interrupts();
-            const DeltaRow row = read(slot);
-            if (is_decoded(slot, row.writer) && !sees(snapshot, row.writer)) continue;
-            visit(row);
-            if (consume) pg::call(simple_heap_delete, table.get(), &slot->tts_tid);
-        }
-    };
-    for (const uint64 id : horizon.running) visit_range(BTEqualStrategyNumber, F_XID8EQ, id);
-    visit_range(BTGreaterEqualStrategyNumber, F_XID8GE, horizon.first_unseen);
-    pg::call([&] {
-        index_endscan(scan);
-        ExecDropSingleTupleTableSlot(slot);
-        index_close(index, NoLock);
+void read_delta(Oid delta, const Horizon& horizon, Snapshot snapshot,
+                const std::function<bool(const DeltaRow&)>& visit) {
+    const pg::OpenRelation table(delta, AccessShareLock);
+    scan(table.get(), horizon, snapshot, [&](TupleTableSlot* slot) { return visit(read(slot)); });
+}
+
+std::map<Oid, int64>& consumed_rows() {
+    static auto& counts = *new std::map<Oid, int64>;
+    return counts;
+}
+
+void consume_delta(Oid delta, const Horizon& horizon, Snapshot snapshot) {
+    const pg::OpenRelation table(delta, RowExclusiveLock);
+    int64& count = consumed_rows()[delta];
+    scan(table.get(), horizon, snapshot, [&](TupleTableSlot* slot) {
+        pg::call(simple_heap_delete, table.get(), &slot->tts_tid);
+        count++;
+        return true;
     });
 }
 

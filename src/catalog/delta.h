@@ -33,10 +33,14 @@ bool is_delta_table(Oid relation);  // has the right shape and its index
 void append(Oid delta, const DeltaRow& row, CommandId command);
 void append_marker(const Definition& rollup, const std::string& reason);
 
-// Visits the rows that the snapshot sees, at the cost of those alone. With `consume`, it also deletes them.
+// Visits the rows that the snapshot sees, at the cost of those alone, for as long as `visit` returns true.
 // A decoded batch is stored later than its changes, so it counts only if the snapshot also sees its writer.
-void scan_delta(Oid delta, const Horizon& horizon, Snapshot snapshot, bool consume,
-                const std::function<void(const DeltaRow&)>& visit);
+void read_delta(Oid delta, const Horizon& horizon, Snapshot snapshot,
+                const std::function<bool(const DeltaRow&)>& visit);
+
+// Deletes those rows, and adds their number to this backend's count for the table.
+void consume_delta(Oid delta, const Horizon& horizon, Snapshot snapshot);
+std::map<Oid, int64>& consumed_rows();
 
 // Where the rows are that the snapshot does not see.
 Horizon horizon_after(Snapshot snapshot);

@@ -32,13 +32,10 @@ void require_room() {
 
 void install_stages(const Rollup& rollup) {
     const Definition& definition = rollup.definition;
-    std::vector<Oid> unwanted = hidden_relations(definition.hidden_name("stage_"));
-    for (const auto& [stage, table] : rollup.stages) std::erase(unwanted, table.relation);
-    drop_relations(unwanted, DROP_CASCADE);
-    if (!rollup.analysis.plan) return;
-    for (const core::NodeId stage : rollup.analysis.plan->stages()) {
+    drop_unused_stages(rollup);
+    for (const core::NodeId stage : rollup.analysis.hidden_stages()) {
         ColumnSpecs columns;
-        own_ddl([&] { columns = stage_columns(*rollup.analysis.plan, stage); });
+        own_ddl([&] { columns = stage_columns(rollup.analysis.plan.value(), stage); });
         ensure_guard(rollup.stages.contains(stage)
                          ? rollup.stages.at(stage).relation
                          : make_hidden(definition, stage_part(stage), RELKIND_RELATION, columns, updated_often()));
@@ -144,6 +141,20 @@ void install(const Rollup& rollup, const std::string& reason) {
     note_capture(definition.table, definition.options.from_wal());
     announce(definition.table, true);
     if (definition.options.from_wal()) announce(decoder_job);
+}
+
+void mend(const Rollup& rollup) {
+    if (!rollup.lacks_only_stages) return install(rollup, rollup.defect);
+    install_stages(rollup);
+    pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
+    require_rebuild(rollup.definition.table, rollup.defect);
+    pg::call([] { CommandCounterIncrement(); });
+}
+
+void drop_unused_stages(const Rollup& rollup) {
+    std::vector<Oid> unwanted = hidden_relations(rollup.definition.hidden_name("stage_"));
+    for (const auto& [stage, table] : rollup.stages) std::erase(unwanted, table.relation);
+    if (!unwanted.empty()) drop_relations(unwanted, DROP_CASCADE);
 }
 
 void ensure_indexes(const StoredTable& table) {

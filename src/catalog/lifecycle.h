@@ -22,6 +22,10 @@ void set_options(Oid table, const Options& options);
 // Makes capture and the hidden tables what the query needs today, and asks for a rebuild.
 void install(const Rollup& rollup, const std::string& reason);
 
+// The same for a rollup with a defect. If capture is sound, writers need not wait.
+void mend(const Rollup& rollup);
+void drop_unused_stages(const Rollup& rollup);
+
 void ensure_indexes(const StoredTable& table);
 void ensure_indexes(const Rollup& rollup);
 

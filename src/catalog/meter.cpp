@@ -62,7 +62,10 @@ ReadMeter::ReadMeter(const Definition& rollup)
     const pg::OpenRelation table(table_, AccessShareLock);
     std::vector<Oid> relations = pg::items<Oid>(pg::call(RelationGetIndexList, table.get()));
     relations.push_back(table_);
-    for (const Oid relation : relations) mark_.emplace_back(relation, Scans{table_, view_}.by_users(relation));
+    using Mark = std::pair<Oid, int64>;
+    mark_ = {static_cast<Mark*>(pg::call(palloc, sizeof(Mark) * relations.size())), relations.size()};
+    std::ranges::transform(relations, mark_.begin(),
+                           [&](Oid relation) { return Mark(relation, Scans{table_, view_}.by_users(relation)); });
 }
 
 void ReadMeter::finish(Kind kind, bool ran_the_query) const {

@@ -23,7 +23,8 @@ struct Usage {
 
 Usage usage_of(const Definition& rollup);
 
-// One read, however often its scan starts again. It writes nothing and takes no lock but a reader's on NAME.
+// One read, however often its scan starts again. It writes nothing and takes no lock but a reader's on NAME. It has no
+// destructor, and lasts as long as the memory context in which it was made.
 class ReadMeter {
 public:
     enum Kind { live, rewritten };
@@ -42,7 +43,7 @@ private:
     Oid view_;
     Oid live_;
     Oid scan_;
-    std::vector<std::pair<Oid, int64>> mark_;  // for NAME and its indexes: this backend's scans that pass for reads
+    std::span<std::pair<Oid, int64>> mark_;  // for NAME and its indexes: this backend's scans that pass for reads
     core::Duration time_{};
 };
 

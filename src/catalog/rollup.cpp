@@ -50,13 +50,21 @@ void add_result(Rollup& rollup) {
     if (rollup.seals != InvalidOid) check_guard(rollup, rollup.seals);
 }
 
+void add_result_stage(Rollup& rollup, const core::ResultStage& stage) {
+    const StoredTable& result = rollup.result;
+    const std::vector<int> places =
+        core::positions(stage.columns, rollup.analysis.plan.value().layout(stage.node).value().columns);
+    StoredTable& table = rollup.result_as_stage = result;
+    table.attributes = core::each(places, [&](int place) { return result.attributes[place]; });
+    table.names = core::each(places, [&](int place) { return result.names[place]; });
+}
+
 void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
     const Oid relation =
         pg::find_relation(pg::find_schema(data_schema), rollup.definition.hidden_name(stage_part(stage)));
     const auto facts = pg::relation_facts(relation);
     if (!facts || facts->kind != RELKIND_RELATION || facts->owner != rollup.definition.owner ||
         facts->persistence != RELPERSISTENCE_PERMANENT || columns_of(relation) != stage_columns(plan, stage)) {
-        rollup.defect = "the query needs other stages than before";
         return;
     }
     const core::Layout layout = plan.layout(stage).value();
@@ -108,13 +116,15 @@ Rollup derive(Oid table) {
         rollup.analysis = analyze::analyze(pg::view_query(definition.query));
         rollup.fingerprint = static_cast<int64>(hash_combine64(rollup.analysis.fingerprint, definition.delta));
         add_result(rollup);
-        if (const auto& plan = rollup.analysis.plan) {
-            for (const core::NodeId stage : plan->stages()) add_stage(rollup, *plan, stage);
-        }
+        if (rollup.analysis.result_stage) add_result_stage(rollup, *rollup.analysis.result_stage);
+        for (const core::NodeId stage : rollup.analysis.hidden_stages())
+            add_stage(rollup, rollup.analysis.plan.value(), stage);
         add_sources(rollup);
     });
     if (!has_guard(definition.delta) || !is_delta_table(definition.delta))
         rollup.defect = "the delta table was altered";
+    rollup.lacks_only_stages = rollup.defect.empty() && rollup.stages.size() < rollup.analysis.hidden_stages().size();
+    if (rollup.lacks_only_stages) rollup.defect = "the query needs other stages than before";
     return rollup;
 }
 
@@ -188,7 +198,11 @@ Cached derive_cached(Oid table) {
 
 std::shared_ptr<const Rollup> open_rollup(Oid table) {
     auto& rollups = cache().rollups;
-    pg::call(LockRelationOid, table, AccessShareLock);
+    pg::call([&] {
+        LockRelationOid(table, AccessShareLock);
+        // A lock that was held already brings no news, and a first seal waits for no reader.
+        AcceptInvalidationMessages();
+    });
     for (;;) {
         if (const auto found = rollups.find(table); found != rollups.end() && found->second.valid) {
             std::shared_ptr<const Rollup> rollup = found->second.rollup;

@@ -36,17 +36,22 @@ struct Rollup {
     Oid seals = InvalidOid;       // their table, once there has been one
     mutable std::shared_ptr<void> compiled_seals;
     StoredTable result;
-    std::map<core::NodeId, StoredTable> stages;
+    std::map<core::NodeId, StoredTable> stages;  // those with hidden tables
+    StoredTable result_as_stage;  // NAME with its columns in the order of the stage that it holds, if any
 
     // The analysis's, with the identity of the tables. The control row must have the same.
     int64 fingerprint = 0;
 
-    // What keeps changes from being captured or stored as the plan needs, or empty. install() mends it.
+    // What keeps changes from being captured or stored as the plan needs, or empty. mend() sees to it.
     std::string defect;
+    bool lacks_only_stages = false;
     bool indexed = true;
     bool guard_disabled = false;  // as during a data-only restore
 
     [[nodiscard]] std::string name() const { return pg::relation_name(definition.table); }
+    [[nodiscard]] const StoredTable& table_of(core::NodeId stage) const {
+        return analysis.result_stage && analysis.result_stage->node == stage ? result_as_stage : stages.at(stage);
+    }
 };
 
 // Locks what the query reads, and gives a rollup that is current. It is derived again after any DDL that matters.

@@ -1,7 +1,5 @@
 #include "core/evaluation.h"
 
-#include "core/properties.h"
-
 namespace rollup::core {
 
 Strings signed_names(const Columns& columns) { return names(columns) + Strings{column::sign}; }
@@ -102,9 +100,9 @@ Changes Evaluation::changes_of(NodeId node) {
         plan_.nodes[node].op);
 }
 
-Strings Evaluation::output_list() const {
+Strings Evaluation::output_list(const Columns& columns) {
     Strings list;
-    for (const ColumnId column : plan_.output) list.push_back(as(name(column), fmt::format("_o{}", list.size() + 1)));
+    for (const ColumnId column : columns) list.push_back(as(name(column), fmt::format("_o{}", list.size() + 1)));
     return list;
 }
 
@@ -118,7 +116,7 @@ std::optional<std::string> Evaluation::advance(const Columns& key, bool key_is_u
     }
     const Changes& changes = changes_[plan_.root];
     if (!changes) return std::nullopt;
-    const Strings list = output_list() + Strings{column::sign};
+    const Strings list = output_list(plan_.output) + Strings{column::sign};
     if (changes.net && key_is_unique) return select(list, nested(changes.query, "changes"));
     return select(list, nested(cancelled(changes.query, columns(plan_.root)), "changes")) + "\nORDER BY " +
            commas({image(names(key_is_unique ? key : columns(plan_.root))), column::sign});
@@ -136,6 +134,9 @@ std::string Evaluation::fill(NodeId stage) {
     return query;
 }
 
-std::string Evaluation::output() { return select(output_list(), nested(current(plan_.root), "result")); }
+std::string Evaluation::output(const std::optional<ResultStage>& unstored) {
+    if (unstored) return select(output_list(unstored->columns), nested(fill(unstored->node), "result"));
+    return select(output_list(plan_.output), nested(current(plan_.root), "result"));
+}
 
 }  // namespace rollup::core

@@ -1,7 +1,7 @@
 // Carries the sources' changes through a plan, node by node. docs/architecture.md says why the rules are right.
 #pragma once
 
-#include "core/plan.h"
+#include "core/properties.h"
 
 namespace rollup::core {
 
@@ -32,9 +32,10 @@ public:
     // same values in `key`, a subset of the output, are adjacent.
     std::optional<std::string> advance(const Columns& key, bool key_is_unique);
 
-    // A query for all rows of a stage or of the output. The stages below it must be up to date.
+    // A query for all rows of a stage or of the output. The stages below it must be up to date, but for
+    // `unstored`, whose table is the output.
     std::string fill(NodeId stage);
-    std::string output();
+    std::string output(const std::optional<ResultStage>& unstored = std::nullopt);
 
     // Whether advance() had to read groups or partitions again.
     [[nodiscard]] bool recomputed() const { return recomputed_; }
@@ -66,7 +67,7 @@ public:
 private:
     Changes changes_of(NodeId node);
     [[nodiscard]] Changes reading(const Relation& rows, NodeId node, bool net) const;
-    [[nodiscard]] Strings output_list() const;
+    [[nodiscard]] static Strings output_list(const Columns& columns);
 
     const Plan& plan_;
     Machine& machine_;

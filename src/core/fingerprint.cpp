@@ -14,6 +14,7 @@ public:
     std::optional<Relation> source_changes(int) override { return std::nullopt; }
     Relation run(const std::string&, const std::string&, bool) override { return {}; }
     std::vector<Strings> values(const std::string&) override { return {}; }
+    bool any(const Relation&, const std::string&) override { return false; }
     Relation match(const std::string&, NodeId, const Relation&) override { return {}; }
     Relation patch(const std::string&, NodeId, const Relation&) override { return {}; }
 };

@@ -48,6 +48,9 @@ public:
     // Runs a query with a few rows of text columns.
     virtual std::vector<Strings> values(const std::string& query) = 0;
 
+    // Whether any of the rows has true in a column that is never NULL.
+    virtual bool any(const Relation& rows, const std::string& column) = 0;
+
     // A left join, through the stage's index, from rows that hold the stage's key to the stored rows with that key.
     // It adds the row id and the stored columns.
     virtual Relation match(const std::string& name, NodeId stage, const Relation& probes) = 0;

@@ -11,6 +11,20 @@ constexpr const char* sum_again = "sum({column})";
 using Rules = std::vector<MeasureRule>;
 using Parts = std::vector<PartUse>;
 
+// Each of the first three is its own only part, so NAME can hold it.
+Rules certain_sums() {
+    const std::string mean = "{0}::numeric / nullif({1}, 0)";
+    Rules rules{
+        {" count ", any_operand & ~none, {{&parts::rows}}, "{0}", by_sums, sum_again, true},
+        {" sum ", integers | money, {{&parts::certain_sum}}, "{0}", by_sums, sum_again, true},
+        {" sum ", numeric, {{&parts::certain_numeric_sum}}, "{0}", by_sums, sum_again, true},
+        {" avg ", integers, {{&parts::certain_sum}, {&parts::rows}}, mean, by_sums, "", false, true},
+        {" avg ", numeric, {{&parts::certain_numeric_sum}, {&parts::rows}}, mean, by_sums, "", false, true},
+    };
+    for (MeasureRule& rule : rules) rule.only_if_certain = true;
+    return rules;
+}
+
 Rules counts_and_sums() {
     const PartUse count{&parts::count};
     const Parts numerics{{&parts::finite_sum}, {&parts::tally}};
@@ -173,7 +187,7 @@ Rules by_products() {
 Rules all_rules() {
     Rules rules;
     for (const auto group :
-         {counts_and_sums, variances, regressions, booleans_and_bits, extremes, sketches, by_products}) {
+         {certain_sums, counts_and_sums, variances, regressions, booleans_and_bits, extremes, sketches, by_products}) {
         std::ranges::move(group(), std::back_inserter(rules));
     }
     rules.push_back({"", any_operand, {{&parts::whole, ""}}, "{0}", by_rereading});
@@ -188,6 +202,7 @@ const char* combination(const parts::Rule* part) {
         return "coalesce(sum({0}), 0)::bigint";
     if (holds(std::array{&parts::numeric_sum, &parts::finite_sum, &parts::own_sum}, part))
         return "coalesce(sum({0}), '0')";
+    if (part == &parts::certain_sum || part == &parts::certain_numeric_sum) return "sum({0})";
     return part == &parts::tally ? "rollup.tally_total({0})" : nullptr;
 }
 

@@ -30,6 +30,7 @@ struct MeasureRule {
     const char* reroll = "";  // over {column}, and {schema}
     bool additive = false;
     bool is_by_product = false;  // no rollup is kept by it, but the rewrite may find its parts among those of another
+    bool only_if_certain = false;
 };
 
 // The aggregate that makes one part of those of several groups, over {0}. It is null unless the measures then come out

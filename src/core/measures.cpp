@@ -71,6 +71,8 @@ const Part& add_part(Plan& plan, Aggregate& stage, const PartUse& use, const Cal
     return stage.parts.emplace_back(std::move(part));
 }
 
+std::string name_of(const PartUse& use) { return commas({use.rule->fields[0].fill, use.x, use.y, use.only}); }
+
 // A part that the finish does not name is pruned with the other unread columns.
 bool is_finished_from(const MeasureRule& rule, const PartUse& use) {
     return rule.finish.find(fmt::format("{{{}}}", &use - rule.parts.data())) != std::string::npos;
@@ -84,14 +86,17 @@ std::vector<const MeasureRule*> find_rules(const Call& call) {
     const std::string word = " " + call.known_as + " ";
     std::vector<const MeasureRule*> rules;
     for (const MeasureRule& rule : measure_table()) {
-        if ((rule.operands & call.operand) != 0 && rule.names.find(word) != std::string_view::npos)
+        if ((rule.operands & call.operand) != 0 && (call.is_certain || !rule.only_if_certain) && rule.names.find(word) != std::string_view::npos)
             rules.push_back(&rule);
     }
     if (rules.empty()) rules.push_back(&recompute_rule());
     return rules;
 }
 
-const MeasureRule& find_rule(const Call& call) { return *find_rules(call)[0]; }
+const MeasureRule& find_rule(const Call& call) {
+    const std::vector<const MeasureRule*> rules = find_rules(call);
+    return **std::ranges::find(rules, false, &MeasureRule::is_by_product);
+}
 
 MeasureFacts facts_of(const MeasureRule& rule) {
     return {&rule == &recompute_rule() ? Strategy::recompute : Strategy::delta, std::string(rule.how), rule.additive,
@@ -127,10 +132,12 @@ Expr add_measure(Plan& plan, Aggregate& stage, const MeasureRule& rule, const Ca
 Strings part_names(const MeasureRule& rule) {
     Strings result;
     for (const PartUse& use : rule.parts) {
-        if (is_finished_from(rule, use)) result.push_back(commas({use.rule->fields[0].fill, use.x, use.y, use.only}));
+        if (is_finished_from(rule, use)) result.push_back(name_of(use));
     }
     return result;
 }
+
+std::string name_of_row_count() { return name_of({&parts::rows}); }
 
 bool combines(const MeasureRule& rule) {
     return std::ranges::all_of(rule.parts, [](const PartUse& use) { return combination(use.rule) != nullptr; });
@@ -144,7 +151,7 @@ std::string combined(const MeasureRule& rule, const Columns& columns, const Type
         with.add(is_read ? "(" + fmt::format(fmt::runtime(combination(use.rule)), name(columns.at(next++))) + ")" : "");
     }
     with.set("type", result.sql);
-    return with(rule.finish);
+    return "(" + with(rule.finish) + ")::" + result.sql;
 }
 
 }  // namespace rollup::core

@@ -31,6 +31,9 @@ struct Call {
     std::string whole{};   // the call as SQL, without FILTER
     Strings inputs{};      // every value that it reads from a row, sort keys included
     Columns reads{};
+
+    // Every group has rows, and each of those has a value. If that is a numeric, all have one scale.
+    bool is_certain = false;
 };
 
 struct MeasureRule;
@@ -67,6 +70,7 @@ Expr add_measure(Plan& plan, Aggregate& stage, const MeasureRule& rule, const Ca
 // Names for the parts that add_measure() returns the columns of, in that order. Two calls with the same arguments and
 // FILTER share a part just if its name is the same.
 Strings part_names(const MeasureRule& rule);
+std::string name_of_row_count();
 
 // Whether the measure of a union of groups follows exactly from the parts of those groups.
 bool combines(const MeasureRule& rule);

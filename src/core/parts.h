@@ -38,6 +38,11 @@ inline constexpr Rule bigint_sum{{{{"bigint", whole_sum, add}}}, {net_sum}};
 inline constexpr Rule numeric_sum{{{{"numeric", whole_sum, add}}}, {net_sum}};
 inline constexpr Rule own_sum{{{{"{type}", whole_sum, add}}}, {net_sum}};
 
+// The sum itself, for a group in which every row has a value. A numeric one is lost when a NaN goes.
+inline constexpr Rule certain_sum{{{{"{type}", "sum({x}){all}", add}}}, {net_sum}};
+inline constexpr Rule certain_numeric_sum{
+    {{{"numeric", "rollup.signed_sum({x}, 1){all}", add}}}, {"rollup.signed_sum({x}, _sign){all}"}, "{n0} IS NULL"};
+
 // Exact sums of the finite values, and of their products. A tally counts the others.
 inline constexpr const char* add_exactly = "trim_scale(coalesce({o0}, 0) + {d0})";
 inline constexpr Rule finite_sum{{{{"numeric", "rollup.finite_sum({x}, 1){all}", add_exactly}}},

@@ -112,4 +112,18 @@ std::optional<NodeId> top_aggregate(const Plan& plan) {
     }
 }
 
+std::optional<ResultStage> result_stage(const Plan& plan) {
+    ResultStage found{plan.root, plan.output};
+    while (const auto* map = std::get_if<Map>(&plan.nodes[found.node].op)) {
+        for (const Computed& computed : map->computed) {
+            if (!computed.expression.is_column()) return std::nullopt;
+            std::ranges::replace(found.columns, computed.column, computed.expression.columns[0]);
+        }
+        found.node = map->input;
+    }
+    const auto* aggregate = std::get_if<Aggregate>(&plan.nodes[found.node].op);
+    if (aggregate == nullptr || with({}, aggregate->layout().columns) != with({}, found.columns)) return std::nullopt;
+    return found;
+}
+
 }  // namespace rollup::core

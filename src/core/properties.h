@@ -20,4 +20,12 @@ double statement_size(const Plan& plan);
 // The aggregate whose groups are the plan's rows, if only filters and maps lie above it.
 std::optional<NodeId> top_aggregate(const Plan& plan);
 
+// An aggregate whose keys and parts are the plan's output, no more and no less. NAME serves as its table, so a group is
+// found and written once.
+struct ResultStage {
+    NodeId node;
+    Columns columns;  // the stage's, for each of the output's
+};
+std::optional<ResultStage> result_stage(const Plan& plan);
+
 }  // namespace rollup::core

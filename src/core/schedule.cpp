@@ -42,6 +42,8 @@ std::optional<Time> planned_refresh(Situation situation) {
     return next_refresh(situation);
 }
 
-Duration rest_after(Duration work) { return std::min(work * rest_factor, std::max<Duration>(1s, work / 2)); }
+Duration rest_after(Duration work, int busy_rollups) {
+    return std::min(work * rest_factor * std::max(busy_rollups, 1), std::max<Duration>(1s, work / 2));
+}
 
 }  // namespace rollup::core

@@ -41,7 +41,7 @@ std::optional<Time> next_refresh(const Situation& situation);
 std::optional<Time> planned_refresh(Situation situation);
 
 // How long a worker leaves a rollup alone after spending this long on it. Under steady writes that keeps its share of
-// a core small, and each refresh takes in more changes.
-Duration rest_after(Duration work);
+// a core small, and each refresh takes in more changes. The rollups that are under such writes have one share together.
+Duration rest_after(Duration work, int busy_rollups);
 
 }  // namespace rollup::core

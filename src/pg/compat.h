@@ -31,6 +31,15 @@ inline void run_executor(QueryDesc* query, uint64 count) {
 #endif
 }
 
+// Of a B-tree that is not empty. It is pinned and locked.
+inline Buffer last_leaf(Relation index) {
+#if PG_VERSION_NUM >= 170000
+    return _bt_get_endpoint(index, 0, true);
+#else
+    return _bt_get_endpoint(index, 0, true, nullptr);
+#endif
+}
+
 inline IndexScanDesc begin_index_scan(Relation table, Relation index, Snapshot snapshot, int keys) {
 #if PG_VERSION_NUM >= 180000
     return index_beginscan(table, index, snapshot, nullptr, keys, 0);

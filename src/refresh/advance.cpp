@@ -3,81 +3,11 @@
 #include "catalog/shape.h"
 #include "core/evaluation.h"
 #include "refresh/changes.h"
-#include "refresh/sealed.h"
+#include "refresh/result_patch.h"
 #include "refresh/writer.h"
 
 namespace rollup::refresh {
 namespace {
-
-// Turns the output's signed changes into a patch, by finding the stored row for each one that went.
-class Sink {
-public:
-    Sink(Table& table, pg::Workspace& workspace, TupleDesc changes, bool in_place)
-        : table_(table),
-          in_place_(in_place),
-          went_(pg::call(MakeSingleTupleTableSlot, changes, &TTSOpsMinimalTuple)),
-          row_(table.width() + patch_prefix) {
-        std::vector<pg::Column> columns{{core::column::row_id, TIDOID}, {core::column::keep, BOOLOID}};
-        std::ranges::copy(table.columns(), std::back_inserter(columns));
-        patch_ = workspace.make(pg::describe(columns));
-    }
-
-    void take(TupleTableSlot* change) {
-        const RowView row = RowView::of(change);
-        if (DatumGetInt32(change->tts_values[table_.width()]) < 0) {
-            settle();
-            // Copies of a row are adjacent, and one search finds them all.
-            searching_ = searching_ && table_.stored().key.by_image && table_.same_image(went(), row);
-            if (!searching_) pg::call([&] { slot_getallattrs(ExecCopySlot(went_, change)); });
-            waiting_ = true;
-        } else if (waiting_ && table_.same_image(went(), row)) {
-            waiting_ = false;
-        } else if (waiting_ && in_place_ && table_.same_image(went(), row, table_.key())) {
-            emit(find_went(), &row);
-        } else {
-            settle();
-            emit(nullptr, &row);
-        }
-    }
-
-    pg::Rows finish() {
-        settle();
-        pg::call(ExecDropSingleTupleTableSlot, went_);
-        return patch_;
-    }
-
-private:
-    [[nodiscard]] RowView went() const { return RowView::of(went_); }
-
-    ItemPointer find_went() {
-        if (!std::exchange(searching_, true)) table_.seek(went());
-        waiting_ = false;
-        if (!table_.next() || !table_.same_image(table_.row(), went()))
-            throw Damaged{"a stored row was not as expected"};
-        return table_.row_id();
-    }
-
-    void settle() {
-        if (waiting_) emit(find_went(), nullptr);
-    }
-
-    void emit(ItemPointer row_id, const RowView* row) const {
-        row_.set(patch_row_id, PointerGetDatum(row_id), row_id == nullptr);
-        row_.set(patch_keep, BoolGetDatum(row != nullptr));
-        for (int i = 0; i < table_.width(); i++) {
-            row_.set(patch_prefix + i, row != nullptr ? row->values[i] : 0, row == nullptr || row->nulls[i]);
-        }
-        patch_.add(row_.values, row_.nulls);
-    }
-
-    Table& table_;
-    bool in_place_;
-    TupleTableSlot* went_;
-    bool waiting_ = false;    // for the row that may replace it
-    bool searching_ = false;  // the table's search is for it
-    pg::RowBuffer row_;
-    pg::Rows patch_;
-};
 
 // Adds what an upstream refresh would capture to the source's changes.
 SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, pg::Rows& own) {
@@ -95,12 +25,12 @@ SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, pg:
         changes.add({row.values, row.nulls}, sign > 0);
     };
     upstream.patch.each([&](TupleTableSlot* change) {
-        if (!change->tts_isnull[patch_row_id]) {
-            table.fetch(reinterpret_cast<ItemPointer>(DatumGetPointer(change->tts_values[patch_row_id])));
+        if (ItemPointer row_id = row_id_in(change)) {
+            table.fetch(row_id);
             add(table.row(), -1);
             overlay.replaced.add(change->tts_values, change->tts_isnull);
         }
-        if (!DatumGetBool(change->tts_values[patch_keep])) return;
+        if (!is_kept(change)) return;
         add(RowView::of(change, patch_prefix), 1);
         overlay.added.add(row.values, row.nulls);
     });
@@ -120,21 +50,15 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     const core::Columns key =
         core::each(analysis.unique_key.value_or(std::vector<int>{}), [&](int i) { return plan.output[i]; });
     const std::optional<std::string> query = evaluation.advance(key, analysis.unique_key.has_value());
-    if (!query) return {{}, evaluation.recomputed()};
+    const pg::Rows& stage_patch = machine.patch_to_result();
+    if (!query && stage_patch.size() == 0) return {{}, evaluation.recomputed()};
 
-    const pg::Rows output = machine.select(*query, pg::Planning::cached);
-    Table table(request.rollup.result, AccessShareLock);
-    table.require_types(output.descriptor(), 0);
-    // Updates in place can trip over each other in a user's unique index.
-    Sink sink(table, request.workspace, output.descriptor(), analysis.unique_key && !careful);
     Sealed sealed(request.rollup, request.backlog.control);
-    output.each([&](TupleTableSlot* change) {
-        if (!sealed.holds(RowView::of(change))) sink.take(change);
-    });
-    const pg::Rows patch = sink.finish();
-    table.close();
-    if (request.effect == Effect::write) apply(request.rollup.result, patch);
-    return {patch, evaluation.recomputed()};
+    // Updates in place can trip over each other in a user's unique index.
+    const ResultPatching how{request.rollup, sealed, request.workspace, analysis.unique_key && !careful};
+    const pg::Rows patch = query ? patch_from_changes(how, machine.select(*query, pg::Planning::cached))
+                                 : patch_from_stage(how, stage_patch);
+    return {patch, evaluation.recomputed(), request.effect == Effect::write ? apply(request.rollup.result, patch) : 0};
 }
 
 }  // namespace

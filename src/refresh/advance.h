@@ -26,6 +26,7 @@ struct Advance {
 struct Advanced {
     pg::Rows patch{};
     bool recomputed = false;
+    int64 rows_written = 0;
     std::string failure{};  // if not empty, nothing was done, and only the whole query can help
     int sqlstate = 0;       // of that failure
 };

@@ -22,7 +22,7 @@ core::Situation Backlog::situation(const catalog::Definition& rollup) const {
     return now;
 }
 
-Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot) {
+Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches) {
     Backlog backlog;
     backlog.control = catalog::read_control(definition.table, snapshot);
     if (backlog.control && backlog.control->fingerprint) {
@@ -32,18 +32,19 @@ Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot) {
         backlog.rebuild_reason = says_why ? backlog.control->rebuild_reason : "the rollup was restored";
     }
     backlog.changes.resize(definition.captured.size());
-    catalog::scan_delta(definition.delta, backlog.horizon, snapshot, false, [&](const catalog::DeltaRow& row) {
+    catalog::read_delta(definition.delta, backlog.horizon, snapshot, [&](const catalog::DeltaRow& row) {
         backlog.batches++;
         backlog.oldest = std::min(row.at, backlog.oldest.value_or(row.at));
         if (row.source >= 0 && row.source < static_cast<int>(backlog.changes.size()))
             backlog.changes[row.source] += row.changes;
         if (row.marker != 0 && backlog.rebuild_reason.empty()) backlog.rebuild_reason = pg::to_string(row.marker);
+        return backlog.batches < most_batches;
     });
     return backlog;
 }
 
-Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot) {
-    Backlog backlog = read_backlog(rollup.definition, snapshot);
+Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches) {
+    Backlog backlog = read_backlog(rollup.definition, snapshot, most_batches);
     if (!backlog.rebuild_reason.empty()) return backlog;
     if (!rollup.defect.empty()) {
         backlog.rebuild_reason = rollup.defect;
@@ -69,14 +70,16 @@ int64 collapse_if_overflowing(const catalog::Definition& rollup) {
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
         backlog = read_backlog(rollup, GetActiveSnapshot());
         int64 bytes = 0;
-        catalog::scan_delta(rollup.delta, backlog.horizon, GetActiveSnapshot(), false,
-                            [&](const catalog::DeltaRow& row) { bytes += catalog::stored_size(row); });
+        catalog::read_delta(rollup.delta, backlog.horizon, GetActiveSnapshot(), [&](const catalog::DeltaRow& row) {
+            bytes += catalog::stored_size(row);
+            return true;
+        });
         if (!backlog.control || static_cast<double>(bytes) <= catalog::max_backlog_bytes()) {
             backlog.batches = 0;
             return;
         }
         const std::string reason = "the pending changes outgrew rollup.max_backlog";
-        catalog::scan_delta(rollup.delta, backlog.horizon, GetActiveSnapshot(), true, [](const catalog::DeltaRow&) {});
+        catalog::consume_delta(rollup.delta, backlog.horizon, GetActiveSnapshot());
         // The marker keeps the lag. The control row turns away a refresh whose snapshot still sees the batches.
         const int changes = static_cast<int>(std::min<int64>(backlog.total(), INT_MAX));
         catalog::append(rollup.delta, {backlog.oldest.value(), 0, changes, 0, pg::to_text(reason)},

@@ -23,9 +23,10 @@ struct Backlog {
     [[nodiscard]] core::Situation situation(const catalog::Definition& rollup) const;
 };
 
-// Without the plan, this misses what only the plan can tell, such as a replaced function.
-Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot);
-Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot);
+// Without the plan, this misses what only the plan can tell, such as a replaced function. One batch is
+// enough to know whether anything is pending.
+Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
+Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
 
 // Replaces the pending batches by a rebuild if they take more than rollup.max_backlog, and returns how many it deleted.
 // It does nothing while the rollup is being refreshed.

@@ -36,7 +36,7 @@ std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Back
         changes[source] = make_packed(definition.captured[source], backlog.changes[source], workspace);
     }
     if (changes.empty()) return changes;
-    catalog::scan_delta(definition.delta, backlog.horizon, snapshot, false, [&](const catalog::DeltaRow& row) {
+    catalog::read_delta(definition.delta, backlog.horizon, snapshot, [&](const catalog::DeltaRow& row) {
         const auto into = changes.find(row.source);
         varlena* whole = row.batch == 0 ? nullptr : pg::call([&] { return PG_DETOAST_DATUM(row.batch); });
         if (whole == nullptr || into == changes.end() ||
@@ -45,6 +45,7 @@ std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Back
         }
         add_batch(into->second, PointerGetDatum(whole));
         if (PointerGetDatum(whole) != row.batch) pfree(whole);
+        return true;
     });
     return changes;
 }

@@ -122,22 +122,32 @@ std::vector<core::Strings> Machine::values(const std::string& query) {
     return result;
 }
 
+bool Machine::any(const core::Relation& rows, const std::string& column) {
+    const pg::Rows held = workspace_.find(rows.name);
+    const int place = pg::call(SPI_fnumber, held.descriptor(), column.c_str()) - 1;
+    bool found = false;
+    held.each([&](TupleTableSlot* row) { found = found || DatumGetBool(row->tts_values[place]); });
+    return found;
+}
+
 core::Relation Machine::match(const std::string& name, core::NodeId stage, const core::Relation& probes) {
-    Table table(rollup_.stages.at(stage), AccessShareLock);
+    const core::Layout layout = rollup_.analysis.plan.value().layout(stage).value();
+    Table table(rollup_.table_of(stage), AccessShareLock);
     const pg::Rows input = workspace_.find(probes.name);
     std::vector<pg::Column> columns = columns_of(input.descriptor());
     const int first = static_cast<int>(columns.size());
-    const std::vector<pg::Column> own = table.columns();
     const std::vector<int> key_sources = core::each(table.key(), [&](int position) {
-        return static_cast<int>(std::ranges::find(columns, own[position].name, &pg::Column::name) - columns.begin());
+        const std::string key = core::name(layout.columns[position]);
+        return static_cast<int>(std::ranges::find(columns, key, &pg::Column::name) - columns.begin());
     });
     columns.push_back({core::column::row_id, TIDOID});
-    std::ranges::copy(table.columns(core::column::old), std::back_inserter(columns));
+    auto id = layout.columns.begin();
+    for (const pg::Column& column : table.columns())
+        columns.push_back({core::column::old + core::name(*id++), column.type, column.collation});
 
     const pg::Rows matched = workspace_.make(pg::describe(columns));
     const pg::RowBuffer probe(table.width());
     const pg::RowBuffer row(static_cast<int>(columns.size()));
-    const bool unique = rollup_.analysis.plan.value().layout(stage).value().unique;
     input.each([&](TupleTableSlot* slot) {
         for (size_t i = 0; i < key_sources.size(); i++) {
             probe.set(table.key()[i], slot->tts_values[key_sources[i]], slot->tts_isnull[key_sources[i]]);
@@ -145,7 +155,7 @@ core::Relation Machine::match(const std::string& name, core::NodeId stage, const
         copy_into(row, 0, RowView::of(slot), first);
         table.seek({probe.values, probe.nulls});
         bool found = false;
-        while (!(found && unique) && table.next()) {
+        while (!(found && layout.unique) && table.next()) {
             found = true;
             row.set(first, PointerGetDatum(table.row_id()));
             copy_into(row, first + 1, table.row(), table.width());
@@ -161,10 +171,15 @@ core::Relation Machine::match(const std::string& name, core::NodeId stage, const
 
 core::Relation Machine::patch(const std::string& name, core::NodeId stage, const core::Relation& patch) {
     const core::Plan& plan = rollup_.analysis.plan.value();
-    const catalog::StoredTable& stored = rollup_.stages.at(stage);
+    const catalog::StoredTable& stored = rollup_.table_of(stage);
     const pg::Rows rows = workspace_.find(patch.name);
     Table table(stored, effect_ == Effect::write ? RowExclusiveLock : AccessShareLock);
     table.require_types(rows.descriptor(), patch_prefix);
+    if (stored.relation == rollup_.result.relation) {
+        patch_to_result_ = rows;
+        table.close();
+        return {};
+    }
     const ChangeLog log(table, core::positions(plan.layout(stage).value().columns, plan.nodes[stage].columns),
                         workspace_);
 
@@ -176,10 +191,9 @@ core::Relation Machine::patch(const std::string& name, core::NodeId stage, const
         added = workspace_.make(pg::describe(table.columns()));
     }
     rows.each([&](TupleTableSlot* row) {
-        if (row->tts_isnull[patch_keep]) throw Damaged{"a stage lost rows that it never had"};
-        const bool keep = DatumGetBool(row->tts_values[patch_keep]);
-        const bool existed = !row->tts_isnull[patch_row_id];
-        if (existed) table.fetch(reinterpret_cast<ItemPointer>(DatumGetPointer(row->tts_values[patch_row_id])));
+        const bool keep = is_kept(row);
+        const bool existed = row_id_in(row) != nullptr;
+        if (existed) table.fetch(row_id_in(row));
         const RowView went = table.row();
         const RowView came = RowView::of(row, patch_prefix);
         log.add(existed ? &went : nullptr, keep ? &came : nullptr);

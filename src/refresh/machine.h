@@ -24,12 +24,16 @@ public:
     void overlay_source(int source, const SourceOverlay& overlay);
     pg::Rows select(const std::string& query, pg::Planning planning);
 
+    // The stage that NAME holds makes no changes for the nodes above it. Its patch is left here for the caller.
+    [[nodiscard]] const pg::Rows& patch_to_result() const { return patch_to_result_; }
+
     std::string source(int index) override;
     std::string attribute(int source, int number) override;
     std::optional<core::Relation> source_changes(int index) override;
     std::string stored(core::NodeId stage) override;
     core::Relation run(const std::string& name, const std::string& query, bool reusable) override;
     std::vector<core::Strings> values(const std::string& query) override;
+    bool any(const core::Relation& rows, const std::string& column) override;
     core::Relation match(const std::string& name, core::NodeId stage, const core::Relation& probes) override;
     core::Relation patch(const std::string& name, core::NodeId stage, const core::Relation& patch) override;
 
@@ -43,6 +47,7 @@ private:
     std::map<int, core::Relation> changes_;
     std::map<core::NodeId, std::string> overlays_;
     std::map<int, std::string> source_overlays_;
+    pg::Rows patch_to_result_;
 };
 
 // The parameters that every statement of a plan has: now() for the new rows, and for the stored ones.

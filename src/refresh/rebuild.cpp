@@ -45,8 +45,8 @@ pg::Rows sparing_sealed(const pg::Rows& patch, const catalog::StoredTable& store
     Table table(stored, AccessShareLock);
     Table others(stored, AccessShareLock);
     const pg::Rows kept = filtered(patch, workspace, [&](TupleTableSlot* row) {
-        if (row->tts_isnull[patch_row_id]) return true;
-        table.fetch(reinterpret_cast<ItemPointer>(DatumGetPointer(row->tts_values[patch_row_id])));
+        if (row_id_in(row) == nullptr) return true;
+        table.fetch(row_id_in(row));
         return !sealed.holds(table.row()) || (one_copy && has_younger_copy(table, others));
     });
     others.close();
@@ -91,7 +91,7 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
     Progress::enter(Phase::building_indexes);
     catalog::ensure_indexes(table);
     // The next stage is planned right away, and needs to know what it joins.
-    if (rollup.stages.size() > 1 && &table != &rollup.result && written > 0) {
+    if (rollup.analysis.plan && rollup.analysis.plan->stages().size() > 1 && &table != &rollup.result && written > 0) {
         pg::as_superuser([&] { pg::execute("ANALYZE (SKIP_LOCKED) " + table.sql); });
     }
     return written;
@@ -110,7 +110,7 @@ int64 rebuild_by_stages(const catalog::Rollup& rollup, bool trust_keys, bool may
             may_repeat_keys);
     }
     unused.close();
-    return replace_rows(rollup, rollup.result, evaluation.output(),
+    return replace_rows(rollup, rollup.result, evaluation.output(rollup.analysis.result_stage),
                         trust_keys ? rollup.analysis.unique_key : std::nullopt, may_repeat_keys);
 }
 

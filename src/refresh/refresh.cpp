@@ -45,7 +45,7 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     }
     catalog::require_current_control(table);
     if (!rollup->defect.empty()) {
-        catalog::install(*rollup, rollup->defect);
+        catalog::mend(*rollup);
         rollup = catalog::open_rollup(table);
     }
     // TRUNCATE ignores snapshots, so it is locked out before the snapshot is taken.
@@ -80,8 +80,7 @@ public:
             catalog::as_owner(rollup_->definition, [&] { apply_backlog(); });
         });
         require_present_shape(snapshot);
-        catalog::scan_delta(rollup_->definition.delta, backlog_.horizon, snapshot, true,
-                            [](const catalog::DeltaRow&) {});
+        catalog::consume_delta(rollup_->definition.delta, backlog_.horizon, snapshot);
         control_.horizon = catalog::horizon_after(snapshot);
         pg::call(UnregisterSnapshot, snapshot);
         // Rollups that read this one have captured what was written.
@@ -159,6 +158,7 @@ private:
             if (error.sqlstate() != ERRCODE_PROGRAM_LIMIT_EXCEEDED || !widen_indexes()) throw;
             rebuilt = rebuild(*rollup_, may_repeat_keys);
         }
+        if (control_.fingerprint != rollup_->fingerprint) catalog::drop_unused_stages(*rollup_);
         if (rollup_->analysis.survey.reads_unlogged) catalog::mark_uncrashed(rollup_->definition.table);
         entry_.method = "full";
         entry_.rows_written = rebuilt.rows_written;
@@ -177,7 +177,7 @@ private:
         };
         Advanced result = attempt();
         if (result.sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED && widen_indexes()) result = attempt();
-        entry_.rows_written = result.patch.size();
+        entry_.rows_written = result.rows_written;
         workspace.close();
         entry_.method = result.recomputed ? "recompute" : "delta";
         if (!result.failure.empty()) entry_.reason = result.failure;

@@ -31,10 +31,10 @@ int Table::position(int attribute) const {
     return static_cast<int>(std::ranges::find(stored_.attributes, attribute) - stored_.attributes.begin());
 }
 
-std::vector<pg::Column> Table::columns(const std::string& prefix) const {
+std::vector<pg::Column> Table::columns() const {
     return core::each(stored_.attributes, [&](int number) {
         const auto* attribute = TupleDescAttr(relation_->rd_att, number - 1);
-        return pg::Column{prefix + NameStr(attribute->attname), attribute->atttypid, attribute->attcollation};
+        return pg::Column{NameStr(attribute->attname), attribute->atttypid, attribute->attcollation};
     });
 }
 

@@ -25,6 +25,17 @@ struct RowView {
 // A patch has these columns, then the table's.
 enum PatchField { patch_row_id, patch_keep, patch_prefix };
 
+// For a row of a patch: the stored row that it replaces, or null, and whether there is a row afterwards.
+inline ItemPointer row_id_in(const TupleTableSlot* change) {
+    if (change->tts_isnull[patch_row_id]) return nullptr;
+    return reinterpret_cast<ItemPointer>(DatumGetPointer(change->tts_values[patch_row_id]));
+}
+
+inline bool is_kept(const TupleTableSlot* change) {
+    if (change->tts_isnull[patch_keep]) throw Damaged{"a stage lost rows that it never had"};
+    return DatumGetBool(change->tts_values[patch_keep]);
+}
+
 // An open table, read under the active snapshot. After an error the rollback closes it.
 class Table {
 public:
@@ -34,7 +45,7 @@ public:
     [[nodiscard]] const catalog::StoredTable& stored() const { return stored_; }
     [[nodiscard]] Relation relation() const { return relation_; }
     [[nodiscard]] int width() const { return static_cast<int>(types_.size()); }
-    [[nodiscard]] std::vector<pg::Column> columns(const std::string& prefix = "") const;
+    [[nodiscard]] std::vector<pg::Column> columns() const;
     [[nodiscard]] const std::vector<int>& key() const { return key_; }  // as positions
 
     [[nodiscard]] int position(int attribute) const;

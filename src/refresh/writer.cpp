@@ -1,5 +1,6 @@
 #include "refresh/writer.h"
 
+#include "capture/shortcut.h"
 #include "pg/compat.h"
 
 namespace rollup::refresh {
@@ -18,6 +19,7 @@ Writer::Writer(Table& table) : table_(table) {
                 false;
         }
         state_->es_opened_result_relations = list_make1(target_);
+        capture::begin_shortcuts(state_);
         ExecOpenIndices(target_, false);
         pg::init_recheck(&recheck_, state_);
         slot_ = ExecInitExtraTupleSlot(state_, RelationGetDescr(table.relation()), &TTSOpsVirtual);
@@ -64,6 +66,7 @@ void Writer::remove() {
 }
 
 void Writer::close() {
+    capture::end_shortcuts(state_);
     pg::call([&] {
         AfterTriggerEndQuery(state_);
         EvalPlanQualEnd(&recheck_);
@@ -79,19 +82,23 @@ int64 apply(const catalog::StoredTable& stored, const pg::Rows& patch) {
     Table table(stored, RowExclusiveLock);
     table.require_types(patch.descriptor(), patch_prefix);
     Writer writer(table);
+    int64 written = patch.size();
     // Rows go before others come, so that a user's unique index does not trip over a row that is on its way out.
     for (const bool keeping : {false, true}) {
         patch.each([&](TupleTableSlot* row) {
-            if (DatumGetBool(row->tts_values[patch_keep]) != keeping) return;
-            if (row->tts_isnull[patch_row_id]) return writer.insert(RowView::of(row, patch_prefix));
-            table.fetch(reinterpret_cast<ItemPointer>(DatumGetPointer(row->tts_values[patch_row_id])));
-            keeping ? writer.update(RowView::of(row, patch_prefix)) : writer.remove();
+            if (is_kept(row) != keeping) return;
+            if (row_id_in(row) == nullptr) return writer.insert(RowView::of(row, patch_prefix));
+            table.fetch(row_id_in(row));
+            if (!keeping) return writer.remove();
+            if (!table.same_image(table.row(), RowView::of(row, patch_prefix)))
+                return writer.update(RowView::of(row, patch_prefix));
+            written--;
         });
     }
     writer.close();
     table.close();
     pg::see_own_writes();
-    return patch.size();
+    return written;
 }
 
 void insert_all(const catalog::StoredTable& stored, const pg::Rows& rows) {

@@ -29,7 +29,7 @@ private:
     TupleTableSlot* slot_ = nullptr;
 };
 
-// Writes a patch. Returns the number of rows that it had.
+// Writes a patch, but for rows that it leaves as they are. Returns how many it wrote.
 int64 apply(const catalog::StoredTable& stored, const pg::Rows& patch);
 
 // Inserts rows that have just the table's columns.

@@ -15,6 +15,13 @@ CREATE AGGREGATE rollup.finite_sum(numeric, sign integer) (
     COMBINEFUNC = rollup.finite_combine, SERIALFUNC = rollup.finite_serialize, DESERIALFUNC = rollup.finite_deserialize,
     PARALLEL = SAFE);
 
+CREATE FUNCTION rollup.signed_sum_final(internal) RETURNS numeric
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_signed_sum_final';
+CREATE AGGREGATE rollup.signed_sum(numeric, sign integer) (
+    SFUNC = rollup.finite_step, STYPE = internal, SSPACE = 48, FINALFUNC = rollup.signed_sum_final,
+    COMBINEFUNC = rollup.finite_combine, SERIALFUNC = rollup.finite_serialize, DESERIALFUNC = rollup.finite_deserialize,
+    PARALLEL = SAFE);
+
 CREATE FUNCTION rollup.tally_merge(bigint[], bigint[]) RETURNS bigint[]
 LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_tally_merge';
 CREATE FUNCTION rollup.tally_count(bigint[]) RETURNS bigint

@@ -19,7 +19,8 @@ struct Job {
     TimestampTz not_before;
     TimestampTz alarm;  // when to look even if it is not wanted, or 0
     bool was_read = false;
-    bool parked = false;  // it rests because writes are of no interest, which a read cuts short
+    bool parked = false;   // it rests because writes are of no interest, which a read cuts short
+    bool is_busy = false;  // it was written again while it was last refreshed
 
     [[nodiscard]] bool waits() const { return (wanted || alarm != 0) && worker < 0; }
     [[nodiscard]] TimestampTz due() const { return wanted ? not_before : std::max(not_before, alarm); }

@@ -32,7 +32,7 @@ Outcome visit_decoder(bool written) {
             if (capture::try_lock_decoder()) capture::advance_slot();
         });
         outcome.not_before =
-            after(GetCurrentTimestamp(), core::rest_after(core::Duration(GetCurrentTimestamp() - start)));
+            after(GetCurrentTimestamp(), core::rest_after(core::Duration(GetCurrentTimestamp() - start), 1));
     }
     if (!failure) return outcome;
     const std::string message = "decoding the WAL for rollups failed: " + *failure;

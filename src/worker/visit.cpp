@@ -3,6 +3,7 @@
 #include "capture/decoder.h"
 #include "catalog/announce.h"
 #include "catalog/cron.h"
+#include "catalog/delta.h"
 #include "catalog/restore.h"
 #include "pg/nodes.h"
 #include "refresh/backlog.h"
@@ -38,18 +39,13 @@ void vacuum(Oid delta) {
 }
 
 // A busy queue needs vacuum far more often than autovacuum comes by.
-void vacuum_if_due(Oid delta, int64 batches) {
+void vacuum_if_due(Oid delta) {
     constexpr int64 dead_batches = 2000;
-    struct Since {
-        int64 batches;
-        TimestampTz vacuumed;
-    };
-    static auto& tables = *new std::map<Oid, Since>;
-    Since& since = tables[delta];
-    since.batches += batches;
-    if (since.batches < dead_batches || GetCurrentTimestamp() < after(since.vacuumed, 1s)) return;
+    static auto& vacuumed = *new std::map<Oid, TimestampTz>;
+    if (catalog::consumed_rows()[delta] < dead_batches || GetCurrentTimestamp() < after(vacuumed[delta], 1s)) return;
     vacuum(delta);
-    since = {0, GetCurrentTimestamp()};
+    catalog::consumed_rows().erase(delta);
+    vacuumed[delta] = GetCurrentTimestamp();
 }
 
 class Visit {
@@ -67,8 +63,8 @@ public:
                     .failure = *failure};
         }
         if (!outcome_.refreshed) return outcome_;
-        for (const auto& [delta, batches] : batches_) vacuum_if_due(delta, batches);
-        outcome_.not_before = after(GetCurrentTimestamp(), core::rest_after(spent));
+        std::ranges::for_each(deltas_, vacuum_if_due);
+        outcome_.work = spent;
         return outcome_;
     }
 
@@ -110,11 +106,11 @@ private:
                 (!catalog::read_control(table, GetActiveSnapshot()) && !catalog::is_complete(*rollup))) {
                 return wait(while_incomplete, true);
             }
-            const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot());
+            const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot(), 1);
             if (table == table_) situation = backlog.situation(rollup->definition);
             pending = pending || backlog.pending();
             moves_alone = moves_alone || rollup->definition.moves_alone;
-            batches_[member.delta] = backlog.batches;
+            deltas_.push_back(member.delta);
         }
         situation.pending = pending;
         situation.moves_alone = moves_alone;
@@ -142,7 +138,7 @@ private:
     TimestampTz started_ = GetCurrentTimestamp();
     std::string name_;
     Outcome outcome_;
-    std::map<Oid, int64> batches_;  // for each delta table
+    std::vector<Oid> deltas_;
 };
 
 // The job is a row of pg_cron's, which a schema-only dump lacks and a restore under another name has for the wrong
@@ -189,7 +185,7 @@ Outcome sweep(bool thorough) {
                 wanted = std::ranges::any_of(
                     catalog::pipeline_of(rollup, catalog::follows_along).rollups, [](const auto& member) {
                         const core::Situation situation =
-                            refresh::read_backlog(member.second, GetActiveSnapshot()).situation(member.second);
+                            refresh::read_backlog(member.second, GetActiveSnapshot(), 1).situation(member.second);
                         return situation.pending || situation.moves_alone || situation.errors > 0;
                     });
             });

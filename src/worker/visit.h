@@ -1,6 +1,7 @@
 // What a worker does for one job.
 #pragma once
 
+#include "core/schedule.h"
 #include "pg/error.h"
 
 namespace rollup::worker {
@@ -11,7 +12,8 @@ struct Outcome {
     bool refreshed = false;
     TimestampTz alarm = 0;  // when to come back unasked, though a write may ask for it earlier
     bool parked = false;
-    std::string failure{};  // one that no table records
+    std::optional<core::Duration> work{};  // calls for a rest, in place of not_before
+    std::string failure{};                 // one that no table records
 };
 
 // Refreshes the rollup if its policy says so, and records a failure.

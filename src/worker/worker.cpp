@@ -35,6 +35,16 @@ bool is_in_the_way() {
     return pg::is_lock_taken(tag, RowExclusiveLock, true);
 }
 
+// Under the board's lock.
+int busy_jobs() {
+    int count = 0;
+    BoardAccess::each_job([&](const Job& job) {
+        count += job.database == MyDatabaseId && job.is_busy ? 1 : 0;
+        return true;
+    });
+    return count;
+}
+
 class Worker {
 public:
     explicit Worker(int slot) : slot_(slot) {}
@@ -88,14 +98,19 @@ private:
 
     // Returns whether to make room for another database.
     [[nodiscard]] bool finish(const Job& claimed, const Outcome& outcome) const {
+        const TimestampTz now = GetCurrentTimestamp();
         const BoardAccess board;
         if (Job* job = BoardAccess::find(claimed.database, claimed.table)) {
             job->worker = -1;
+            job->is_busy = job->wanted && outcome.work;
             job->wanted = job->wanted || outcome.again;
             job->alarm = outcome.alarm;
             job->was_read = job->was_read || (claimed.was_read && outcome.again);
             job->parked = outcome.parked;
-            job->not_before = job->urgent || (job->parked && job->was_read) ? 0 : outcome.not_before;
+            job->not_before = job->urgent || (job->parked && job->was_read) ? 0
+                              : outcome.work
+                                  ? after(now, core::rest_after(*outcome.work, job->is_busy ? busy_jobs() : 1))
+                                  : outcome.not_before;
         }
         return board->crowded && outcome.refreshed;
     }

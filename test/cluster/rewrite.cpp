@@ -60,6 +60,20 @@ TEST_F(Rewrite, AnOldSnapshotKeepsItsAnswer) {
     EXPECT_FALSE(is_rewritten());
 }
 
+TEST_F(Rewrite, ATransactionUnderWayLearnsOfAFirstSeal) {
+    db.exec("SELECT rollup.drop('totals'); ALTER TABLE usage ALTER units SET NOT NULL");
+    db.exec("SELECT rollup.create('totals', 'SELECT customer, count(*), sum(units) FROM usage GROUP BY 1', 'manual')");
+    db.exec(one_write);
+    reader.exec("BEGIN; PREPARE live AS SELECT sum(count) FROM totals_live");
+    EXPECT_TRUE(is_rewritten());
+    const std::string sealed = reader.value("EXECUTE live");
+    db.exec("SELECT rollup.seal('totals', 'true')");
+    db.exec(one_write);
+    EXPECT_EQ(reader.value("EXECUTE live"), sealed);
+    db.exec("SELECT rollup.refresh('totals')");
+    EXPECT_FALSE(is_rewritten());
+}
+
 TEST_F(Rewrite, PendingGroupsMaySpillAndRunBesideParallelWorkers) {
     db.exec(
         "INSERT INTO usage (customer, units) SELECT i, 1 FROM generate_series(1, 20000) i;"

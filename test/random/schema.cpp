@@ -4,13 +4,14 @@ namespace rollup::test {
 namespace {
 
 Attribute generate_attribute(Dice& dice, const std::string& name, Type type, const char* collation) {
-    Attribute attribute{name, type, info(type).name, dice.chance(80)};
+    Attribute attribute{name, type, info(type).name, dice.chance(70)};
     if (type == Type::text && dice.chance(50)) {
         attribute.declared = fmt::format("{} COLLATE \"{}\"", dice.pick({"text", "varchar"}), collation);
     } else if (type == Type::int4 && dice.chance(15)) {
         attribute.declared = "amount";
-    } else if (type == Type::numeric && dice.chance(30)) {
+    } else if (type == Type::numeric && dice.chance(40)) {
         attribute.declared = "numeric(40, 3)";
+        attribute.nullable = dice.chance(40);
         attribute.fixed_scale = true;
     }
     return attribute;

@@ -27,7 +27,8 @@ public:
         } else {
             times_.clear();
         }
-        for (int count = dice_.between(1, 4); count > 0; --count)
+        if (dice_.chance(35)) add_plain_sums();
+        for (int count = measures_.empty() ? dice_.between(1, 4) : 0; count > 0; --count)
             measures_.push_back(any_aggregate(dice_, columns_, features_, false).expr.sql);
         if (dice_.chance(25)) conditions_.push_back(predicate(dice_, columns_, 1));
 
@@ -37,6 +38,18 @@ public:
     }
 
 private:
+    /// Measures that the rollup keeps in its own table.
+    void add_plain_sums() {
+        measures_.emplace_back("count(*)");
+        for (const Attribute& attribute : table_.attributes) {
+            const bool is_integer =
+                attribute.type == Type::int2 || attribute.type == Type::int4 || attribute.type == Type::int8;
+            if (attribute.nullable || !(is_integer || attribute.fixed_scale)) continue;
+            measures_.push_back("sum(s." + attribute.name + ")");
+            for (const std::string name : {"avg", "count"}) by_products_.push_back(name + "(s." + attribute.name + ")");
+        }
+    }
+
     std::string bucket(std::initializer_list<const char*> units) {
         const std::string& time = times_[0].sql;
         return dice_.chance(20) ? time + "::date" : fmt::format("date_trunc('{}', {})", dice_.pick(units), time);
@@ -67,6 +80,7 @@ private:
         }
         Strings measures{dice_.pick(measures_)};
         if (dice_.chance(40)) measures.emplace_back("count(*)");
+        if (!by_products_.empty() && dice_.chance(40)) measures.push_back(dice_.pick(by_products_));
         if (!keys_.empty() && dice_.chance(20))
             measures.push_back(any_aggregate(dice_, known(), features_, false).expr.sql);
         return select(grouped, measures, from, conditions, dice_.chance(15) ? "ROLLUP" : "") +
@@ -105,6 +119,7 @@ private:
     Scope times_;
     Scope keys_;  // but for the time bucket
     Strings measures_;
+    Strings by_products_;
     Strings conditions_;
 };
 

@@ -3,14 +3,15 @@
 SET rollup.rewrite = on;
 SET rollup.force_rewrite = on;
 
--- The rollups that a statement reads, by its plan, or "source".
+-- The rollups that a statement reads without naming them, by its plan, or "source".
 CREATE FUNCTION judge.used(statement text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
     line text;
     names text[] := '{}';
 BEGIN
     FOR line IN EXECUTE 'EXPLAIN (ANALYZE) ' || statement LOOP
-        names := names || substring(line FROM ' on r\d+_stage_\d+ ([a-z_]*[a-z])');
+        names := names || substring(line FROM ' on r\d+_stage_\d+ ([a-z_]*[a-z])')
+                       || (SELECT name FROM judge.definitions WHERE line ~ (' on ' || name || '\M') AND statement !~ name);
     END LOOP;
     RETURN (SELECT coalesce(string_agg(DISTINCT name, ', '), 'source') FROM unnest(names) name);
 END $$;

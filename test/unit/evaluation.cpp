@@ -29,6 +29,7 @@ public:
 
     Relation match(const std::string& name, NodeId, const Relation&) override { return {.name = name, .rows = 1}; }
 
+    bool any(const Relation&, const std::string&) override { return true; }
     Relation patch(const std::string& name, NodeId, const Relation&) override {
         patches++;
         return {.name = name, .rows = 1};

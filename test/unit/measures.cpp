@@ -48,7 +48,9 @@ TEST_F(Measures, OnlyByProductsAreHiddenByAnEarlierEntry) {
         for (std::string function; names >> function;) {
             bool reached = false;
             for (unsigned operand = none; operand <= other; operand *= 2) {
-                reached = reached || &rule(function, static_cast<Operand>(operand)) == &entry;
+                Call known = call(function, units, static_cast<Operand>(operand));
+                known.is_certain = entry.only_if_certain;
+                reached = reached || &find_rule(known) == &entry;
             }
             EXPECT_EQ(reached, !entry.is_by_product) << function;
         }

@@ -84,5 +84,30 @@ TEST_F(UniqueRows, GroupsNeedAllTheirKeys) {
     EXPECT_EQ(unique_subset(plan, plan.add(make_aggregate(plan, usage, {})), {}), Columns{});
 }
 
+class StageInResult : public ::testing::Test, protected SamplePlan {
+protected:
+    /// Groups by the customer, and gives the keys, the count if wanted, and a sum.
+    std::optional<ResultStage> with_sum(bool is_certain, bool counted) {
+        Aggregate stage = make_aggregate(plan, usage, {customer});
+        Call sum = call("sum", units);
+        sum.is_certain = is_certain;
+        const Computed total{column(), add_measure(plan, stage, find_rule(sum), sum)};
+        Columns output{total.column, customer};
+        if (counted) output.push_back(stage.parts[0].fields[0].column);
+        finish(plan.add(Map{.input = plan.add(stage), .computed = {total}}), output);
+        return result_stage(plan);
+    }
+};
+
+TEST_F(StageInResult, ACountAndACertainSumAreTheirOwnParts) {
+    const ResultStage found = with_sum(true, true).value();
+    const Columns stored = plan.layout(found.node).value().columns;
+    EXPECT_EQ(found.columns, (Columns{stored[2], stored[0], stored[1]}));
+}
+
+TEST_F(StageInResult, TheCountOfRowsMustShow) { EXPECT_FALSE(with_sum(true, false)); }
+
+TEST_F(StageInResult, ASumThatMayBeNullHidesACount) { EXPECT_FALSE(with_sum(false, true)); }
+
 }  // namespace
 }  // namespace rollup::core

@@ -97,10 +97,12 @@ TEST(Schedule, ASlowFailureBacksOffFurther) {
 }
 
 TEST(Schedule, RestGrowsWithWorkButKeepsARollupFresh) {
-    EXPECT_EQ(rest_after(0ms), 0ms);
-    EXPECT_EQ(rest_after(2ms), 38ms);
-    EXPECT_EQ(rest_after(500ms), 1s);
-    EXPECT_EQ(rest_after(1min), 30s);
+    EXPECT_EQ(rest_after(0ms, 1), 0ms);
+    EXPECT_EQ(rest_after(2ms, 1), 38ms);
+    EXPECT_EQ(rest_after(500ms, 1), 1s);
+    EXPECT_EQ(rest_after(1min, 1), 30s);
+    EXPECT_EQ(rest_after(2ms, 10), 380ms);
+    EXPECT_EQ(rest_after(2ms, 500), 1s);
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 // The aggregate rollup.finite_sum: the signed sum of the numerics that are neither NaN nor infinite. Amounts of money
 // and their like are added as integers, with no copy of each value.
+//
+// rollup.signed_sum is for values of one scale, which it keeps. It is NaN if more of those came than went, and NULL if
+// more went, since the sum that they hid cannot be told from the changes.
 #include "api/entry.h"
 #include "api/functions/bigints.h"
 #include "api/functions/numeric.h"
@@ -8,9 +11,15 @@ namespace {
 
 using namespace rollup::functions;
 
+struct Seen {
+    int64 not_finite;  // those that came less those that went
+    int64 scale;       // the largest
+};
+
 struct FiniteSum {
     int128 units;  // each is below 1e24, so 1e14 of them fit
     Numeric rest;  // or null
+    Seen seen;
 };
 
 FiniteSum* sum_state(FunctionCallInfo fcinfo) {
@@ -28,8 +37,13 @@ void add_to_rest(FunctionCallInfo fcinfo, FiniteSum& sum, Datum value) {
 
 void add_value(FunctionCallInfo fcinfo, FiniteSum& sum, Datum value, bool came) {
     const StoredNumeric stored(value);
-    if (!stored.add_to(sum.units, !came) && stored.tally_class() >= 0)
+    const int64 scale = stored.tally_class();
+    sum.seen.scale = std::max(sum.seen.scale, scale);
+    if (scale < 0) {
+        sum.seen.not_finite += came ? 1 : -1;
+    } else if (!stored.add_to(sum.units, !came)) {
         add_to_rest(fcinfo, sum, came ? value : DirectFunctionCall1(numeric_uminus, value));
+    }
 }
 
 Datum total_of(const FiniteSum& sum) {
@@ -57,13 +71,31 @@ ROLLUP_PLAIN_FUNCTION(finite_final) {
     return DirectFunctionCall1(numeric_trim_scale, total_of(PG_ARGISNULL(0) ? none : *sum_state(fcinfo)));
 }
 
-// A parallel worker hands over its total. A numeric is a string of bytes, so it passes for one.
-ROLLUP_PLAIN_FUNCTION(finite_serialize) { return total_of(*sum_state(fcinfo)); }
+ROLLUP_PLAIN_FUNCTION(signed_sum_final) {
+    const FiniteSum none{};
+    const FiniteSum& sum = PG_ARGISNULL(0) ? none : *sum_state(fcinfo);
+    if (sum.seen.not_finite < 0) PG_RETURN_NULL();
+    if (sum.seen.not_finite > 0) return DirectFunctionCall1(float8_numeric, Float8GetDatum(std::nan("")));
+    return DirectFunctionCall2(numeric_round, total_of(sum), Int32GetDatum(static_cast<int32>(sum.seen.scale)));
+}
+
+// A parallel worker hands over what it has seen, and then its total.
+ROLLUP_PLAIN_FUNCTION(finite_serialize) {
+    const FiniteSum& sum = *sum_state(fcinfo);
+    const char* total = DatumGetPointer(total_of(sum));
+    auto* bytes = static_cast<char*>(palloc(VARHDRSZ + sizeof(Seen) + VARSIZE(total)));
+    SET_VARSIZE(bytes, VARHDRSZ + sizeof(Seen) + VARSIZE(total));
+    memcpy(VARDATA(bytes), &sum.seen, sizeof(Seen));
+    memcpy(VARDATA(bytes) + sizeof(Seen), total, VARSIZE(total));
+    PG_RETURN_POINTER(bytes);
+}
 
 ROLLUP_PLAIN_FUNCTION(finite_deserialize) {
     aggregate_memory(fcinfo);
+    char* bytes = VARDATA(PG_GETARG_BYTEA_P(0));
     auto* sum = static_cast<FiniteSum*>(palloc0(sizeof(FiniteSum)));
-    sum->rest = PG_GETARG_NUMERIC(0);
+    memcpy(&sum->seen, bytes, sizeof(Seen));
+    sum->rest = reinterpret_cast<Numeric>(bytes + sizeof(Seen));
     PG_RETURN_POINTER(sum);
 }
 
@@ -71,7 +103,9 @@ ROLLUP_PLAIN_FUNCTION(finite_combine) {
     FiniteSum* sum = sum_state(fcinfo);
     if (PG_ARGISNULL(1)) PG_RETURN_POINTER(sum);
     const auto* other = reinterpret_cast<FiniteSum*>(PG_GETARG_POINTER(1));
+    const Seen seen{sum->seen.not_finite + other->seen.not_finite, std::max(sum->seen.scale, other->seen.scale)};
     sum->units += other->units;
     if (other->rest != nullptr) add_value(fcinfo, *sum, NumericGetDatum(other->rest), true);
+    sum->seen = seen;
     PG_RETURN_POINTER(sum);
 }

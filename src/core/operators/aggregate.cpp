@@ -119,7 +119,7 @@ std::optional<Relation> Aggregate::patch(Evaluation& run, NodeId self) const {
         if (!part.stale.empty()) stale.push_back(part.stale);
     }
     const Relation result = run.run("merged", self, merged(*this, matched, stale));
-    if (stale.empty()) return result;
+    if (stale.empty() || !run.machine().any(result, "_stale")) return result;
 
     const auto rows = reread(run, self, {input, keys, buckets}, select(names(keys), result.name, "_stale"));
     if (!rows) return result;

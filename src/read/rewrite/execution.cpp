@@ -66,7 +66,7 @@ Cost cost_of_pending(const Reading& reading) {
             rows += source.joined ? source.changes * largest / std::max(source.rows, 1.0) : 0;
     }
     return cost_of_backlog +
-           rows * tuples_for_each_change * cpu_tuple_cost * static_cast<double>(reading.rollup->stages.size());
+           rows * tuples_for_each_change * cpu_tuple_cost * static_cast<double>(reading.rollup->analysis.plan.value().stages().size());
 }
 
 std::optional<Option> examine(const Alternative& alternative, const QueryDesc* query, int flags) {
@@ -96,23 +96,31 @@ std::optional<Option> examine(const Alternative& alternative, const QueryDesc* q
 struct Supply {
     MemoryContext memory = nullptr;
     List* stores = NIL;
+    List* meters = NIL;  // the plan may scan NAME itself
 };
+
+catalog::ReadMeter* make_meter(const catalog::Definition& rollup, MemoryContext memory) {
+    MemoryContext outer = MemoryContextSwitchTo(memory);
+    auto* meter = new (pg::call(palloc, sizeof(catalog::ReadMeter))) catalog::ReadMeter(rollup);
+    MemoryContextSwitchTo(outer);
+    return meter;
+}
 
 Supply* supply(const Option& option, QueryDesc* query, int flags, TimestampTz since) {
     const bool runs = (flags & EXEC_FLAG_EXPLAIN_ONLY) == 0;
     const std::vector<Use>& uses = option.alternative.uses;
     pg::Workspace workspace;
     Oid table = uses[0].table;
+    std::vector<catalog::ReadMeter*> meters;
     const auto refusal = attempt(table, [&] {
         const pg::ScratchMemory scratch;
         pg::with_snapshot(query->snapshot, [&] {
             for (size_t i = 0; i < uses.size(); i++) {
                 const auto& [rollup, backlog] = option.readings[i];
                 table = uses[i].table;
-                catalog::ReadMeter meter(rollup->definition);
+                if (runs) meters.push_back(make_meter(rollup->definition, workspace.memory()));
                 publish_pending(*rollup, uses[i], runs ? &backlog : nullptr, workspace);
-                meter.started(std::exchange(since, GetCurrentTimestamp()));
-                if (runs) meter.finish(catalog::ReadMeter::rewritten, false);
+                if (runs) meters.back()->started(std::exchange(since, GetCurrentTimestamp()));
             }
         });
     });
@@ -127,6 +135,7 @@ Supply* supply(const Option& option, QueryDesc* query, int flags, TimestampTz si
     return pg::call_in(workspace.memory(), [&] {
         auto* supplied = new (palloc(sizeof(Supply))) Supply{workspace.memory()};
         for (const auto& [name, rows] : workspace.named()) supplied->stores = lappend(supplied->stores, rows.store());
+        for (catalog::ReadMeter* meter : meters) supplied->meters = lappend(supplied->meters, meter);
         return supplied;
     });
 }
@@ -155,10 +164,14 @@ Supply* choose_plan(QueryDesc* query, int flags) {
     return supplied;
 }
 
-// After an error the rollback closes their files.
-void end_stores(Datum supplied) {
-    const List* stores = reinterpret_cast<Supply*>(DatumGetPointer(supplied))->stores;
-    for (int i = 0; i < list_length(stores); i++) tuplestore_end(static_cast<Tuplestorestate*>(list_nth(stores, i)));
+// After an error the rollback closes the stores' files.
+void end_supply(Datum argument) {
+    const auto* supplied = reinterpret_cast<Supply*>(DatumGetPointer(argument));
+    pg::boundary([&] {
+        for (Tuplestorestate* store : pg::items<Tuplestorestate>(supplied->stores)) pg::call(tuplestore_end, store);
+        for (const auto* meter : pg::items<catalog::ReadMeter>(supplied->meters))
+            meter->finish(catalog::ReadMeter::rewritten, false);
+    });
 }
 
 void start_executor(QueryDesc* query, int flags) {
@@ -168,7 +181,7 @@ void start_executor(QueryDesc* query, int flags) {
     (next_executor_start != nullptr ? next_executor_start : standard_ExecutorStart)(query, flags);
     if (supplied == nullptr) return;
     MemoryContextSetParent(supplied->memory, query->estate->es_query_cxt);
-    RegisterExprContextCallback(CreateExprContext(query->estate), end_stores, PointerGetDatum(supplied));
+    RegisterExprContextCallback(CreateExprContext(query->estate), end_supply, PointerGetDatum(supplied));
 }
 
 }  // namespace

@@ -37,8 +37,8 @@ Node* with_filter(Node* expression, Node* filter) {
 
 Reroller::Reroller(const analyze::Summary& summary, Keys& keys, bool same_groups)
     : summary_(summary), keys_(keys), same_groups_(same_groups) {
-    for (const auto& [text, finish] : summary.measures)
-        measures_.push_back({castNode(Aggref, keys.stored(text)), &finish});
+    for (const auto& [text, finish, parts] : summary.measures)
+        measures_.push_back({castNode(Aggref, keys.stored(text)), &finish, &parts});
 }
 
 // An aggregate that ignores copies does not care how many rows a group stands for.
@@ -74,16 +74,15 @@ Node* Reroller::counted(Aggref* call) {
 }
 
 std::optional<core::ColumnId> Reroller::find_part(const std::string& name, Aggref* call, Node* stored_filter) {
-    if (call->aggfnoid == F_COUNT_ && stored_filter == nullptr && summary_.rows) return summary_.rows;
-    for (const auto& [stored, finish] : measures_) {
+    if (name == core::name_of_row_count() && stored_filter == nullptr && summary_.rows) return summary_.rows;
+    for (const auto& [stored, finish, parts] : measures_) {
         if (stored->aggdistinct != NIL || !have_same_arguments(stored, call) ||
             !pg::call(equal, stored->aggfilter, stored_filter))
             continue;
-        const core::Strings names = core::part_names(rule_of(stored));
-        const auto found = std::ranges::find(names, name);
-        if (found == names.end()) continue;
+        const auto found = std::ranges::find(*parts, name);
+        if (found == parts->end()) continue;
         keys_.rely_on(pg::node(stored));
-        return finish->columns.at(found - names.begin());
+        return finish->columns.at(found - parts->begin());
     }
     return std::nullopt;
 }
@@ -92,7 +91,10 @@ std::optional<core::ColumnId> Reroller::find_part(const std::string& name, Aggre
 Node* Reroller::from_parts(Aggref* call, Node* stored_filter, Node* filter) {
     if (core::ignores_copies(rule_of(call))) return from_extremes(call, stored_filter, filter);
     if (call->aggdistinct != NIL) return nullptr;
-    for (const core::MeasureRule* rule : core::find_rules(analyze::identify(call))) {
+    core::Call known = analyze::identify(call);
+    // The rest of what that takes holds if the rollup has the parts.
+    known.is_certain = list_length(call->args) == 1 && keys_.is_never_null(analyze::arguments_of(call)[0]);
+    for (const core::MeasureRule* rule : core::find_rules(known)) {
         if (!core::combines(*rule)) continue;
         const core::Strings names = core::part_names(*rule);
         core::Columns columns;
@@ -107,7 +109,7 @@ Node* Reroller::from_parts(Aggref* call, Node* stored_filter, Node* filter) {
 }
 
 Node* Reroller::from_extremes(Aggref* call, Node* stored_filter, Node* filter) {
-    for (const auto& [stored, finish] : measures_) {
+    for (const auto& [stored, finish, parts] : measures_) {
         if (stored->aggfnoid != call->aggfnoid || stored->inputcollid != call->inputcollid ||
             !have_same_arguments(stored, call) || !pg::call(equal, stored->aggfilter, stored_filter) ||
             !keeps_spelling(call))
@@ -132,7 +134,7 @@ Node* Reroller::as_stored(Aggref* call) {
                               ? core::combines(treatment.rule) && (is_count(call) || keeps_spelling(call))
                               : &treatment.rule == &core::recompute_rule() && is_sorted;
     if (!is_exact) return nullptr;
-    for (const auto& [stored, finish] : measures_) {
+    for (const auto& [stored, finish, parts] : measures_) {
         if (!pg::call(equal, stored, call)) continue;
         keys_.rely_on(pg::node(stored));
         const std::string only = "rollup.first(" + finish->sql + ")";

@@ -18,6 +18,7 @@ private:
     struct Measure {
         Aggref* call;
         const core::Expr* finish;
+        const core::Strings* parts;
     };
 
     Node* over_keys(Aggref* call);

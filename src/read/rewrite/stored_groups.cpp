@@ -22,6 +22,14 @@ core::Columns stored_columns(const catalog::Rollup& rollup) {
     return rollup.analysis.plan.value().layout(stage_of(rollup)).value().columns;
 }
 
+std::string stored_rows(const catalog::Rollup& rollup, const core::Columns& columns, const std::string& where) {
+    const catalog::StoredTable& table = rollup.table_of(stage_of(rollup));
+    const core::Columns all = stored_columns(rollup);
+    const core::Strings list = core::each(core::positions(all, columns),
+                                          [&](int place) { return core::as(table.names[place], core::name(all[place])); });
+    return core::select(list, "ONLY " + table.sql + " " + pg::quote_name(rollup.name()), where);
+}
+
 std::string replaced_name(const Use& use) { return fmt::format("_replaced_groups_{}", use.number); }
 std::string pending_name(const Use& use) { return fmt::format("_pending_groups_{}", use.number); }
 
@@ -40,6 +48,7 @@ public:
     core::Relation run(const std::string& name, const std::string& query, bool reusable) override {
         return machine_.run(name, query, reusable);
     }
+    bool any(const core::Relation& rows, const std::string& column) override { return machine_.any(rows, column); }
     core::Relation match(const std::string& name, core::NodeId stage, const core::Relation& probes) override {
         return machine_.match(name, stage, probes);
     }
@@ -81,9 +90,8 @@ void work_out(const catalog::Rollup& rollup, const Use& use, const refresh::Back
                 throw refresh::Damaged{"a part has changed its type"};
         }
         patch.each([&](TupleTableSlot* change) {
-            if (change->tts_isnull[refresh::patch_keep]) throw refresh::Damaged{"a stage lost rows that it never had"};
-            if (!change->tts_isnull[refresh::patch_row_id]) replaced.add(change->tts_values, change->tts_isnull);
-            if (!DatumGetBool(change->tts_values[refresh::patch_keep])) return;
+            if (refresh::row_id_in(change) != nullptr) replaced.add(change->tts_values, change->tts_isnull);
+            if (!refresh::is_kept(change)) return;
             const refresh::RowView group = refresh::RowView::of(change, refresh::patch_prefix);
             for (int i = 0; i < std::ssize(places); i++) row.set(i, group.values[places[i]], group.nulls[places[i]]);
             pending.add(row.values, row.nulls);
@@ -94,20 +102,19 @@ void work_out(const catalog::Rollup& rollup, const Use& use, const refresh::Back
 
 }  // namespace
 
-Oid groups_table(const catalog::Rollup& rollup) { return rollup.stages.at(stage_of(rollup)).relation; }
+Oid groups_table(const catalog::Rollup& rollup) { return rollup.table_of(stage_of(rollup)).relation; }
 
 Node* parse_over_groups(const catalog::Rollup& rollup, const std::string& expression) {
-    const catalog::StoredTable& table = rollup.stages.at(stage_of(rollup));
     const core::Columns columns = stored_columns(rollup);
-    const std::string sql = core::select({expression}, table.sql);
+    const std::string sql = core::select({expression}, core::nested(stored_rows(rollup, columns, ""), "groups"));
     Query* query = nullptr;
     catalog::as_owner(rollup.definition, [&] { query = pg::call(pg::analyse, sql.c_str(), nullptr); });
     Node* result = pg::node(linitial_node(TargetEntry, query->targetList)->expr);
     return pg::rewrite(result, [&](Node* node, int) -> Node* {
         if (!IsA(node, Var)) return nullptr;
         Var* var = pg::copy(castNode(Var, node));
-        const auto place = std::ranges::find(table.attributes, var->varattno) - table.attributes.begin();
-        var->varattno = static_cast<AttrNumber>(columns.at(place));
+        var->varattno = static_cast<AttrNumber>(columns.at(var->varattno - 1));
+        var->vartypmod = -1;
         return pg::node(var);
     });
 }
@@ -115,9 +122,8 @@ Node* parse_over_groups(const catalog::Rollup& rollup, const std::string& expres
 Query* groups_query(const catalog::Rollup& rollup, const Use& use) {
     pg::Workspace workspace;
     publish_pending(rollup, use, nullptr, workspace);
-    const std::string stored = "ONLY " + rollup.stages.at(stage_of(rollup)).sql + " " + pg::quote_name(rollup.name());
     const std::string sql = core::union_all(
-        {core::select(core::names(use.columns), stored, "ctid NOT IN (TABLE " + replaced_name(use) + ")"),
+        {stored_rows(rollup, use.columns, "ctid NOT IN (TABLE " + replaced_name(use) + ")"),
          core::select(core::names(use.columns), pending_name(use))});
     Query* query = nullptr;
     catalog::as_owner(rollup.definition, [&] { query = pg::call(pg::analyse, sql.c_str(), workspace.environment()); });
@@ -139,13 +145,14 @@ Query* groups_query(const catalog::Rollup& rollup, const Use& use) {
 
 void publish_pending(const catalog::Rollup& rollup, const Use& use, const refresh::Backlog* backlog,
                      pg::Workspace& workspace) {
-    const catalog::StoredTable& stored = rollup.stages.at(stage_of(rollup));
-    const std::vector<int> places = core::positions(stored_columns(rollup), use.columns);
+    const catalog::StoredTable& stored = rollup.table_of(stage_of(rollup));
+    const core::Columns all = stored_columns(rollup);
+    const std::vector<int> places = core::positions(all, use.columns);
     const pg::OpenRelation table(stored.relation, AccessShareLock);
     const pg::Rows replaced = workspace.make(pg::describe({{core::column::row_id, TIDOID}}));
     const pg::Rows pending = workspace.make(pg::describe(core::each(places, [&](int place) {
         const auto* column = table.attribute(stored.attributes[place]);
-        return pg::Column{NameStr(column->attname), column->atttypid, column->attcollation};
+        return pg::Column{core::name(all[place]), column->atttypid, column->attcollation};
     })));
     if (backlog != nullptr && backlog->pending()) {
         try {
