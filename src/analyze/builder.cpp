@@ -86,7 +86,7 @@ Columns Builder::compute(NodeId& node, const std::vector<Node*>& expressions, bo
             continue;
         }
         result.push_back(add_column_for(expression));
-        map.computed.push_back({result.back(), render(expression)});
+        map.computed.push_back({result.back(), render(expression), "", span_of_bucket(expression)});
         if (Node* quick = with_quick_buckets(expression)) map.computed.back().quick = deparse(quick, core::name);
         map.returns_sets = map.returns_sets || pg::call(expression_returns_set, expression);
     }

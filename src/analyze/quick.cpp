@@ -1,6 +1,7 @@
 #include "analyze/quick.h"
 
-#include "pg/nodes.h"
+#include "analyze/builder.h"
+#include "pg/time_spans.h"
 
 namespace rollup::analyze {
 namespace {
@@ -30,6 +31,17 @@ Node* quickened(Node* node, int depth) {
 
 Node* with_quick_buckets(Node* expression) {
     return pg::contains(expression, is_bucket) ? pg::rewrite(expression, quickened) : nullptr;
+}
+
+int64 span_of_bucket(Node* expression) {
+    const auto* call = PG_AS(FuncExpr, expression);
+    if (call == nullptr || !(is_bucket(expression, 0) || call->funcid == F_DATE_TIMESTAMP)) return 0;
+    const std::vector<Node*> arguments = pg::items<Node>(call->args);
+    if (!column_of(arguments.back())) return 0;
+    if (arguments.size() == 1) return USECS_PER_DAY;
+    const auto* unit = PG_AS(Const, arguments[0]);
+    if (unit == nullptr || unit->constisnull) return 0;
+    return pg::call([&] { return pg::span_length(DatumGetTextPP(unit->constvalue)); });
 }
 
 }  // namespace rollup::analyze

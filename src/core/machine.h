@@ -22,7 +22,7 @@ struct Layout {
 
 // Columns that generated SQL adds to a plan's own.
 namespace column {
-inline const std::string sign = "_sign";      // 1 for a row that came, -1 for one that went
+inline const std::string sign = "_sign";      // 1 for a row that came, -1 for one that went; see also condensing.h
 inline const std::string row_id = "_row_id";  // where a stored row is, or NULL for a new one
 inline const std::string keep = "_keep";      // in a patch: whether the row is there afterwards
 inline const std::string old = "_old";        // the prefix of a stored row's columns after match()

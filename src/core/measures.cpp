@@ -51,7 +51,10 @@ const Part& add_part(Plan& plan, Aggregate& stage, const PartUse& use, const Cal
         if (part.fields[0].fill == first_fill) return part;
     }
 
-    Part part{{}, {}, "", call.reads, rule.holistic};
+    Part part{{}, {}, "", call.reads, rule.holistic, rule.weighing};
+    const bool is_plain = std::string_view(use.x) == "{a}" && *use.only == '\0' && call.arguments.size() == 1;
+    if (is_plain && call.arguments[0].is_column() && !holds(call.filter.columns, call.arguments[0].columns[0]))
+        part.argument = call.arguments[0].columns[0];
     for (const auto& field : rule.fields) {
         if (field.type == nullptr) break;
         const bool like_result = std::string_view(field.type).starts_with("{type}");
@@ -86,7 +89,8 @@ std::vector<const MeasureRule*> find_rules(const Call& call) {
     const std::string word = " " + call.known_as + " ";
     std::vector<const MeasureRule*> rules;
     for (const MeasureRule& rule : measure_table()) {
-        if ((rule.operands & call.operand) != 0 && (call.is_certain || !rule.only_if_certain) && rule.names.find(word) != std::string_view::npos)
+        if ((rule.operands & call.operand) != 0 && (call.is_certain || !rule.only_if_certain) &&
+            rule.names.find(word) != std::string_view::npos)
             rules.push_back(&rule);
     }
     if (rules.empty()) rules.push_back(&recompute_rule());

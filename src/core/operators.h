@@ -21,6 +21,7 @@ struct Computed {
     ColumnId column;
     Expr expression;
     std::string quick{};  // if not empty, the same for rows that no index is to find
+    int64_t span = 0;     // for a time bucket of a column: the microseconds of the local spans that it is made of
 };
 
 // The rows of a source.
@@ -148,6 +149,9 @@ struct Bucket {
     bool indexed = false;  // otherwise the range is of no use
 };
 
+// Whether a part's folds can take a row that stands for many: by its sign alone, or with a total for its argument.
+enum class Weighing { never, by_sign, totals };
+
 // What is stored for each group so that a measure can follow changes. measures.h makes these.
 struct Part {
     struct Field {
@@ -164,6 +168,8 @@ struct Part {
     std::string stale;  // true where a merge is not enough and the group must be read again; empty if never
     Columns reads;
     bool holistic = false;  // any change to its inputs makes it stale
+    Weighing weighing = Weighing::never;
+    std::optional<ColumnId> argument{};  // if it is a plain column that the FILTER does not read
 };
 
 // GROUP BY. Its columns are the keys and the fields of the parts. The first part counts the group's rows.

@@ -45,6 +45,8 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     const core::Plan& plan = analysis.plan.value();
     Machine machine(request.rollup, request.workspace, request.effect, request.parameters);
     machine.set_changes(changes);
+    // A reader's conditions leave out most changes at less cost.
+    if (!careful && request.only_groups.empty()) machine.condense_changes();
     for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
     core::Evaluation evaluation(plan, machine, {careful, request.only_groups});
     const core::Columns key =

@@ -119,6 +119,12 @@ void add_batch(const pg::Rows& packed, Datum batch) {
     pg::call([&] { tuplestore_putvalues(packed.store(), one_batch(), &batch, &is_null); });
 }
 
+void each_batch(const pg::Rows& packed, const std::function<void(Datum)>& visit) {
+    pg::Rows(pg::call([] { return one_batch(); }), packed.store()).each([&](TupleTableSlot* row) {
+        visit(row->tts_values[0]);
+    });
+}
+
 std::string packed_name(int number) {
     static bool installed = false;
     if (!std::exchange(installed, true)) next_pathlist_hook = std::exchange(set_rel_pathlist_hook, on_paths);

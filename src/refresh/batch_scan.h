@@ -7,6 +7,7 @@
 namespace rollup::refresh {
 
 void add_batch(const pg::Rows& packed, Datum batch);
+void each_batch(const pg::Rows& packed, const std::function<void(Datum)>& visit);
 
 // The name under which to publish packed rows, by which the planner knows them.
 std::string packed_name(int number);

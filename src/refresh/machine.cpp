@@ -2,6 +2,7 @@
 
 #include "core/evaluation.h"
 #include "refresh/batch_scan.h"
+#include "refresh/condense.h"
 #include "refresh/writer.h"
 
 namespace rollup::refresh {
@@ -71,6 +72,16 @@ core::Relation Machine::publish(const std::string& name, const pg::Rows& rows) {
 
 void Machine::set_changes(const std::map<int, pg::Rows>& changes) {
     for (const auto& [source, rows] : changes) changes_[source] = publish(packed_name(source), rows);
+}
+
+void Machine::condense_changes() {
+    if (changes_.size() != 1 || changes_.begin()->second.rows < 2) return;
+    auto& [source, changes] = *changes_.begin();
+    const auto how = core::condensing(rollup_.analysis.plan.value(), source);
+    if (!how) return;
+    const std::set<int>& attributes = rollup_.definition.captured.at(source).attributes;
+    if (const auto rows = condense(workspace_.find(changes.name), attributes, *how, workspace_))
+        changes = publish("_condensed_", *rows);
 }
 
 pg::Rows Machine::select(const std::string& query, pg::Planning planning) {

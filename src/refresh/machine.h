@@ -21,6 +21,8 @@ public:
             std::span<const pg::Parameter> parameters);
 
     void set_changes(const std::map<int, pg::Rows>& changes);
+    // Puts fewer rows in their place, where the plan allows it. They must not be cancelled against each other.
+    void condense_changes();
     void overlay_source(int source, const SourceOverlay& overlay);
     pg::Rows select(const std::string& query, pg::Planning planning);
 

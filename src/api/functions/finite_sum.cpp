@@ -5,7 +5,7 @@
 // more went, since the sum that they hid cannot be told from the changes.
 #include "api/entry.h"
 #include "api/functions/bigints.h"
-#include "api/functions/numeric.h"
+#include "pg/numeric.h"
 
 namespace {
 
@@ -36,7 +36,7 @@ void add_to_rest(FunctionCallInfo fcinfo, FiniteSum& sum, Datum value) {
 }
 
 void add_value(FunctionCallInfo fcinfo, FiniteSum& sum, Datum value, bool came) {
-    const StoredNumeric stored(value);
+    const rollup::pg::StoredNumeric stored(value);
     const int64 scale = stored.tally_class();
     sum.seen.scale = std::max(sum.seen.scale, scale);
     if (scale < 0) {
@@ -47,14 +47,7 @@ void add_value(FunctionCallInfo fcinfo, FiniteSum& sum, Datum value, bool came) 
 }
 
 Datum total_of(const FiniteSum& sum) {
-    constexpr int digits = 18;
-    constexpr int64 split = 1'000'000'000'000'000'000;
-    Datum total = 0;
-    int128 left = sum.units;
-    for (int scale = StoredNumeric::unit_digits; total == 0 || left != 0; scale -= digits, left /= split) {
-        Datum part = NumericGetDatum(int64_div_fast_to_numeric(static_cast<int64>(left % split), scale));
-        total = total == 0 ? part : DirectFunctionCall2(numeric_add, total, part);
-    }
+    const Datum total = rollup::pg::numeric_of_units(sum.units);
     return sum.rest == nullptr ? total : DirectFunctionCall2(numeric_add, total, NumericGetDatum(sum.rest));
 }
 

@@ -2,8 +2,8 @@
 // give back once it has taken it in: a NaN, an infinity, the digits after the point, or a bit that is set.
 #include "api/entry.h"
 #include "api/functions/bigints.h"
-#include "api/functions/numeric.h"
 #include "pg/compat.h"
+#include "pg/numeric.h"
 
 extern "C" {
 #include "utils/varbit.h"
@@ -12,13 +12,16 @@ extern "C" {
 namespace {
 
 using namespace rollup::functions;
+using rollup::pg::minus_infinity;
+using rollup::pg::not_a_number;
+using rollup::pg::plus_infinity;
 using Tally = std::span<int64>;
 
 constexpr int64 finite = -4;
 constexpr int64 no_bits = -10;  // a string of n bits is of class no_bits - n
 
 int64 class_of(Oid type, Datum value) {
-    if (type == NUMERICOID) return StoredNumeric(value).tally_class();
+    if (type == NUMERICOID) return rollup::pg::StoredNumeric(value).tally_class();
     if (type == FLOAT8OID) {
         const double number = DatumGetFloat8(value);
         return std::isnan(number)      ? not_a_number

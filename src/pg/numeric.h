@@ -3,7 +3,7 @@
 
 #include "pg/server.h"
 
-namespace rollup::functions {
+namespace rollup::pg {
 
 // The classes of a tally. Those from 0 up are a numeric's scale, or the position of a set bit.
 inline constexpr int64 not_a_number = -1;
@@ -53,4 +53,16 @@ private:
     int words_;
 };
 
-}  // namespace rollup::functions
+// For what add_to() has added up. A server call.
+inline Datum numeric_of_units(int128 units) {
+    constexpr int digits = 18;
+    constexpr int64 split = 1'000'000'000'000'000'000;
+    Datum total = 0;
+    for (int scale = StoredNumeric::unit_digits; total == 0 || units != 0; scale -= digits, units /= split) {
+        const Datum part = NumericGetDatum(int64_div_fast_to_numeric(static_cast<int64>(units % split), scale));
+        total = total == 0 ? part : DirectFunctionCall2(numeric_add, total, part);
+    }
+    return total;
+}
+
+}  // namespace rollup::pg

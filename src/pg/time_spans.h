@@ -1,0 +1,41 @@
+// Spans of time over which date_trunc and the cast to date cannot change: one local minute, hour or day, with one
+// offset from UTC. All in here are server calls.
+#pragma once
+
+#include "pg/server.h"
+
+namespace rollup::pg {
+
+// For a unit of date_trunc, or 0 if it has no such spans.
+int64 span_length(const text* unit);
+
+class TimeSpans {
+public:
+    struct Span {
+        Timestamp low;
+        Timestamp high;             // past its end
+        std::optional<Datum> note;  // the caller's, kept for as long as the span is remembered
+    };
+
+    // Without a zone, for timestamps that have none.
+    TimeSpans(pg_tz* zone, int64 length) : zone_(zone), length_(length) {}
+
+    [[nodiscard]] pg_tz* zone() const { return zone_; }
+
+    // A span that holds the time, or null if none is known.
+    Span* around(Timestamp time) { return last_holds(time) ? &places_[last_] : find(time); }
+
+private:
+    [[nodiscard]] bool last_holds(Timestamp time) const {
+        return time >= places_[last_].low && time < places_[last_].high;
+    }
+    Span* find(Timestamp time);
+
+    pg_tz* zone_;
+    int64 length_;
+    int64 offset_ = 0;  // the last one seen, which finds the place of the next time
+    size_t last_ = 0;
+    std::array<Span, 128> places_{};
+};
+
+}  // namespace rollup::pg
