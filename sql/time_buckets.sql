@@ -55,3 +55,16 @@ INSERT INTO events SELECT '2024-02-01 00:00', 1000 FROM generate_series(1, 50);
 SELECT reads('TABLE medians_live', 'events_january') AS january,
        reads('TABLE medians_live', 'events_february') > 0 AS february;
 SELECT * FROM settle('medians');
+
+-- A bucket of a stage's key is a range in that stage, whatever else the partitions have for keys.
+CREATE TABLE calls AS
+SELECT customer, timestamptz '2020-01-01' + day * interval '1 day' AS at FROM generate_series(1, 5) customer, generate_series(0, 1999) day;
+SELECT name, define(name, format($$
+    SELECT customer, day, sum(n) OVER (PARTITION BY %s date_trunc('week', day) ORDER BY day)
+    FROM (SELECT customer, date_trunc('day', at) AS day, count(*) AS n FROM calls GROUP BY 1, 2) days $$, keys))
+FROM (VALUES ('each_week', 'customer,'), ('all_weeks', '')) v (name, keys);
+INSERT INTO calls VALUES (1, '2021-06-02'), (2, '2024-02-29');
+SELECT name, reads(format('SELECT rollup.refresh(%L, ''incremental'')', name)) < 300 AS reads_little
+FROM unnest('{each_week, all_weeks}'::text[]) name;
+DELETE FROM calls WHERE at IN ('2021-06-02', '2020-01-01');
+SELECT name, live, method, stored FROM settle('each_week', 'all_weeks');

@@ -134,6 +134,17 @@ std::optional<Bounded> step(const Bounded& outer) {
     }
 }
 
+// Or a copy of one. A stage's table has an index on its keys, and lacks what they were computed from.
+bool is_stage_key(const Builder& builder, std::optional<ColumnId> column) {
+    const auto has_it = [&](const core::Node& node) {
+        const auto* stage = std::get_if<core::Aggregate>(&node.op);
+        return stage != nullptr && core::holds(stage->keys, column);
+    };
+    while (column && std::ranges::none_of(builder.plan.nodes, has_it))
+        column = column_of(builder.origin(*column).definition);
+    return column.has_value();
+}
+
 }  // namespace
 
 std::optional<core::Bucket> find_range(const Builder& builder, NodeId input, Node* value, const std::string& low,
@@ -145,7 +156,7 @@ std::optional<core::Bucket> find_range(const Builder& builder, NodeId input, Nod
     for (int steps = 0; steps < max_steps; steps++) {
         bounded = step(*bounded);
         if (!bounded) break;
-        bounded->value = builder.definition(bounded->value);
+        if (!is_stage_key(builder, column_of(bounded->value))) bounded->value = builder.definition(bounded->value);
         const auto column = column_of(bounded->value);
         if (!column) continue;
         if (!core::holds(times, pg::call(getBaseType, builder.type(*column))) ||
@@ -168,7 +179,8 @@ std::vector<core::Bucket> find_buckets(const Builder& builder, NodeId input, con
 }
 
 std::vector<core::Bucket> indexed(const Builder& builder, std::vector<core::Bucket> buckets) {
-    for (core::Bucket& bucket : buckets) bucket.indexed = is_indexed(builder.origin(bucket.column), false);
+    for (core::Bucket& bucket : buckets)
+        bucket.indexed = is_stage_key(builder, bucket.column) || is_indexed(builder.origin(bucket.column), false);
     return buckets;
 }
 

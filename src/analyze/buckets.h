@@ -1,4 +1,4 @@
-// Turns a key that is a time bucket back into a range on the source's column.
+// Turns a key that is a time bucket back into a range on a column of a source or of a stage.
 #pragma once
 
 #include "analyze/builder.h"

@@ -34,6 +34,11 @@ void search(Plan& plan, NodeId id, Columns columns) {
     }
 }
 
+Columns reread_by(Columns keys, const std::vector<Bucket>& buckets) {
+    for (const Bucket& bucket : buckets) keys.push_back(bucket.column);
+    return keys;
+}
+
 }  // namespace
 
 void choose_stage_indexes(Plan& plan) {
@@ -46,9 +51,10 @@ void choose_stage_indexes(Plan& plan) {
                 } else if constexpr (std::is_same_v<Op, Clock>) {
                     search(plan, op.input, op.crossing.columns);
                 } else if constexpr (std::is_same_v<Op, Window> || std::is_same_v<Op, Top>) {
-                    search(plan, op.input, op.keys);
+                    search(plan, op.input, reread_by(op.keys, op.buckets));
                 } else if constexpr (std::is_same_v<Op, Aggregate>) {
-                    if (std::ranges::any_of(op.parts, &Part::holistic)) search(plan, op.input, op.keys);
+                    if (std::ranges::any_of(op.parts, &Part::holistic))
+                        search(plan, op.input, reread_by(op.keys, op.buckets));
                 }
             },
             plan.nodes[id].op);

@@ -81,6 +81,8 @@ Advanced advance(const Advance& request) {
         pg::set("join_collapse_limit", "10");
         pg::set("from_collapse_limit", "10");
     }
+    // At the usual price for a probe, the planner scans a whole table to find a hundredth of its rows.
+    if (random_page_cost > 1.1) pg::set("random_page_cost", "1.1");
     try {
         auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
         std::map<int, SourceOverlay> overlays;
