@@ -17,6 +17,22 @@ bool is_empty(Oid relation) {
     return pg::call(RelationGetNumberOfBlocksInFork, table.get(), MAIN_FORKNUM) == 0;
 }
 
+// Changes mostly fall on groups that are close in time. Stored side by side, those share pages however long the
+// history.
+std::string in_time_order(const std::string& query, const catalog::StoredTable& stored) {
+    const pg::OpenRelation table(stored.relation, AccessShareLock);
+    for (const int attribute : stored.key.attributes) {
+        if (!core::holds(std::array<Oid, 3>{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID},
+                         table.attribute(attribute)->atttypid))
+            continue;
+        const auto place = std::ranges::find(stored.attributes, attribute) - stored.attributes.begin();
+        // The fence keeps the planner from sorting the whole input for the sake of that order.
+        return fmt::format("{}\nORDER BY {}", core::select({"*"}, core::nested(query + "\nOFFSET 0", "groups")),
+                           place + 1);
+    }
+    return query;
+}
+
 pg::Rows filtered(const pg::Rows& rows, pg::Workspace& workspace, const std::function<bool(TupleTableSlot*)>& keep) {
     const pg::Rows kept = workspace.make(rows.descriptor());
     rows.each([&](TupleTableSlot* row) {
@@ -102,15 +118,22 @@ int64 rebuild_by_stages(const catalog::Rollup& rollup, bool trust_keys, bool may
     pg::Workspace unused;
     Machine machine(rollup, unused, Effect::write, {});
     core::Evaluation evaluation(plan, machine);
+    const auto placed = [&](core::NodeId stage, const catalog::StoredTable& table, const std::string& query) {
+        const bool is_first_fill =
+            std::holds_alternative<core::Aggregate>(plan.nodes[stage].op) && is_empty(table.relation);
+        return is_first_fill ? in_time_order(query, table) : query;
+    };
     for (const auto& [stage, table] : rollup.stages) {
         const core::Layout layout = plan.layout(stage).value();
         replace_rows(
-            rollup, table, evaluation.fill(stage),
+            rollup, table, placed(stage, table, evaluation.fill(stage)),
             layout.unique && trust_keys ? std::optional(core::positions(layout.columns, layout.key)) : std::nullopt,
             may_repeat_keys);
     }
     unused.close();
-    return replace_rows(rollup, rollup.result, evaluation.output(rollup.analysis.result_stage),
+    const std::string output = evaluation.output(rollup.analysis.result_stage);
+    return replace_rows(rollup, rollup.result,
+                        placed(core::top_aggregate(plan).value_or(plan.root), rollup.result, output),
                         trust_keys ? rollup.analysis.unique_key : std::nullopt, may_repeat_keys);
 }
 
