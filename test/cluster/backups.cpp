@@ -148,8 +148,7 @@ TEST_F(Backup, IsUpgraded) {
 using CronBackup = ClusterTest;
 
 TEST_F(CronBackup, GetsItsJobBackAfterASchemaOnlyRestore) {
-    if (db.number("SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'") == 0)
-        GTEST_SKIP() << "pg_cron is not installed";
+    if (!db.offers("pg_cron")) GTEST_SKIP() << "pg_cron is not installed";
     restart_with({{"shared_preload_libraries", "rollup, pg_cron"}});
     db.exec("CREATE EXTENSION pg_cron");
     create("totals", "0 0 1 1 *");

@@ -20,7 +20,7 @@ protected:
 class Cron : public CronMissing {
 protected:
     void SetUp() override {
-        if (db.number("SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'") == 0) {
+        if (!db.offers("pg_cron")) {
             GTEST_SKIP() << "pg_cron is not installed";
         }
         // By default a job connects over TCP, where this server does not listen.

@@ -127,7 +127,7 @@ class Docs : public ::testing::TestWithParam<std::string> {
 public:
     static void SetUpTestSuite() {
         cluster.emplace(Settings{{"wal_level", "logical"}, {"rollup.rewrite", "on"}});
-        has_cron = cluster->connect().number("SELECT count(*) FROM pg_available_extensions WHERE name = 'pg_cron'") > 0;
+        has_cron = cluster->connect().offers("pg_cron");
         if (!has_cron) return;
         cluster->configure({{"shared_preload_libraries", "rollup, pg_cron"}, {"cron.use_background_workers", "on"}});
         cluster->restart();

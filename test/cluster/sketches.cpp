@@ -16,7 +16,7 @@ class Sketches : public ClusterTest, public ::testing::WithParamInterface<Sketch
 protected:
     void SetUp() override {
         const std::string extension = GetParam().extension;
-        if (db.number("SELECT count(*) FROM pg_available_extensions WHERE name = '" + extension + "'") == 0) {
+        if (!db.offers(extension)) {
             GTEST_SKIP() << extension << " is not installed";
         }
         // A refresh does not have this schema on its search path.

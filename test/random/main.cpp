@@ -23,8 +23,7 @@ struct Totals {
 /// Says whether the server has the sketch extensions.
 bool prepare_database(const Cluster& cluster) {
     Connection db = cluster.connect();
-    const bool sketches =
-        db.number("SELECT count(*) FROM pg_available_extensions WHERE name IN ('hll', 'tdigest')") == 2;
+    const bool sketches = db.offers("hll") && db.offers("tdigest");
     db.exec("CREATE EXTENSION rollup; " + library_sql(sketches));
     return sketches;
 }

@@ -107,6 +107,10 @@ Result Connection::finish() {
 
 std::vector<std::string> Connection::take_notices() { return std::exchange(*notices_, {}); }
 
+bool Connection::offers(const std::string& extension) {
+    return number("SELECT count(*) FROM pg_available_extensions WHERE name = " + quote_literal(extension)) > 0;
+}
+
 bool Connection::in_transaction() const { return PQtransactionStatus(connection_.get()) != PQTRANS_IDLE; }
 
 int Connection::backend_pid() const { return PQbackendPID(connection_.get()); }

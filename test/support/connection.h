@@ -56,6 +56,8 @@ public:
 
     /// The notices and warnings since the last call, with their details and hints.
     std::vector<std::string> take_notices();
+    /// Whether the server could create the extension.
+    bool offers(const std::string& extension);
     bool in_transaction() const;
     int backend_pid() const;
 
