@@ -33,6 +33,20 @@ SELECT customer, (SELECT units FROM totals_live t WHERE t.customer = wanted.cust
 SELECT a.customer, b.units FROM totals_live a JOIN totals_live b ON b.customer = a.units WHERE a.customer = 7;
 SELECT * FROM totals_live ORDER BY units DESC, customer LIMIT 3;
 
+-- Changes to other groups are passed over, but not those that come through a join.
+CREATE TABLE regions (customer int, region text);
+INSERT INTO regions VALUES (7, 'north'), (8, 'south');
+SELECT define('regional', 'SELECT region, customer, count(*) FROM usage JOIN regions USING (customer) GROUP BY 1, 2');
+BEGIN;
+INSERT INTO usage VALUES (-1, 8, 1);
+UPDATE regions SET region = 'east' WHERE customer = 8;
+SELECT condition, difference('(SELECT * FROM regional_live WHERE ' || condition || ')', format('SELECT * FROM (%s) q WHERE %s', query, condition))
+FROM definitions, unnest(ARRAY['customer = 7', 'customer = 8::bigint', 'customer > 7', $$ region = 'south' $$, $$ region < 'north' $$,
+                               $$ customer = ANY ('{7, 8}') AND count > 0 AND region = 'east' $$, 'customer = (SELECT NULL::int)']) condition
+WHERE name = 'regional';
+ROLLBACK;
+SELECT rollup.drop('regional');
+
 -- One plan serves pending changes, none, and a pending rebuild.
 SET plan_cache_mode = force_generic_plan;
 PREPARE one(int) AS SELECT units FROM totals_live WHERE customer = $1;

@@ -1,5 +1,7 @@
 #include "core/condensing.h"
 
+#include "core/properties.h"
+
 namespace rollup::core {
 namespace {
 
@@ -11,7 +13,7 @@ struct Reading {
 
     // Each of these says whether the operator can take condensed rows.
     bool operator()(const Filter& filter) { return read(filter.condition.columns); }
-    bool operator()(const Join& join) { return join.kind == Join::inner && read(join.right.condition.columns); }
+    bool operator()(const Join& join) { return read(join.right.condition.columns); }
 
     bool operator()(const Map& map) {
         for (const Computed& computed : map.computed) {
@@ -37,7 +39,7 @@ struct Reading {
 
     template <typename Op>
     bool operator()(const Op&) const {
-        return false;
+        return true;
     }
 
     bool read(const Columns& columns) {
@@ -46,37 +48,19 @@ struct Reading {
     }
 };
 
-std::optional<NodeId> only_scan(const Plan& plan, int source) {
-    Nodes scans;
-    for (NodeId id = 0; id <= plan.root; id++) {
-        if (plan.nodes[id].consumers == 0) continue;
-        // The clock makes changes of its own.
-        if (std::holds_alternative<Clock>(plan.nodes[id].op)) return std::nullopt;
-        const auto* scan = std::get_if<Scan>(&plan.nodes[id].op);
-        if (scan != nullptr && scan->source == source) scans.push_back(id);
-    }
-    return scans.size() == 1 ? std::optional(scans[0]) : std::nullopt;
-}
-
-std::optional<NodeId> only_consumer(const Plan& plan, NodeId node) {
-    for (NodeId id = node + 1; plan.nodes[node].consumers == 1 && id <= plan.root; id++) {
-        if (plan.nodes[id].consumers > 0 && holds(plan.inputs(id), node)) return id;
-    }
-    return std::nullopt;
-}
-
 }  // namespace
 
 std::optional<Condensing> condensing(const Plan& plan, int source) {
-    std::optional<NodeId> node = only_scan(plan, source);
-    if (!node) return std::nullopt;
-    const Scan& scan = std::get<Scan>(plan.nodes[*node].op);
+    const Nodes path = plain_path(plan, source);
+    // The clock makes changes of its own.
+    const auto is_clock = [](const Node& node) { return node.consumers > 0 && std::holds_alternative<Clock>(node.op); };
+    if (path.empty() || std::ranges::any_of(plan.nodes, is_clock)) return std::nullopt;
     Reading reading;
-    while (!is_stage(plan.nodes[*node].op)) {
-        node = only_consumer(plan, *node);
-        if (!node || !std::visit(reading, plan.nodes[*node].op)) return std::nullopt;
+    for (const NodeId node : path) {
+        if (!std::visit(reading, plan.nodes[node].op)) return std::nullopt;
     }
 
+    const Scan& scan = std::get<Scan>(plan.nodes[path.front()].op);
     Condensing result;
     for (const ColumnId column : reading.summed) {
         if (!scan.attributes.contains(column) || reading.exact.contains(column)) return std::nullopt;

@@ -112,6 +112,39 @@ std::optional<NodeId> top_aggregate(const Plan& plan) {
     }
 }
 
+Nodes plain_path(const Plan& plan, int source) {
+    Nodes path;
+    for (NodeId id = 0; id <= plan.root; id++) {
+        const Operator& op = plan.nodes[id].op;
+        if (plan.nodes[id].consumers == 0) continue;
+        if (const auto* scan = std::get_if<Scan>(&op); scan != nullptr && scan->source == source) {
+            if (!path.empty()) return {};
+            path.push_back(id);
+        } else if (!path.empty() && !is_stage(plan.nodes[path.back()].op) && holds(plan.inputs(id), path.back())) {
+            const auto* join = std::get_if<Join>(&op);
+            const bool is_plain = std::holds_alternative<Filter>(op) || std::holds_alternative<Map>(op) ||
+                                  std::holds_alternative<Aggregate>(op) ||
+                                  (join != nullptr && join->kind == Join::inner);
+            if (!is_plain || plan.nodes[path.back()].consumers != 1) return {};
+            path.push_back(id);
+        }
+    }
+    return !path.empty() && is_stage(plan.nodes[path.back()].op) ? path : Nodes{};
+}
+
+std::optional<int> attribute_of_key(const Plan& plan, int source, ColumnId key) {
+    const Nodes path = plain_path(plan, source);
+    if (path.empty() || path.back() != top_aggregate(plan)) return std::nullopt;
+    for (auto node = path.rbegin(); node != path.rend(); ++node) {
+        const auto* map = std::get_if<Map>(&plan.nodes[*node].op);
+        if (map == nullptr) continue;
+        const auto found = std::ranges::find(map->computed, key, &Computed::column);
+        if (found != map->computed.end() && found->expression.is_column()) key = found->expression.columns[0];
+    }
+    const auto& attributes = std::get<Scan>(plan.nodes[path.front()].op).attributes;
+    return attributes.contains(key) ? std::optional(attributes.at(key)) : std::nullopt;
+}
+
 std::optional<ResultStage> result_stage(const Plan& plan) {
     ResultStage found{plan.root, plan.output};
     while (const auto* map = std::get_if<Map>(&plan.nodes[found.node].op)) {

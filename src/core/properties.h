@@ -20,6 +20,13 @@ double statement_size(const Plan& plan);
 // The aggregate whose groups are the plan's rows, if only filters and maps lie above it.
 std::optional<NodeId> top_aggregate(const Plan& plan);
 
+// The nodes from a source's one scan up to an aggregate, if its rows go nowhere else, and only through filters, maps
+// and inner joins. Otherwise none.
+Nodes plain_path(const Plan& plan, int source);
+
+// The source's attribute that a key of the top aggregate is a copy of, if the source has such a path to it.
+std::optional<int> attribute_of_key(const Plan& plan, int source, ColumnId key);
+
 // An aggregate whose keys and parts are the plan's output, no more and no less. NAME serves as its table, so a group is
 // found and written once.
 struct ResultStage {

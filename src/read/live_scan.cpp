@@ -86,15 +86,26 @@ void LiveScan::run_query(bool for_these_values) {
     }
 }
 
-void LiveScan::choose_way(bool for_these_values) {
+refresh::OnlyGroups LiveScan::wanted_groups() const {
     const analyze::Analysis& analysis = rollup_->analysis;
-    const std::string only_groups = !for_these_values ? "" : where([&](int column) {
-        return core::holds(analysis.group_keys, column) ? core::name(analysis.plan.value().output[column]) : "";
-    });
-    const std::optional<pg::Rows> patch =
-        overlay_.patch(*rollup_, only_groups, std::span(parameters_).subspan(first_value_parameter - 1));
+    const auto is_key = [&](int column) { return core::holds(analysis.group_keys, column); };
+    const auto key = [&](int column) { return analysis.plan.value().output[column]; };
+    refresh::OnlyGroups groups{where([&](int column) { return is_key(column) ? core::name(key(column)) : ""; }),
+                               std::span(parameters_).subspan(first_value_parameter - 1)};
+    auto value = groups.values.begin();
+    for (const Condition& condition : conditions_) {
+        if (condition.kind == Condition::compare && is_key(condition.column))
+            groups.tests.push_back({key(condition.column), condition.op, *value});
+        if (condition.op != InvalidOid) ++value;
+    }
+    return groups;
+}
+
+void LiveScan::choose_way(bool for_these_values) {
+    const refresh::OnlyGroups groups = for_these_values ? wanted_groups() : refresh::OnlyGroups{};
+    const std::optional<pg::Rows> patch = overlay_.patch(*rollup_, groups);
     way_ = !patch ? Way::query : patch->size() > 0 ? Way::merged : Way::stored;
-    serves_any_values_ = patch ? only_groups.empty() : !for_these_values;
+    serves_any_values_ = patch ? groups.condition.empty() : !for_these_values;
     if (!patch) return run_query(for_these_values);
     hold(*patch);
     replaced_.clear();

@@ -22,6 +22,7 @@ public:
     [[nodiscard]] std::optional<Way> way() const { return way_; }
 
 private:
+    [[nodiscard]] refresh::OnlyGroups wanted_groups() const;
     void choose_way(bool for_these_values);
     void run_query(bool for_these_values);
     [[nodiscard]] pg::Select stored_rows(bool for_these_values) const;

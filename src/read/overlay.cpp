@@ -5,7 +5,6 @@
 #include "catalog/rights.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
-#include "refresh/advance.h"
 
 namespace rollup::read {
 namespace {
@@ -63,12 +62,11 @@ const Overlay::Upstream& Overlay::upstream(Oid table) {
     pg::call([] { check_stack_depth(); });
     Upstream result{catalog::open_rollup(table), {}};
     catalog::require_read_rights(result.rollup->analysis.survey, result.rollup->definition.owner);
-    catalog::as_owner(result.rollup->definition, [&] { result.patch = patch(*result.rollup, "", {}); });
+    catalog::as_owner(result.rollup->definition, [&] { result.patch = patch(*result.rollup); });
     return upstream_[table] = std::move(result);
 }
 
-std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const std::string& only_groups,
-                                       std::span<const pg::Parameter> values) {
+std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const refresh::OnlyGroups& only_groups) {
     Snapshot snapshot = GetActiveSnapshot();
     if (!is_all_captured(rollup, snapshot)) return std::nullopt;
     const refresh::Backlog backlog = refresh::read_backlog(rollup, snapshot);
@@ -84,9 +82,9 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const std:
     if (known && !backlog.pending() && patches.empty() && !rollup.analysis.survey.moves_alone()) return pg::Rows{};
 
     if (rollup.definition.options.policy.kind == core::Policy::lazy) catalog::announce_now(rollup.definition.table);
-    if (!known || !can_merge(rollup, backlog, only_groups.empty())) return std::nullopt;
+    if (!known || !can_merge(rollup, backlog, only_groups.condition.empty())) return std::nullopt;
     std::vector<pg::Parameter> parameters = refresh::clock_parameters(backlog.control.value().clock);
-    parameters.insert(parameters.end(), values.begin(), values.end());
+    parameters.insert(parameters.end(), only_groups.values.begin(), only_groups.values.end());
     const refresh::Advanced result = refresh::advance(
         {rollup, backlog, new_workspace(), refresh::Effect::overlay, parameters, only_groups, patches});
     return result.failure.empty() ? std::optional(result.patch) : std::nullopt;

@@ -1,8 +1,7 @@
 // What a refresh would do to a rollup and to those that it reads, worked out under the active snapshot without writing.
 #pragma once
 
-#include "catalog/rollup.h"
-#include "pg/select.h"
+#include "refresh/advance.h"
 
 namespace rollup::read {
 
@@ -10,10 +9,8 @@ class Overlay {
 public:
     explicit Overlay(MemoryContext memory) : memory_(memory) {}
 
-    // The patch to NAME, or nothing if only the query itself can tell. `only_groups` may leave other groups out of it,
-    // and `values` are its parameters.
-    std::optional<pg::Rows> patch(const catalog::Rollup& rollup, const std::string& only_groups,
-                                  std::span<const pg::Parameter> values);
+    // The patch to NAME, or nothing if only the query itself can tell.
+    std::optional<pg::Rows> patch(const catalog::Rollup& rollup, const refresh::OnlyGroups& only_groups = {});
 
     void close();
 

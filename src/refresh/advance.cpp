@@ -46,9 +46,9 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     Machine machine(request.rollup, request.workspace, request.effect, request.parameters);
     machine.set_changes(changes);
     // A reader's conditions leave out most changes at less cost.
-    if (!careful && request.only_groups.empty()) machine.condense_changes();
+    if (!careful && request.only_groups.condition.empty()) machine.condense_changes();
     for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
-    core::Evaluation evaluation(plan, machine, {careful, request.only_groups});
+    core::Evaluation evaluation(plan, machine, {careful, request.only_groups.condition});
     const core::Columns key =
         core::each(analysis.unique_key.value_or(std::vector<int>{}), [&](int i) { return plan.output[i]; });
     const std::optional<std::string> query = evaluation.advance(key, analysis.unique_key.has_value());
@@ -63,6 +63,33 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     return {patch, evaluation.recomputed(), request.effect == Effect::write ? apply(request.rollup.result, patch) : 0};
 }
 
+Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes,
+                  const std::map<int, SourceOverlay>& overlays) {
+    // Compiling takes longer than most refreshes do. And a join must be free to start from the changes.
+    pg::set("jit", "off");
+    if (request.rollup.sources.size() > 1) {
+        pg::set("join_collapse_limit", "10");
+        pg::set("from_collapse_limit", "10");
+    }
+    // At the usual price for a probe, the planner scans a whole table to find a hundredth of its rows.
+    if (random_page_cost > 1.1) pg::set("random_page_cost", "1.1");
+    Advanced result;
+    for (const bool careful : {false, true}) {
+        try {
+            pg::subtransaction([&] {
+                pg::with_snapshot(GetActiveSnapshot(), [&] { result = attempt(request, changes, overlays, careful); });
+            });
+            break;
+        } catch (const pg::Error& error) {
+            if (!may_be_spurious(error)) throw;
+            result.failure = fmt::format("applying the changes failed: {}", error.what());
+            result.sqlstate = error.sqlstate();
+            if (careful && request.rollup.analysis.remembers()) throw;
+        }
+    }
+    return result;
+}
+
 }  // namespace
 
 bool may_be_spurious(const pg::Error& error) {
@@ -75,33 +102,16 @@ bool may_be_spurious(const pg::Error& error) {
 
 Advanced advance(const Advance& request) {
     Advanced result;
-    // Compiling takes longer than most refreshes do. And a join must be free to start from the changes.
-    pg::set("jit", "off");
-    if (request.rollup.sources.size() > 1) {
-        pg::set("join_collapse_limit", "10");
-        pg::set("from_collapse_limit", "10");
-    }
-    // At the usual price for a probe, the planner scans a whole table to find a hundredth of its rows.
-    if (random_page_cost > 1.1) pg::set("random_page_cost", "1.1");
     try {
         auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
         std::map<int, SourceOverlay> overlays;
         for (const UpstreamPatch& upstream : request.upstream)
             overlays[upstream.source] = take_in(upstream, request, changes[upstream.source]);
-        for (const bool careful : {false, true}) {
-            try {
-                pg::subtransaction([&] {
-                    pg::with_snapshot(GetActiveSnapshot(),
-                                      [&] { result = attempt(request, changes, overlays, careful); });
-                });
-                break;
-            } catch (const pg::Error& error) {
-                if (!may_be_spurious(error)) throw;
-                result.failure = fmt::format("applying the changes failed: {}", error.what());
-                result.sqlstate = error.sqlstate();
-                if (careful && request.rollup.analysis.remembers()) throw;
-            }
-        }
+        std::erase_if(changes, [&](const auto& source) {
+            return !may_reach(request.rollup, source.first, source.second, request.only_groups.tests);
+        });
+        if (!changes.empty() || request.rollup.analysis.survey.reads_clock)
+            result = evaluate(request, changes, overlays);
         if (request.effect == Effect::overlay && !catalog::sees_present_shape(request.rollup, GetActiveSnapshot()))
             result.failure = "a source was altered after the snapshot";
     } catch (const Damaged& damaged) {

@@ -3,6 +3,7 @@
 
 #include "refresh/backlog.h"
 #include "refresh/machine.h"
+#include "refresh/sieve.h"
 
 namespace rollup::refresh {
 
@@ -13,13 +14,20 @@ struct UpstreamPatch {
     pg::Rows patch;
 };
 
+// The groups of the top aggregate that a reader wants. Changes to others may be left out.
+struct OnlyGroups {
+    std::string condition{};  // empty for all
+    std::span<const pg::Parameter> values{};
+    std::vector<KeyTest> tests{};  // some of the condition's terms
+};
+
 struct Advance {
     const catalog::Rollup& rollup;
     const Backlog& backlog;
     pg::Workspace& workspace;
     Effect effect;
     std::vector<pg::Parameter> parameters;
-    std::string only_groups{};
+    OnlyGroups only_groups{};
     std::vector<UpstreamPatch> upstream{};
 };
 

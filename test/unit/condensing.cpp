@@ -41,6 +41,12 @@ TEST_F(Condense, AConditionNeedsTheVeryTime) {
     EXPECT_TRUE(grouped(plan.add(buckets), {buckets.computed[0].column}, call("count", units)).value().spans.empty());
 }
 
+TEST_F(Condense, AnOuterJoinCountsPartners) {
+    const NodeId other = plan.add(Scan{.source = 1});
+    const Join join{.kind = Join::left_outer, .left = other, .right = {.node = usage, .condition = {.sql = "true"}}};
+    EXPECT_FALSE(grouped(plan.add(join), {customer}, call("count", units)));
+}
+
 TEST_F(Condense, ASelfJoinMultipliesChanges) {
     const NodeId again = plan.add(Scan{.source = 0});
     const Join join{.kind = Join::inner, .left = usage, .right = {.node = again, .condition = {.sql = "true"}}};
