@@ -48,8 +48,8 @@ public:
         for (const ColumnId key : stage.keys) summary_.keys.push_back({key, text_of(defined(builder_.reference(key)))});
         if (is_grouped(flat.query)) {
             for (const core::Computed& finished : std::get<core::Map>(plan_.nodes[summary_.stage + 1].op).computed) {
-                summary_.measures.push_back(
-                    {text_of(defined(builder_.reference(finished.column))), finished.expression, core::part_names(*builder_.rules.at(finished.column))});
+                summary_.measures.push_back({text_of(defined(builder_.reference(finished.column))), finished.expression,
+                                             core::part_names(*builder_.rules.at(finished.column))});
             }
         }
         // With DISTINCT measures, the first part also counts the distinct values.

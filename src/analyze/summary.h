@@ -16,7 +16,7 @@ struct Summary {
     };
     struct Measure {
         std::string call;
-        core::Expr finish;  // over the stage's columns
+        core::Expr finish;    // over the stage's columns
         core::Strings parts;  // the name of each of those
     };
 

@@ -2,8 +2,8 @@
 // row again. The executor tests a trigger's WHEN condition at that moment, so the statement's own copy of the capture
 // trigger gets one that captures the row and says no.
 //
-// The trigger still does the work for what has no executor to hook (COPY, logical replication), for rows that are routed
-// to a partition, and for the statement that loads the library.
+// The trigger still does the work for what has no executor to hook (COPY, logical replication), for rows that are
+// routed to a partition, and for the statement that loads the library.
 #pragma once
 
 #include "pg/error.h"

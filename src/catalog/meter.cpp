@@ -64,8 +64,9 @@ ReadMeter::ReadMeter(const Definition& rollup)
     relations.push_back(table_);
     using Mark = std::pair<Oid, int64>;
     mark_ = {static_cast<Mark*>(pg::call(palloc, sizeof(Mark) * relations.size())), relations.size()};
-    std::ranges::transform(relations, mark_.begin(),
-                           [&](Oid relation) { return Mark(relation, Scans{table_, view_}.by_users(relation)); });
+    std::ranges::transform(relations, mark_.begin(), [&](Oid relation) {
+        return Mark(relation, Scans{table_, view_}.by_users(relation));
+    });
 }
 
 void ReadMeter::finish(Kind kind, bool ran_the_query) const {

@@ -135,8 +135,8 @@ Nodes plain_path(const Plan& plan, int source) {
 std::optional<int> attribute_of_key(const Plan& plan, int source, ColumnId key) {
     const Nodes path = plain_path(plan, source);
     if (path.empty() || path.back() != top_aggregate(plan)) return std::nullopt;
-    for (auto node = path.rbegin(); node != path.rend(); ++node) {
-        const auto* map = std::get_if<Map>(&plan.nodes[*node].op);
+    for (const NodeId node : Nodes(path.rbegin(), path.rend())) {
+        const auto* map = std::get_if<Map>(&plan.nodes[node].op);
         if (map == nullptr) continue;
         const auto found = std::ranges::find(map->computed, key, &Computed::column);
         if (found != map->computed.end() && found->expression.is_column()) key = found->expression.columns[0];

@@ -42,7 +42,7 @@
     X(date_of_timestamptz)     \
     X(finite_step)             \
     X(finite_final)            \
-    X(signed_sum_final) \
+    X(signed_sum_final)        \
     X(finite_serialize)        \
     X(finite_deserialize)      \
     X(finite_combine)          \

@@ -65,8 +65,8 @@ Cost cost_of_pending(const Reading& reading) {
         for (const core::SourceSize& source : workload)
             rows += source.joined ? source.changes * largest / std::max(source.rows, 1.0) : 0;
     }
-    return cost_of_backlog +
-           rows * tuples_for_each_change * cpu_tuple_cost * static_cast<double>(reading.rollup->analysis.plan.value().stages().size());
+    return cost_of_backlog + rows * tuples_for_each_change * cpu_tuple_cost *
+                                 static_cast<double>(reading.rollup->analysis.plan.value().stages().size());
 }
 
 std::optional<Option> examine(const Alternative& alternative, const QueryDesc* query, int flags) {

@@ -25,8 +25,8 @@ core::Columns stored_columns(const catalog::Rollup& rollup) {
 std::string stored_rows(const catalog::Rollup& rollup, const core::Columns& columns, const std::string& where) {
     const catalog::StoredTable& table = rollup.table_of(stage_of(rollup));
     const core::Columns all = stored_columns(rollup);
-    const core::Strings list = core::each(core::positions(all, columns),
-                                          [&](int place) { return core::as(table.names[place], core::name(all[place])); });
+    const core::Strings list = core::each(
+        core::positions(all, columns), [&](int place) { return core::as(table.names[place], core::name(all[place])); });
     return core::select(list, "ONLY " + table.sql + " " + pg::quote_name(rollup.name()), where);
 }
 
@@ -122,9 +122,9 @@ Node* parse_over_groups(const catalog::Rollup& rollup, const std::string& expres
 Query* groups_query(const catalog::Rollup& rollup, const Use& use) {
     pg::Workspace workspace;
     publish_pending(rollup, use, nullptr, workspace);
-    const std::string sql = core::union_all(
-        {stored_rows(rollup, use.columns, "ctid NOT IN (TABLE " + replaced_name(use) + ")"),
-         core::select(core::names(use.columns), pending_name(use))});
+    const std::string sql =
+        core::union_all({stored_rows(rollup, use.columns, "ctid NOT IN (TABLE " + replaced_name(use) + ")"),
+                         core::select(core::names(use.columns), pending_name(use))});
     Query* query = nullptr;
     catalog::as_owner(rollup.definition, [&] { query = pg::call(pg::analyse, sql.c_str(), workspace.environment()); });
     query = pg::copy(query);
