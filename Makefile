@@ -29,6 +29,7 @@ CXX_SOURCES := $(sort $(shell find src -name '*.cpp'))
 UNITS := $(if $(FLAVOUR),$(addsuffix folder,$(sort $(dir $(CXX_SOURCES)))),$(basename $(CXX_SOURCES)))
 OBJS := $(patsubst %,$(BUILD)/%.o,$(UNITS) $(basename $(C_SOURCES)))
 DATA_built = $(BUILD)/rollup--$(VERSION_OF_EXTENSION).sql
+DATA = $(wildcard src/schema/versions/*.sql)
 EXTRA_CLEAN = build
 
 PG_CPPFLAGS = -Isrc -isystem $(includedir_server) -MMD -MP

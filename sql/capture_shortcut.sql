@@ -62,3 +62,11 @@ SELECT * FROM settle();
 ROLLBACK;
 DROP OWNED BY regress_writer;
 DROP ROLE regress_writer;
+
+-- Without the shortcut the trigger does the same.
+SET rollup.capture_shortcut = off;
+CREATE TABLE plain (n int);
+SELECT define('plain_total', 'SELECT sum(n) FROM plain');
+INSERT INTO plain VALUES (1), (2);
+UPDATE plain SET n = 5 WHERE n = 1;
+SELECT * FROM settle('plain_total');

@@ -4,7 +4,6 @@
 #include "analyze/limits.h"
 #include "analyze/query.h"
 #include "core/evaluation.h"
-#include "core/fingerprint.h"
 #include "core/measure_table.h"
 #include "core/stage_indexes.h"
 #include "pg/session.h"
@@ -67,22 +66,6 @@ void make_plan(Analysis& analysis, const Query* query, bool trusts_constraints) 
     analysis.plan = std::move(plan);
 }
 
-int64 fingerprint(const Analysis& analysis) {
-    std::string text = analysis.survey.meaning;
-    if (analysis.plan) text += core::fingerprint(*analysis.plan);
-    for (size_t source = 0; source < analysis.survey.sources.size(); source++) {
-        text += fmt::format(";{}:{}", analysis.survey.sources[source].relation,
-                            fmt::join(analysis.attributes(static_cast<int>(source)), ","));
-    }
-    if (!analysis.plan) {
-        for (const Oid view : analysis.survey.views) {
-            text += pg::call(pg_get_querydef, pg::view_query(view), false);
-        }
-    }
-    return static_cast<int64>(
-        hash_bytes_extended(reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()), 0));
-}
-
 }  // namespace
 
 core::Nodes Analysis::hidden_stages() const {
@@ -133,14 +116,13 @@ Analysis analyze(const Query* query) {
         analysis.survey = survey(query);
         try {
             if (!analysis.survey.unwatched.empty()) throw Unsupported{analysis.survey.unwatched};
-            make_plan(analysis, query, !analysis.survey.calls_volatile);
+            pg::subtransaction([&] { make_plan(analysis, query, !analysis.survey.calls_volatile); });
         } catch (const Unsupported& unsupported) {
             analysis.why_full = unsupported.reason;
             analysis.unique_key.reset();
             analysis.result_stage.reset();
             analysis.notes = {{"query", core::Strategy::full, unsupported.reason}};
         }
-        analysis.fingerprint = fingerprint(analysis);
     });
     return analysis;
 }

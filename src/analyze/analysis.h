@@ -26,9 +26,6 @@ struct Analysis {
     std::optional<std::vector<int>> unique_key;
     std::vector<int> group_keys;
 
-    // Differs between two analyses if rows that were stored under one may be wrong under the other.
-    int64 fingerprint = 0;
-
     [[nodiscard]] core::Strategy strategy() const { return plan ? plan->strategy() : core::Strategy::full; }
 
     // Whether it keeps the results of volatile calls, which a full refresh would make again.

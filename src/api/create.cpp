@@ -11,6 +11,8 @@
 #include "refresh/fill.h"
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
+#include "pg/giving_way.h"
+#include "catalog/hll.h"
 
 namespace rollup::api {
 namespace {
@@ -90,19 +92,12 @@ bool is_populated(Oid table) {
     return !control || control->refreshed_at;
 }
 
-}  // namespace
-}  // namespace rollup::api
-
-using namespace rollup;
-using namespace rollup::api;
-
-ROLLUP_FUNCTION(create) {
-    require_writable("rollup.create()");
-    const Arguments arguments(fcinfo);
+Oid create(const Arguments& arguments) {
     const NewName name = parse_name(arguments.text(0, "name"));
     const auto existing = arguments.flag(5, "replace") ? to_replace(name) : std::nullopt;
     catalog::Options options = existing ? existing->options : catalog::Options();
     if (!existing) options.settings = catalog::current_settings();
+    if (options.hll_defaults.empty()) options.hll_defaults = catalog::current_hll_defaults();
     if (!arguments.flag(6, "lineage")) {
         options.lineage.clear();
     } else if (options.lineage.empty()) {
@@ -117,10 +112,7 @@ ROLLUP_FUNCTION(create) {
     const analyze::Analysis analysis = check_query(query, existing ? existing->owner : GetUserId());
 
     // Before this transaction writes, and before it locks out the writers that a new slot waits for.
-    if (options.from_wal()) {
-        capture::lock_decoder();
-        capture::ensure_slot();
-    }
+    if (options.from_wal()) capture::ensure_slot();
 
     Oid table = existing ? existing->table : InvalidOid;
     bool is_new = true;
@@ -134,5 +126,18 @@ ROLLUP_FUNCTION(create) {
     }
     if (is_new) tell_about(analysis, query, name.name);
     if (is_new || !is_populated(table)) refresh::fill(table, populate);
+    return table;
+}
+
+}  // namespace
+}  // namespace rollup::api
+
+using namespace rollup;
+using namespace rollup::api;
+
+ROLLUP_FUNCTION(create) {
+    require_writable("rollup.create()");
+    Oid table = InvalidOid;
+    pg::giving_way([&] { table = create(Arguments(fcinfo)); });
     return ObjectIdGetDatum(table);
 }

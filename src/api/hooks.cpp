@@ -11,11 +11,21 @@
 #include "refresh/on_commit.h"
 #include "worker/board.h"
 #include "worker/process.h"
+#include "capture/slot.h"
+#include "catalog/cron.h"
+#include "catalog/hll.h"
+#include "catalog/relations.h"
+#include "ddl/dropping.h"
+#include "pg/giving_way.h"
+#include "pg/nodes.h"
+#include "refresh/mend_apart.h"
 
 namespace rollup::api {
 namespace {
 
 bool has_written = false;
+Oid renamed_for_cron_in = InvalidOid;  // the database whose jobs may name a role that this transaction renamed
+post_parse_analyze_hook_type next_analysis = nullptr;
 ExecutorStart_hook_type next_executor_start = nullptr;
 ExecutorEnd_hook_type next_executor_end = nullptr;
 ProcessUtility_hook_type next_process_utility = nullptr;
@@ -24,7 +34,17 @@ void flush_batches(capture::Flush which = capture::Flush::all) {
     if (capture::has_open_batches()) pg::boundary([&] { capture::flush(which); });
 }
 
+void begin_statement() {
+    if (catalog::owes_hll_defaults() && IsTransactionState()) pg::boundary(catalog::restore_hll_defaults);
+}
+
+void on_analysis(ParseState* state, Query* query, JumbleState* jumble) {
+    begin_statement();
+    if (next_analysis != nullptr) next_analysis(state, query, jumble);
+}
+
 void on_executor_start(QueryDesc* query, int flags) {
+    begin_statement();
     (next_executor_start != nullptr ? next_executor_start : standard_ExecutorStart)(query, flags);
     capture::begin_shortcuts(query->estate);
 }
@@ -35,18 +55,38 @@ void on_executor_end(QueryDesc* query) {
     if (IsTransactionState()) flush_batches(capture::Flush::of_ended_statements);
 }
 
+// No event trigger fires for these commands.
+void follow_unreported(const Node* command) {
+    const auto* transaction = PG_AS(TransactionStmt, command);
+    // What that transaction wrote is not known here.
+    if (transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED) catalog::announce(InvalidOid);
+    const auto* rename = PG_AS(RenameStmt, command);
+    const bool renames_role = rename != nullptr && rename->renameType == OBJECT_ROLE;
+    if (!renames_role && !IsA(command, ReassignOwnedStmt)) return;
+    pg::call([] { CommandCounterIncrement(); });
+    catalog::follow_job_owners();
+    if (renames_role) renamed_for_cron_in = catalog::cron_database();
+}
+
 void on_utility(PlannedStmt* statement, const char* text, bool read_only, ProcessUtilityContext context,
                 ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                 QueryCompletion* completion) {
     const Node* command = statement->utilityStmt;
-    const bool commits_prepared = IsA(command, TransactionStmt) &&
-                                  reinterpret_cast<const TransactionStmt*>(command)->kind == TRANS_STMT_COMMIT_PREPARED;
+    const auto run = [&](bool keeps_tree) {
+        (next_process_utility != nullptr ? next_process_utility : standard_ProcessUtility)(
+            statement, text, keeps_tree, context, parameters, environment, receiver, completion);
+    };
+    const size_t truncations = capture::truncations_under_way();
     if (IsTransactionState()) flush_batches();
-    (next_process_utility != nullptr ? next_process_utility : standard_ProcessUtility)(
-        statement, text, read_only, context, parameters, environment, receiver, completion);
+    if (context != PROCESS_UTILITY_SUBCOMMAND && !catalog::in_own_ddl() &&
+        pg::boundary([&] { return ddl::takes_extra_locks(command); })) {
+        pg::boundary([&] { pg::giving_way([&] { pg::call([&] { run(true); }); }); });
+    } else {
+        run(read_only);
+    }
+    capture::end_truncations(truncations);
     if (IsTransactionState()) flush_batches();
-    // What that transaction wrote is not known here.
-    if (commits_prepared) pg::boundary([] { catalog::announce(InvalidOid); });
+    pg::boundary([&] { follow_unreported(command); });
 }
 
 void on_transaction(XactEvent event, void*) {
@@ -68,6 +108,7 @@ void on_release(ResourceReleasePhase phase, bool committed, bool is_top_level, v
     for (const auto& announced : catalog::announcements())
         worker::post(MyDatabaseId, announced.table, announced.urgent);
     catalog::announcements().clear();
+    if (const Oid database = std::exchange(renamed_for_cron_in, InvalidOid)) worker::post(database, InvalidOid, false);
     if (std::exchange(has_written, false)) worker::post_if_known(catalog::decoder_job);
 }
 
@@ -87,6 +128,7 @@ using namespace rollup::api;
 void rollup_entry_init() {
     read::rewrite::define_settings();
     define_settings();
+    next_analysis = std::exchange(post_parse_analyze_hook, on_analysis);
     next_executor_start = std::exchange(ExecutorStart_hook, on_executor_start);
     next_executor_end = std::exchange(ExecutorEnd_hook, on_executor_end);
     next_process_utility = std::exchange(ProcessUtility_hook, on_utility);
@@ -109,4 +151,12 @@ void rollup_entry_launcher(Datum) { pg::boundary(worker::run_launcher); }
 
 void rollup_entry_worker(Datum slot) {
     pg::boundary([&] { worker::run_worker(DatumGetInt32(slot)); });
+}
+
+void rollup_entry_decoder(Datum order) {
+    pg::boundary([&] { capture::serve_slot_errand(order); });
+}
+
+void rollup_entry_mender(Datum order) {
+    pg::boundary([&] { refresh::serve_mending_errand(order); });
 }

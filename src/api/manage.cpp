@@ -9,6 +9,7 @@
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
 #include "worker/board.h"
+#include "pg/giving_way.h"
 
 namespace rollup::api {
 namespace {
@@ -25,6 +26,31 @@ refresh::Method parse_method(const std::string& word) {
     return refresh::Method::full;
 }
 
+void alter(Oid table, const Arguments& arguments) {
+    catalog::lock_rollup(table);
+    catalog::Options options = catalog::get_definition(table).options;
+    if (arguments.given(1)) set_refresh(options, arguments.word(1, "refresh"));
+    if (arguments.given(2)) set_capture(options, arguments.word(2, "capture"));
+    if (arguments.given(3)) options.paused = arguments.flag(3, "paused");
+    if (arguments.given(4)) options.rewrite = arguments.flag(4, "rewrite");
+    require_consistent(options);
+    refresh::change_options(table, options);
+}
+
+void drop(Oid table, bool cascade) {
+    catalog::lock_rollup(table);
+    const auto readers =
+        core::each(catalog::downstream_of(table), [](const auto& reader) { return pg::relation_sql(reader.table); });
+    if (!cascade && !readers.empty()) {
+        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+                 {fmt::format("cannot drop rollup \"{}\", because other rollups read it: {}", pg::relation_name(table),
+                              core::commas(readers)),
+                  "", "Use cascade => true to drop them too."});
+    }
+    catalog::drop_rollup(catalog::get_definition(table), cascade ? DROP_CASCADE : DROP_RESTRICT);
+    ddl::follow_ddl();
+}
+
 }  // namespace
 }  // namespace rollup::api
 
@@ -35,14 +61,7 @@ ROLLUP_FUNCTION(alter) {
     require_writable("rollup.alter()");
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
-    catalog::lock_rollup(table);
-    catalog::Options options = catalog::get_definition(table).options;
-    if (arguments.given(1)) set_refresh(options, arguments.word(1, "refresh"));
-    if (arguments.given(2)) set_capture(options, arguments.word(2, "capture"));
-    if (arguments.given(3)) options.paused = arguments.flag(3, "paused");
-    if (arguments.given(4)) options.rewrite = arguments.flag(4, "rewrite");
-    require_consistent(options);
-    refresh::change_options(table, options);
+    pg::giving_way([&] { alter(table, arguments); });
     if (arguments.given(2)) drop_unused_slot();
     PG_RETURN_VOID();
 }
@@ -76,7 +95,7 @@ ROLLUP_FUNCTION(scheduled_refresh) {
         if (ERRCODE_TO_CATEGORY(error.sqlstate()) == ERRCODE_OPERATOR_INTERVENTION) throw;
         catalog::record_failure(rollup->table,
                                 {start, core::Duration(GetCurrentTimestamp() - start), "none", "the refresh failed"},
-                                error.what());
+                                catalog::failure_text(error));
         pg::report(WARNING,
                    {fmt::format("refresh of rollup {} failed: {}", pg::relation_sql(rollup->table), error.what())});
     }
@@ -88,18 +107,7 @@ ROLLUP_FUNCTION(drop) {
     if (!arguments.given(0)) PG_RETURN_VOID();
     require_writable("rollup.drop()");
     const Oid table = arguments.owned_rollup();
-    catalog::lock_rollup(table);
-    const bool cascade = arguments.flag(1, "cascade");
-    const auto readers =
-        core::each(catalog::downstream_of(table), [](const auto& reader) { return pg::relation_sql(reader.table); });
-    if (!cascade && !readers.empty()) {
-        pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
-                 {fmt::format("cannot drop rollup \"{}\", because other rollups read it: {}", pg::relation_name(table),
-                              core::commas(readers)),
-                  "", "Use cascade => true to drop them too."});
-    }
-    catalog::drop_rollup(catalog::get_definition(table), cascade ? DROP_CASCADE : DROP_RESTRICT);
-    ddl::follow_ddl();
+    pg::giving_way([&] { drop(table, arguments.flag(1, "cascade")); });
     drop_unused_slot();
     PG_RETURN_VOID();
 }

@@ -4,10 +4,18 @@
 #include "catalog/lifecycle.h"
 #include "worker/board.h"
 #include "worker/process.h"
+#include "capture/shortcut.h"
+#include "pg/giving_way.h"
 
 namespace rollup::api {
 
 void define_settings() {
+    DefineCustomBoolVariable("rollup.capture_shortcut",
+                             "Captures rows as a statement writes them, with no trigger event.", nullptr,
+                             &capture::takes_shortcuts, true, PGC_SUSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable("rollup.early_deadlock_check",
+                             "Makes the extension's commands find a deadlock, and give way, before a writer does.",
+                             nullptr, &pg::looks_early_for_deadlocks, true, PGC_SUSET, 0, nullptr, nullptr, nullptr);
     DefineCustomIntVariable("rollup.max_rollups", "Sets the most rollups that a database can have.", nullptr,
                             &catalog::max_rollups, catalog::max_rollups, 1, INT_MAX, PGC_SUSET, 0, nullptr, nullptr,
                             nullptr);

@@ -1,4 +1,4 @@
-// The settings of the worker and of the limits.
+// The settings of the worker, the limits and the shortcuts.
 #pragma once
 
 namespace rollup::api {

@@ -6,8 +6,15 @@ namespace {
 constexpr size_t page_payload = 8000;
 constexpr size_t max_row_bytes = size_t{256} << 20U;
 
-struct Header {
+constexpr uint32 batch_format = 2;
+
+// A batch of version 0.1 has no format, but goes on with the header. Its delta table's OID is above any format.
+struct Prefix {
     int32 varlena_header;
+    uint32 format;
+};
+
+struct Header {
     Oid delta;
     int32 columns;
 };
@@ -16,6 +23,13 @@ struct HeaderColumn {
     int32 number;
     Oid type;
 };
+
+// Null for a format that this version does not know.
+const Header* header_of(Datum batch) {
+    const auto* prefix = reinterpret_cast<const Prefix*>(DatumGetPointer(batch));
+    if (prefix->format >= FirstNormalObjectId) return reinterpret_cast<const Header*>(&prefix->format);
+    return prefix->format == batch_format ? reinterpret_cast<const Header*>(prefix + 1) : nullptr;
+}
 
 size_t flag_bytes(size_t columns) { return columns / 8 + 1; }
 
@@ -65,10 +79,18 @@ void BatchWriter::align(char alignment) {
     memset(grow(padding), 0, padding);
 }
 
+void BatchWriter::shrink() noexcept {
+    if (buffer_.capacity() <= 4 * page_payload) return;
+    std::vector<char>().swap(buffer_);
+    size_ = 0;
+}
+
 void BatchWriter::begin(Oid delta, const BatchColumns& columns) {
-    if (buffer_.size() > 4 * page_payload) buffer_ = {};
+    shrink();
     size_ = last_row_ = 0;
-    const Header header{0, delta, static_cast<int32>(columns.size())};
+    const Prefix prefix{0, batch_format};
+    memcpy(grow(sizeof prefix), &prefix, sizeof prefix);
+    const Header header{delta, static_cast<int32>(columns.size())};
     memcpy(grow(sizeof header), &header, sizeof header);
     for (const BatchColumn& column : columns) {
         const HeaderColumn described{column.number, column.type};
@@ -122,8 +144,8 @@ Datum BatchWriter::finish() {
 }
 
 bool fits(Datum batch, Oid delta, const BatchColumns& columns) {
-    const auto* header = reinterpret_cast<const Header*>(DatumGetPointer(batch));
-    return header->delta == delta && header->columns == static_cast<int32>(columns.size()) &&
+    const Header* header = header_of(batch);
+    return header != nullptr && header->delta == delta && header->columns == static_cast<int32>(columns.size()) &&
            std::equal(
                columns.begin(), columns.end(), reinterpret_cast<const HeaderColumn*>(header + 1),
                [](const BatchColumn& a, const HeaderColumn& b) { return a.number == b.number && a.type == b.type; });
@@ -138,7 +160,7 @@ void BatchReader::prepare(TupleDesc rows) {
 
 void BatchReader::start(Datum batch) {
     bytes_ = DatumGetPointer(batch);
-    at_ = sizeof(Header) + count_ * sizeof(HeaderColumn);
+    at_ = reinterpret_cast<const char*>(header_of(batch) + 1) - bytes_ + count_ * sizeof(HeaderColumn);
     end_ = VARSIZE(bytes_);
 }
 
@@ -171,8 +193,8 @@ bool BatchReader::next(Datum* values, bool* nulls) {
 }
 
 Datum empty_batch() {
-    void* header = pg::call(palloc0, sizeof(Header));
-    SET_VARSIZE(header, sizeof(Header));
+    void* header = pg::call(palloc0, sizeof(Prefix));
+    SET_VARSIZE(header, sizeof(Prefix));
     return PointerGetDatum(header);
 }
 

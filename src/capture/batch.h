@@ -1,6 +1,6 @@
 // A batch: the signed rows that one command wrote to one source, packed into a single value.
 //
-//   header   the delta table, and each column's attribute number and type
+//   header   the format number, the delta table, and each column's attribute number and type
 //   rows     one bit for the sign and one for each NULL, then the other values as a heap tuple would hold them,
 //            except that those passed by value are not aligned
 //
@@ -48,6 +48,9 @@ public:
     // Whether one more row like the last might not fit into a page.
     [[nodiscard]] bool is_full() const;
     Datum finish();
+
+    // Gives back the memory that a large row took. The batch must be begun again.
+    void shrink() noexcept;
 
 private:
     char* grow(size_t bytes);

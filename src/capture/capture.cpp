@@ -33,6 +33,7 @@ int open_batches = 0;
 
 void close(OpenBatch& batch) {
     batch.delta = InvalidOid;
+    batch.rows.shrink();
     open_batches--;
 }
 
@@ -91,15 +92,22 @@ CommandId command_of(TupleTableSlot* went, TupleTableSlot* came) {
     return came != nullptr ? HeapTupleHeaderGetCmin(header) : HeapTupleHeaderGetCmax(header);
 }
 
-// The tables, with their files, whose rows this transaction has captured as truncated. Other triggers of that TRUNCATE
-// still find the rows there.
-std::vector<std::pair<Oid, Oid>>& truncating() {
-    static auto& list = *new std::vector<std::pair<Oid, Oid>>;
+// A table, with its file, whose rows a TRUNCATE has captured. Other triggers of that command still find the rows there.
+struct Truncation {
+    Oid table;
+    Oid file;
+    SubTransactionId level;
+};
+
+std::vector<Truncation>& truncating() {
+    static auto& list = *new std::vector<Truncation>;
     return list;
 }
 
 bool awaits_truncation(Relation table) {
-    return core::holds(truncating(), std::pair(table->rd_id, table->rd_rel->relfilenode));
+    return std::ranges::any_of(truncating(), [&](const Truncation& truncation) {
+        return truncation.table == table->rd_id && truncation.file == table->rd_rel->relfilenode;
+    });
 }
 
 void on_row_event(const TriggerData& event) {
@@ -165,8 +173,13 @@ void on_trigger(const TriggerData& event) {
         return;
     }
     capture_truncation(event.tg_relation->rd_id);
-    truncating().emplace_back(event.tg_relation->rd_id, event.tg_relation->rd_rel->relfilenode);
+    truncating().push_back(
+        {event.tg_relation->rd_id, event.tg_relation->rd_rel->relfilenode, GetCurrentSubTransactionId()});
 }
+
+size_t truncations_under_way() { return truncating().size(); }
+
+void end_truncations(size_t before) { truncating().resize(std::min(before, truncating().size())); }
 
 bool has_open_batches() { return open_batches > 0; }
 
@@ -180,7 +193,7 @@ void flush(Flush which) {
 }
 
 void discard(SubTransactionId since) {
-    if (since == InvalidSubTransactionId) truncating().clear();
+    std::erase_if(truncating(), [&](const Truncation& truncation) { return truncation.level >= since; });
     discard_shortcuts(since);
     if (open_batches == 0) return;
     for (OpenBatch& batch : batches()) {

@@ -12,6 +12,10 @@ void capture_row(Relation table, const Targets& targets, TupleTableSlot* went, T
 void add(const Target& target, const TupleTableSlot* row, bool came, CommandId command);
 void mark(const Target& target, const std::string& reason, CommandId command);
 
+// Around a command. A table that is new in this transaction keeps its file, so only this tells that TRUNCATE has done.
+size_t truncations_under_way();
+void end_truncations(size_t before);
+
 // Whether a statement of this backend is at work on the table.
 bool is_open(Oid table);
 

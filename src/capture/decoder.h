@@ -1,22 +1,18 @@
-// The database's replication slot, and how far its changes have been stored in the delta tables.
+// How far the slot's changes have been stored in the delta tables.
 //
 // The position commits with the batches, and the slot is advanced only to a position that is durable. So a crash or a
 // rollback decodes the same transactions again, and a slot that is ahead of the position has lost some.
 #pragma once
 
-#include "catalog/definition.h"
+#include "capture/slot.h"
 
 namespace rollup::capture {
 
-// Raises an error that says what to change, unless the current user may begin to capture from the WAL.
-void require_wal_capture();
-
-// Whoever decodes, or makes or drops the slot, holds this lock until the transaction ends.
+// Whoever decodes, or counts on the slot to stay, holds this lock until the transaction ends.
 void lock_decoder();
 bool try_lock_decoder();
 
-// Makes the slot if it is missing or has been invalidated, which waits for open writers. Returns false if it cannot,
-// because this transaction has written.
+// Takes that lock, and makes the slot if need be. Returns false if there is none, because this transaction has written.
 bool ensure_slot();
 
 // Stores the changes of every transaction that has committed so far. If the slot has missed any, it asks for a rebuild
@@ -28,13 +24,6 @@ void advance_slot();
 
 // Returns whether any rollup captures from the WAL, and drops the slot if none does.
 bool keep_slot_if_used();
-
-struct SlotState {
-    XLogRecPtr restart;
-    XLogRecPtr confirmed;
-    bool usable;
-};
-std::optional<SlotState> slot_state();
 
 // Whether this transaction may have written one of the tables, which no decoder can see until it commits.
 bool has_written(const std::vector<Oid>& tables);

@@ -91,7 +91,6 @@ private:
             batch.columns = target.columns;
             batch.keeps_values = target.keeps_values;
             batch.rows.begin(target.delta, target.columns);
-            announce(target);
         }
         return batch;
     }

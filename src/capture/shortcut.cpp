@@ -50,7 +50,8 @@ void begin_shortcut(EState* executor, ResultRelInfo* target) {
         shortcut->condition.flags = EEO_FLAG_IS_QUAL;
         shortcut->condition.evalfunc = take_row;
         target->ri_TrigWhenExprs[i] = &shortcut->condition;
-        // The text is read only to make what is already there.
+        // TriggerEnabled() tests the compiled condition only if tgqual is set, and parses tgqual only if there is no
+        // compiled one. So any text will do. sql/capture_shortcut.sql fails if that changes.
         trigger.tgqual = trigger.tgname;
     }
 }
@@ -58,6 +59,7 @@ void begin_shortcut(EState* executor, ResultRelInfo* target) {
 }  // namespace
 
 void begin_shortcuts(EState* executor) {
+    if (!takes_shortcuts) return;
     for (int i = 0; i < list_length(executor->es_opened_result_relations); i++) {
         auto* target = list_nth_node(ResultRelInfo, executor->es_opened_result_relations, i);
         if (target->ri_TrigDesc != nullptr && target->ri_RelationDesc->rd_rel->relkind == RELKIND_RELATION)

@@ -10,6 +10,9 @@
 
 namespace rollup::capture {
 
+// The setting rollup.capture_shortcut.
+inline bool takes_shortcuts = true;
+
 // For the tables that the executor has opened to write. It is a server call.
 void begin_shortcuts(EState* executor);
 

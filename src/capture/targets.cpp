@@ -29,7 +29,7 @@ TargetCache& target_cache() {
 
 Targets find_targets(Relation table) {
     const pg::ScratchMemory scratch;
-    Targets targets{.trigger = catalog::working_row_trigger(table->rd_id)};
+    Targets targets{.trigger = catalog::working_row_trigger(table)};
     for (const catalog::Reader& reader : catalog::readers_of(table->rd_id)) {
         const Target& target = targets.list.emplace_back(target_for(table, reader));
         for (const Announced& rollup : target.rollups) target_cache().watched.insert(rollup.table);

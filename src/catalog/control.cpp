@@ -6,6 +6,7 @@
 #include "pg/rows.h"
 #include "pg/session.h"
 #include "pg/spi.h"
+#include "pg/compat.h"
 
 namespace rollup::catalog {
 namespace {
@@ -36,8 +37,7 @@ void read_row(const char* name, Oid rollup, Snapshot snapshot, const std::functi
     const bool found = pg::call([&] {
         ScanKeyData key;
         ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(rollup));
-        SysScanDesc scan =
-            systable_beginscan(table.get(), linitial_oid(RelationGetIndexList(table.get())), true, snapshot, 1, &key);
+        SysScanDesc scan = systable_beginscan(table.get(), pg::primary_key_index(table.get()), true, snapshot, 1, &key);
         HeapTuple tuple = systable_getnext(scan);
         if (tuple != nullptr) heap_deform_tuple(heap_copytuple(tuple), table->rd_att, row.values, row.nulls);
         systable_endscan(scan);

@@ -69,4 +69,28 @@ void remove_cron_job(const Definition& rollup) {
     });
 }
 
+void follow_job_owners() {
+    if (!has_cron() || pg::find_schema(data_schema) == InvalidOid) return;
+    for (const Definition& rollup : all_definitions()) {
+        if (rollup.options.policy.kind != core::Policy::cron) continue;
+        // Anyone can schedule a job of this name, so the command must be the rollup's too.
+        pg::as_superuser([&] {
+            const std::vector<pg::Text> job{job_name(rollup), job_command(rollup),
+                                            pg::call(GetUserNameFromId, rollup.owner, false)};
+            const pg::TextRows stale = pg::execute_prepared(
+                "SELECT jobid FROM cron.job WHERE (jobname, command, database) = ($1, $2, current_database())"
+                " AND NOT EXISTS (SELECT FROM cron.job WHERE (jobname, username) = ($1, $3)) ORDER BY 1",
+                job);
+            if (!stale.empty())
+                pg::execute_prepared("UPDATE cron.job SET username = $2 WHERE jobid = $1::bigint",
+                                     {stale[0][0], job[2]});
+        });
+    }
+}
+
+Oid cron_database() {
+    const char* home = pg::call(GetConfigOption, "cron.database_name", true, false);
+    return home != nullptr ? pg::call(get_database_oid, home, true) : InvalidOid;
+}
+
 }  // namespace rollup::catalog

@@ -15,4 +15,11 @@ void require_cron(const std::string& line);
 void sync_cron_job(const Definition& rollup);
 void remove_cron_job(const Definition& rollup);
 
+// A job names its role, so it does not follow REASSIGN OWNED or a rename by itself. pg_cron's launcher fails on a role
+// that does not exist.
+void follow_job_owners();
+
+// Where pg_cron keeps its jobs, or InvalidOid.
+Oid cron_database();
+
 }  // namespace rollup::catalog

@@ -18,11 +18,13 @@ using Pairs = std::map<std::string, std::string>;
 
 Pairs encode(const Definition& definition) {
     const Options& options = definition.options;
-    Pairs pairs{{"refresh", options.refresh},
+    Pairs pairs{{"format", std::to_string(definition_format)},
+                {"refresh", options.refresh},
                 {"policy", core::to_string(options.policy.kind)},
                 {"period", std::to_string(options.policy.period.count())},
                 {"capture", options.capture},
                 {"lineage", options.lineage},
+                {"hll_defaults", options.hll_defaults},
                 {"paused", fmt::to_string(options.paused)},
                 {"rewrite", fmt::to_string(options.rewrite)},
                 {"version", std::to_string(options.version)},
@@ -36,16 +38,20 @@ constexpr std::array pinned{
     "TimeZone",    "DateStyle",  "IntervalStyle", "timezone_abbreviations",     "extra_float_digits", "bytea_output",
     "lc_monetary", "lc_numeric", "lc_time",       "default_text_search_config", "xmlbinary",          "xmloption"};
 
+int number(const std::string& text) { return static_cast<int>(std::strtol(text.c_str(), nullptr, 10)); }
+
 void decode(Pairs pairs, Definition& definition) {
     Options& options = definition.options;
+    definition.format = pairs.contains("format") ? number(pairs["format"]) : 1;
     options.refresh = pairs["refresh"];
     options.policy = {core::policy_kind(pairs["policy"]).value_or(core::Policy::manual),
                       core::Duration(std::strtoll(pairs["period"].c_str(), nullptr, 10))};
     options.capture = pairs["capture"];
     options.lineage = pairs["lineage"];
+    options.hll_defaults = pairs["hll_defaults"];
     options.paused = pairs["paused"] == "true";
     options.rewrite = pairs["rewrite"] == "true";
-    options.version = static_cast<int>(std::strtol(pairs["version"].c_str(), nullptr, 10));
+    options.version = number(pairs["version"]);
     definition.strategy = pairs["strategy"];
     definition.moves_alone = pairs["moves_alone"] == "true";
     for (const char* name : pinned) {
@@ -164,6 +170,12 @@ std::optional<Definition> find_definition(const std::string& prefix) {
     return definition && definition->is_trusted() ? definition : std::nullopt;
 }
 
+std::optional<Definition> definition_of_hidden(Oid relation) {
+    const auto facts = pg::relation_facts(relation);
+    auto rollup = facts ? find_definition(facts->name.substr(0, facts->name.find('_') + 1)) : std::nullopt;
+    return rollup && rollup->owner == facts->owner ? rollup : std::nullopt;
+}
+
 Definition get_definition(Oid table) {
     if (auto definition = find_definition(table)) return std::move(*definition);
     pg::fail(ERRCODE_WRONG_OBJECT_TYPE, {fmt::format("\"{}\" is not a rollup", pg::relation_name(table)), "",
@@ -180,7 +192,18 @@ std::vector<Definition> all_definitions() {
     return found;
 }
 
+void require_known_format(const Definition& definition) {
+    if (definition.format <= definition_format) return;
+    pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+             {fmt::format("rollup \"{}\" was stored by a newer version of the extension",
+                          pg::relation_name(definition.table)),
+              fmt::format("Its definition has format {}, and this version reads up to {}.", definition.format,
+                          definition_format),
+              "Install the newer version, and restart the server."});
+}
+
 void write_definition(Definition& definition) {
+    require_known_format(definition);
     pg::as_superuser([&] {
         core::Strings sources;
         for (const Captured& captured : definition.captured) {

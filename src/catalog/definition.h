@@ -9,6 +9,9 @@ namespace rollup::catalog {
 
 inline constexpr const char* data_schema = "rollup_data";
 
+// Of the definitions that this version writes. Those of 0.1 have no number, and count as format 1.
+inline constexpr int definition_format = 2;
+
 struct Options {
     std::string refresh;  // as the user gave it, in lower case
     core::Policy policy;
@@ -18,6 +21,7 @@ struct Options {
     std::string lineage;  // what its row ids are derived from besides the rows; empty without lineage
     int version = 1;
     pg::Settings settings;
+    std::string hll_defaults;  // see hll.h
 
     [[nodiscard]] bool from_wal() const { return capture == "wal"; }
 };
@@ -31,6 +35,7 @@ struct Captured {
 };
 
 struct Definition {
+    int format = definition_format;
     std::string prefix;  // of the hidden objects' names
     Oid owner = InvalidOid;
     Oid view = InvalidOid;   // the one that holds all this
@@ -56,10 +61,13 @@ std::optional<Definition> read_definition(Oid view);
 std::vector<Definition> definitions_using(Oid relation);  // as one of their parts or as a source; trusted or not
 std::optional<Definition> find_definition(Oid table);
 std::optional<Definition> find_definition(const std::string& prefix);
+std::optional<Definition> definition_of_hidden(Oid relation);  // for one in the data schema
 std::vector<Definition> all_definitions();
 
 // Raises an error if the relation is not a rollup.
 Definition get_definition(Oid table);
+
+void require_known_format(const Definition& definition);
 
 // Creates or replaces the view.
 void write_definition(Definition& definition);

@@ -25,13 +25,13 @@ bool has_shape(Relation table) {
     return true;
 }
 
-// Only a plain index on the writer is kept up: any other could run its owner's code as the writer.
-Relation open_index(Relation table, LOCKMODE lock) {
+// Any valid index on the writer will do for reading, since all are filled.
+Relation open_index(Relation table) {
     return pg::call([&]() -> Relation {
         List* indexes = RelationGetIndexList(table);
         Relation found = nullptr;
         for (int i = 0; found == nullptr && i < list_length(indexes); i++) {
-            Relation index = index_open(list_nth_oid(indexes, i), lock);
+            Relation index = index_open(list_nth_oid(indexes, i), AccessShareLock);
             const auto* form = index->rd_index;
             if (index->rd_rel->relam == BTREE_AM_OID && form->indnatts == 1 && form->indkey.values[0] == writer + 1 &&
                 form->indisvalid && heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr)) {
@@ -45,13 +45,26 @@ Relation open_index(Relation table, LOCKMODE lock) {
     });
 }
 
-// Writers' ids rise, so nearly every entry goes on the last leaf. A B-tree tries a remembered leaf first and checks
-// that the entry belongs there, but remembers one by itself only once it is three levels high. A server call.
-void aim_at_last_leaf(Relation index) {
-    if (RelationGetTargetBlock(index) != InvalidBlockNumber) return;
-    const Buffer leaf = pg::last_leaf(index);
-    RelationSetTargetBlock(index, BufferGetBlockNumber(leaf));
-    UnlockReleaseBuffer(leaf);
+void fill_indexes(Relation table, HeapTuple tuple) {
+    ResultRelInfo* indexes = pg::call(CatalogOpenIndexes, table);
+    const auto fill = [&] {
+        pg::call([&] {
+            EState* state = CreateExecutorState();
+            TupleTableSlot* row =
+                ExecStoreHeapTuple(tuple, MakeSingleTupleTableSlot(table->rd_att, &TTSOpsHeapTuple), false);
+            list_free(pg::insert_index_entries(indexes, row, state));
+            ExecDropSingleTupleTableSlot(row);
+            CatalogCloseIndexes(indexes);
+            FreeExecutorState(state);
+        });
+    };
+    // The table's owner can add an index, whose code must not run as the writer.
+    const auto runs_code = [](const IndexInfo* index) {
+        return index->ii_Expressions != NIL || index->ii_Predicate != NIL;
+    };
+    if (std::ranges::none_of(std::span(indexes->ri_IndexRelationInfo, indexes->ri_NumIndices), runs_code))
+        return fill();
+    pg::as_role(table->rd_rel->relowner, {}, fill);
 }
 
 // The rows of a restored table name the writers of another server.
@@ -80,7 +93,7 @@ DeltaRow read(TupleTableSlot* slot) {
 
 void scan(Relation table, const Horizon& horizon, Snapshot snapshot,
           const std::function<bool(TupleTableSlot*)>& visit) {
-    Relation index = has_shape(table) ? open_index(table, AccessShareLock) : nullptr;
+    Relation index = has_shape(table) ? open_index(table) : nullptr;
     if (index == nullptr) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  {fmt::format("delta table \"{}\" has been altered", RelationGetRelationName(table)), "",
@@ -149,7 +162,7 @@ Oid make_delta_table(const Definition& rollup) {
 
 bool is_delta_table(Oid relation) {
     const pg::OpenRelation table(relation, AccessShareLock);
-    Relation index = has_shape(table.get()) ? open_index(table.get(), AccessShareLock) : nullptr;
+    Relation index = has_shape(table.get()) ? open_index(table.get()) : nullptr;
     if (index != nullptr) pg::call(index_close, index, NoLock);
     return index != nullptr;
 }
@@ -158,8 +171,11 @@ void append(Oid delta, const DeltaRow& row, CommandId command) {
     Relation table = pg::call(try_relation_open, delta, RowExclusiveLock);
     if (table == nullptr) return;
     if (has_shape(table)) {
-        Relation index = open_index(table, RowExclusiveLock);
-        pg::call([&] {
+        const pg::ScratchMemory scratch;
+        // Storing a long value out of line takes a snapshot, and at commit there is none.
+        const bool needs_snapshot = !ActiveSnapshotSet();
+        if (needs_snapshot) pg::call([] { PushActiveSnapshot(GetTransactionSnapshot()); });
+        HeapTuple tuple = pg::call([&] {
             std::array<Datum, delta_width> values{
                 UInt64GetDatum(row.writer != 0 ? row.writer : GetTopFullTransactionId().value),
                 TimestampTzGetDatum(row.at),
@@ -168,21 +184,12 @@ void append(Oid delta, const DeltaRow& row, CommandId command) {
                 row.batch,
                 row.marker};
             std::array<bool, delta_width> nulls{false, false, false, false, row.batch == 0, row.marker == 0};
-            HeapTuple tuple = heap_form_tuple(table->rd_att, values.data(), nulls.data());
-            // Storing a long value out of line takes a snapshot, and at commit there is none.
-            const bool needs_snapshot = !ActiveSnapshotSet();
-            if (needs_snapshot) PushActiveSnapshot(GetTransactionSnapshot());
-            heap_insert(table, tuple, command, 0, nullptr);
-            if (needs_snapshot) PopActiveSnapshot();
-            if (index != nullptr) {
-                index_insert(index, values.data(), nulls.data(), &tuple->t_self, table, UNIQUE_CHECK_NO, false,
-                             nullptr);
-                aim_at_last_leaf(index);
-                // As the executor does. A backend has few slots for locks that need no shared table.
-                index_close(index, RowExclusiveLock);
-            }
-            heap_freetuple(tuple);
+            HeapTuple formed = heap_form_tuple(table->rd_att, values.data(), nulls.data());
+            heap_insert(table, formed, command, 0, nullptr);
+            return formed;
         });
+        fill_indexes(table, tuple);
+        if (needs_snapshot) pg::call([] { PopActiveSnapshot(); });
     }
     pg::call(relation_close, table, NoLock);
 }
@@ -214,10 +221,15 @@ void consume_delta(Oid delta, const Horizon& horizon, Snapshot snapshot) {
     });
 }
 
-Horizon horizon_after(Snapshot snapshot) {
-    const uint64 own = pg::call([] { return GetTopFullTransactionId(); }).value;
+Horizon horizon_of(Snapshot snapshot) {
     Horizon horizon{full_id(snapshot->xmax)};
     for (uint32 i = 0; i < snapshot->xcnt; i++) horizon.running.push_back(full_id(snapshot->xip[i]));
+    return horizon;
+}
+
+Horizon horizon_after(Snapshot snapshot) {
+    const uint64 own = pg::call([] { return GetTopFullTransactionId(); }).value;
+    Horizon horizon = horizon_of(snapshot);
     if (own < horizon.first_unseen) horizon.running.push_back(own);
     return horizon;
 }

@@ -42,7 +42,8 @@ void read_delta(Oid delta, const Horizon& horizon, Snapshot snapshot,
 void consume_delta(Oid delta, const Horizon& horizon, Snapshot snapshot);
 std::map<Oid, int64>& consumed_rows();
 
-// Where the rows are that the snapshot does not see.
+// Where the rows of other transactions are that the snapshot does not see, and the same with this one's later rows.
+Horizon horizon_of(Snapshot snapshot);
 Horizon horizon_after(Snapshot snapshot);
 
 }  // namespace rollup::catalog

@@ -42,6 +42,34 @@ void install_stages(const Rollup& rollup) {
     }
 }
 
+// The definition as the query needs it today.
+Definition wanted_definition(const Rollup& rollup) {
+    Definition definition = rollup.definition;
+    definition.captured = captured_for(rollup.analysis);
+    definition.strategy = core::to_string(rollup.analysis.strategy());
+    definition.moves_alone = rollup.analysis.survey.moves_alone();
+    return definition;
+}
+
+// The sources whose writers, if under way, would capture too little or under a number that is now another source's.
+std::vector<analyze::Source> changing_sources(const Definition& before, const Definition& after) {
+    const auto is_unchanged = [&](int source) {
+        if (source >= std::ssize(before.captured) || source >= std::ssize(after.captured) ||
+            before.captured[source] != after.captured[source] ||
+            (before.strategy == "full") != (after.strategy == "full"))
+            return false;
+        return std::ranges::all_of(members(after.captured[source].source, AccessShareLock),
+                                   [&](Oid member) { return has_capture(member, is_decoded(after, source)); });
+    };
+    std::vector<analyze::Source> sources;
+    for (const Definition* definition : {&before, &after}) {
+        for (int source = 0; source < std::ssize(definition->captured); source++) {
+            if (!is_unchanged(source)) sources.push_back(definition->captured[source].source);
+        }
+    }
+    return sources;
+}
+
 }  // namespace
 
 // The condition is always true and costs nothing. Naming the query makes a reader lock the sources before it takes
@@ -61,7 +89,7 @@ void make_hidden_parts(Definition& rollup, Query* query) {
     rollup.query = make_hidden(rollup, "query", RELKIND_VIEW, columns);
     store_query(rollup.query, query);
     rollup.scan = make_hidden(rollup, "scan", RELKIND_FOREIGN_TABLE, columns);
-    rollup.delta = make_delta_table(rollup);
+    if (rollup.delta == InvalidOid) rollup.delta = make_delta_table(rollup);
 }
 
 void release_sources(const std::vector<Captured>& captured) {
@@ -76,7 +104,8 @@ void lock_sources(const Definition& rollup, bool to_release) {
     for (const Captured& each : rollup.captured) {
         if (!pg::relation_facts(each.source.relation)) continue;
         const bool shared = std::ranges::any_of(readers_of(each.source.relation), [&](const Reader& reader) {
-            return reader.definition.table != rollup.table;
+            return reader.definition.table != rollup.table &&
+                   reader.definition.options.capture == rollup.options.capture;
         });
         members(each.source, shared || !to_release ? ShareRowExclusiveLock : AccessExclusiveLock);
     }
@@ -121,11 +150,12 @@ void set_options(Oid table, const Options& options) {
 }
 
 void install(const Rollup& rollup, const std::string& reason) {
-    Definition definition = rollup.definition;
+    Definition definition = wanted_definition(rollup);
     const analyze::Survey& survey = rollup.analysis.survey;
     require_read_rights(survey, definition.owner);
     require_trigger_rights(survey.sources, definition.owner);
-    definition.captured = captured_for(rollup.analysis);
+    for (const analyze::Source& source : changing_sources(rollup.definition, definition))
+        members(source, ShareRowExclusiveLock);
     ensure_capture(definition);
     install_stages(rollup);
     ensure_guard(definition.table);
@@ -133,8 +163,6 @@ void install(const Rollup& rollup, const std::string& reason) {
     if (rollup.seals != InvalidOid) ensure_guard(rollup.seals);
     ensure_index(definition.delta, {{1}});
 
-    definition.strategy = core::to_string(rollup.analysis.strategy());
-    definition.moves_alone = survey.moves_alone();
     write_definition(definition);
     if (definition.captured != rollup.definition.captured) release_sources(rollup.definition.captured);
     require_rebuild(definition.table, reason, true);
@@ -143,7 +171,12 @@ void install(const Rollup& rollup, const std::string& reason) {
     if (definition.options.from_wal()) announce(decoder_job);
 }
 
+bool mending_stops_writers(const Rollup& rollup) {
+    return !rollup.defect.empty() && !changing_sources(rollup.definition, wanted_definition(rollup)).empty();
+}
+
 void mend(const Rollup& rollup) {
+    if (rollup.defect.empty()) return;
     if (!rollup.lacks_only_stages) return install(rollup, rollup.defect);
     install_stages(rollup);
     pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);

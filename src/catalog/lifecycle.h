@@ -22,7 +22,8 @@ void set_options(Oid table, const Options& options);
 // Makes capture and the hidden tables what the query needs today, and asks for a rebuild.
 void install(const Rollup& rollup, const std::string& reason);
 
-// The same for a rollup with a defect. If capture is sound, writers need not wait.
+// The same for a rollup with a defect. Writers wait until the commit, but only those of a source whose capture changes.
+bool mending_stops_writers(const Rollup& rollup);
 void mend(const Rollup& rollup);
 void drop_unused_stages(const Rollup& rollup);
 

@@ -75,24 +75,30 @@ std::string sealed_rows(const Definition& definition, const Query* query) {
                       "ONLY " + pg::relation_sql(definition.table), any_seal(seals));
 }
 
-// `keyed_like` is a query whose keys are where those of NAME are now.
-void change_query(const Definition& old, Query* query, const Query* keyed_like, const std::string& lineage) {
+// `keyed_like` is a query whose keys are where those of NAME are now. With `same_sources`, the delta table and capture
+// stay as far as they can, so that writers of the sources that the command does not alter go on.
+void change_query(const Definition& old, Query* query, const Query* keyed_like, const std::string& lineage,
+                  bool same_sources) {
     const Oid table = old.table;
     const ColumnSpecs stored = columns_of(table);
     // In the order in which writers and readers take them.
-    lock_sources(old, false);
+    if (!same_sources) lock_sources(old, false);
     pg::call(LockRelationOid, old.live, AccessExclusiveLock);
     const ColumnSpecs wanted = columns_of(query);
     change_columns(old, wanted, sealed_rows(old, keyed_like));
 
-    // A new delta table makes every earlier snapshot's control row stale, and no batch for the old query is left.
+    // A new view for the query makes every earlier snapshot's control row stale.
     Definition rollup = old;
     std::vector<Oid> leftovers = hidden_relations(old.hidden_name("stage_"));
-    for (const Oid part : {old.query, old.scan, old.delta}) set_aside(leftovers.emplace_back(part));
+    for (const Oid part : {old.query, old.scan}) set_aside(leftovers.emplace_back(part));
+    if (!same_sources) {
+        // No batch of a source that had the same number is left.
+        set_aside(leftovers.emplace_back(std::exchange(rollup.delta, InvalidOid)));
+        rollup.captured.clear();
+    }
     make_hidden_parts(rollup, query);
     if (const Oid replaced = change_live_view(rollup, stored, wanted); replaced != InvalidOid)
         leftovers.push_back(replaced);
-    rollup.captured.clear();
     rollup.options.lineage = lineage;
     rollup.options.version++;
     write_definition(rollup);
@@ -124,11 +130,11 @@ bool replace_query(Oid table, Query* query, const std::string& lineage) {
     if (lineage == old.options.lineage && is_same(present, query)) return false;
     require_no_cycle(old, query);
     if (!read_seals(old, find_seals_table(old)).empty()) require_same_keys(old, present, query);
-    change_query(old, query, present, lineage);
+    change_query(old, query, present, lineage, false);
     return true;
 }
 
-std::string suspend_query(Oid table) {
+SuspendedQuery suspend_query(Oid table) {
     Definition rollup = get_definition(table);
     require_same_columns(rollup);
     const ColumnSpecs stored = columns_of(table);
@@ -140,14 +146,21 @@ std::string suspend_query(Oid table) {
         });
         store_query(rollup.query, parse_select(core::select(nulls, "")));
     });
+    SuspendedQuery suspended{sql, rollup.captured};
     for (Captured& captured : rollup.captured) captured.attributes.clear();
     write_definition(rollup);
-    return sql;
+    return suspended;
 }
 
-void resume_query(Oid table, Query* query) {
-    const Definition old = get_definition(table);
-    change_query(old, query, query, old.options.lineage);
+void resume_query(Oid table, Query* query, const SuspendedQuery& suspended) {
+    Definition old = get_definition(table);
+    old.captured = suspended.captured;
+    // The same command may have dropped a column that only a whole row stood for.
+    for (Captured& captured : old.captured) {
+        const std::vector<int> present = pg::OpenRelation(captured.source.relation, AccessShareLock).attributes();
+        std::erase_if(captured.attributes, [&](int attribute) { return !core::holds(present, attribute); });
+    }
+    change_query(old, query, query, old.options.lineage, true);
     const auto rollup = open_rollup(table);
     // Every seal must still make sense for the keys' new types.
     for (const Seal& seal : read_seals(rollup->definition, rollup->seals))

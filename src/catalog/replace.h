@@ -2,15 +2,21 @@
 #pragma once
 
 #include "catalog/rollup.h"
+#include "catalog/definition.h"
 
 namespace rollup::catalog {
 
 // Returns false, and changes nothing, if the query is the one that the rollup has. Otherwise a rebuild is pending.
 bool replace_query(Oid table, Query* query, const std::string& lineage);
 
-// Makes a rollup let go of every column that it reads, and returns its query as SQL for the safe search path. Nothing
-// may use the rollup until resume_query() has given it that query again, analysed afresh.
-std::string suspend_query(Oid table);
-void resume_query(Oid table, Query* query);
+struct SuspendedQuery {
+    std::string sql;                 // for the safe search path
+    std::vector<Captured> captured;  // what other transactions go on capturing
+};
+
+// Makes a rollup let go of every column that it reads. Nothing may use the rollup until resume_query() has given it its
+// query again, analysed afresh.
+SuspendedQuery suspend_query(Oid table);
+void resume_query(Oid table, Query* query, const SuspendedQuery& suspended);
 
 }  // namespace rollup::catalog

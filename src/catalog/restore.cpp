@@ -11,8 +11,8 @@
 namespace rollup::catalog {
 namespace {
 
-// Every dump begins by setting these three.
-bool is_restoring_session() { return !check_function_bodies && !row_security && *namespace_search_path == '\0'; }
+// Every dump begins by setting these two.
+bool is_restoring_session() { return !check_function_bodies && *namespace_search_path == '\0'; }
 
 // An advisory lock outlasts a failed statement. Those that SQL can take have 1 or 2 in the last field.
 LOCKTAG reservation(Oid table) {
@@ -29,9 +29,7 @@ void reserve(Oid table) {
 std::optional<Definition> rollup_of_part(Oid table) {
     const auto facts = pg::relation_facts(table);
     if (!facts || facts->kind != RELKIND_RELATION) return std::nullopt;
-    if (facts->schema != pg::find_schema(data_schema)) return find_definition(table);
-    auto rollup = find_definition(facts->name.substr(0, facts->name.find('_') + 1));
-    return rollup && rollup->owner == facts->owner ? rollup : std::nullopt;
+    return facts->schema == pg::find_schema(data_schema) ? definition_of_hidden(table) : find_definition(table);
 }
 
 void expect_rows(const Definition& rollup, Oid part) {

@@ -2,6 +2,7 @@
 
 #include "pg/catalog.h"
 #include "pg/compat.h"
+#include "catalog/rollup.h"
 
 namespace rollup::catalog {
 namespace {
@@ -86,6 +87,20 @@ Sight sight_of(const Definition& rollup) {
         return all_columns && !is_filtered(rollup.table, role) ? Sight::everything : Sight::part;
     }
     return pg::call(has_privs_of_role, role, Oid{ROLE_PG_MONITOR}) ? Sight::figures : Sight::nothing;
+}
+
+void discreetly(const Definition& rollup, const std::function<void()>& body) {
+    if (sight_of(rollup) == Sight::everything) return body();
+    const std::string name = pg::relation_sql(rollup.table);
+    try {
+        pg::with_settings({{"client_min_messages", "error"}}, body);
+    } catch (const pg::Error& error) {
+        if (ERRCODE_TO_CATEGORY(error.sqlstate()) == ERRCODE_OPERATOR_INTERVENTION) throw;
+        const std::string failed = fmt::format("refresh of rollup {} failed", name);
+        pg::report(LOG_SERVER_ONLY, {failed + ": " + failure_text(error)});
+        pg::fail(error.sqlstate(),
+                 {failed, "The error may quote rows that you have no right to read.", "The server's log has it."});
+    }
 }
 
 }  // namespace rollup::catalog

@@ -26,4 +26,8 @@ void require_whole_table(Oid table, Oid role);
 enum class Sight { nothing, figures, part, everything };
 Sight sight_of(const Definition& rollup);
 
+// For work on a rollup that anyone's write or DDL may set off. Unless the current user may see everything, notices are
+// kept from the client, and an error loses its text, which goes to the server's log.
+void discreetly(const Definition& rollup, const std::function<void()>& body);
+
 }  // namespace rollup::catalog

@@ -6,9 +6,16 @@
 #include "catalog/triggers.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
+#include "analyze/fingerprint.h"
+#include "pg/select.h"
+#include "catalog/hll.h"
 
 namespace rollup::catalog {
 namespace {
+
+constexpr const char* search_path_hint =
+    "A rollup runs functions with search_path = pg_catalog, pg_temp. Qualify the name with its schema, or give the "
+    "function a path with ALTER FUNCTION ... SET search_path.";
 
 StoredTable stored_table(Oid relation) {
     StoredTable table{relation, pg::relation_sql(relation), pg::OpenRelation(relation, AccessShareLock).attributes()};
@@ -76,7 +83,6 @@ void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
     for (const core::Columns& columns : plan.nodes[stage].searched_by)
         table.other_keys.push_back(key_of(table, columns));
     check_table(rollup, table);
-    rollup.fingerprint = static_cast<int64>(hash_combine64(rollup.fingerprint, relation));
 }
 
 void add_sources(Rollup& rollup) {
@@ -106,20 +112,28 @@ void add_sources(Rollup& rollup) {
     }
 }
 
+int64 with_tables(uint64 hash, const Rollup& rollup) {
+    hash = hash_combine64(hash, rollup.definition.delta);
+    for (const auto& [stage, table] : rollup.stages) hash = hash_combine64(hash, table.relation);
+    return static_cast<int64>(hash);
+}
+
 Rollup derive(Oid table) {
     const pg::ScratchMemory scratch;
     Rollup rollup;
     const Definition& definition = rollup.definition = get_definition(table);
+    require_known_format(definition);
     pg::call(LockRelationOid, definition.query, AccessShareLock);
     require_same_columns(definition);
     as_owner(definition, [&] {
         rollup.analysis = analyze::analyze(pg::view_query(definition.query));
-        rollup.fingerprint = static_cast<int64>(hash_combine64(rollup.analysis.fingerprint, definition.delta));
         add_result(rollup);
         if (rollup.analysis.result_stage) add_result_stage(rollup, *rollup.analysis.result_stage);
         for (const core::NodeId stage : rollup.analysis.hidden_stages())
             add_stage(rollup, rollup.analysis.plan.value(), stage);
         add_sources(rollup);
+        rollup.fingerprint =
+            with_tables(hash_combine64(analyze::fingerprint(rollup.analysis), definition.query), rollup);
     });
     if (!has_guard(definition.delta) || !is_delta_table(definition.delta))
         rollup.defect = "the delta table was altered";
@@ -137,8 +151,18 @@ struct Cached {
 struct Cache {
     std::unordered_map<Oid, Cached> rollups;
     std::unordered_map<Oid, Oid> by_scan;
-    std::vector<Oid> invalidated;  // while a rollup is being derived
+
+    // The relations that were invalidated while a rollup was being derived. The callbacks must not allocate, so one
+    // that finds no room leaves `overflowed`, and the next try has more.
+    std::vector<Oid> invalidated;
+    bool overflowed = false;
     bool deriving = false;
+
+    void note(Oid relation) noexcept {
+        if (!deriving) return;
+        overflowed = overflowed || invalidated.size() == invalidated.capacity();
+        if (!overflowed) invalidated.push_back(relation);
+    }
 };
 
 Cache& cache();
@@ -147,8 +171,9 @@ void forget_relation(Datum, Oid relation) noexcept {
     for (auto& [table, cached] : cache().rollups) {
         if (relation == InvalidOid || cached.relations.contains(relation)) cached.valid = false;
     }
+    if (relation == InvalidOid) cache().by_scan.clear();
     cache().by_scan.erase(relation);
-    if (cache().deriving) cache().invalidated.push_back(relation);
+    cache().note(relation);
 }
 
 void forget_object(Datum, int catalog, uint32) noexcept {
@@ -156,7 +181,7 @@ void forget_object(Datum, int catalog, uint32) noexcept {
         // Sessions make temporary tables, and with them types, all the time.
         if (catalog != TYPEOID || !cached.rollup->analysis.survey.types.empty()) cached.valid = false;
     }
-    if (cache().deriving && catalog != TYPEOID) cache().invalidated.push_back(InvalidOid);
+    if (catalog != TYPEOID) cache().note(InvalidOid);
 }
 
 Cache& cache() {
@@ -173,6 +198,11 @@ Cache& cache() {
 
 Cached derive_cached(Oid table) {
     Cache& all = cache();
+    if (!all.deriving || all.overflowed) {
+        all.invalidated.reserve(all.overflowed ? 2 * all.invalidated.capacity() : 256);
+        // A derivation around this one has missed some.
+        if (std::exchange(all.overflowed, false)) all.note(InvalidOid);
+    }
     if (!all.deriving) all.invalidated.clear();
     const pg::Restore leave(all.deriving, true);
     const size_t first = all.invalidated.size();
@@ -189,12 +219,19 @@ Cached derive_cached(Oid table) {
     for (const Oid relation : rollup.analysis.survey.also_depends_on) cached.relations.insert(relation);
     // Waiting for a lock on the way may have outdated what was read before it.
     cached.valid =
+        !all.overflowed &&
         std::none_of(all.invalidated.begin() + static_cast<ptrdiff_t>(first), all.invalidated.end(),
                      [&](Oid relation) { return relation == InvalidOid || cached.relations.contains(relation); });
     return cached;
 }
 
 }  // namespace
+
+bool Rollup::has_fingerprint(int64 stored) const {
+    if (stored == fingerprint) return true;
+    if (!fingerprint_0_1_) fingerprint_0_1_ = with_tables(analyze::fingerprint_0_1(analysis), *this);
+    return stored == *fingerprint_0_1_;
+}
 
 std::shared_ptr<const Rollup> open_rollup(Oid table) {
     auto& rollups = cache().rollups;
@@ -264,15 +301,31 @@ ColumnSpecs stage_columns(const core::Plan& plan, core::NodeId stage) {
     });
 }
 
+std::string failure_text(const pg::Error& error) {
+    const char* hint = error.data()->hint;
+    return hint != nullptr && strcmp(hint, search_path_hint) == 0 ? fmt::format("{}. {}", error.what(), hint)
+                                                                  : error.what();
+}
+
 void as_owner(const Definition& rollup, const std::function<void()>& body) {
-    pg::as_role(rollup.owner, rollup.options.settings, [&] {
-        // A policy on a source must be an error, never a filter. One on the rollup's table is for its readers.
-        pg::set("row_security", "off");
-        pg::set("array_nulls", "on");
-        pg::set("transform_null_equals", "off");
-        pg::set("quote_all_identifiers", "off");
-        body();
-    });
+    const pg::Restore leave(pg::statement_scope, rollup.query);
+    try {
+        pg::as_role(rollup.owner, rollup.options.settings, [&] {
+            // A policy on a source must be an error, never a filter. One on the rollup's table is for its readers.
+            pg::set("row_security", "off");
+            pg::set("array_nulls", "on");
+            pg::set("transform_null_equals", "off");
+            pg::set("quote_all_identifiers", "off");
+            with_hll_defaults(rollup.options.hll_defaults, body);
+        });
+    } catch (const pg::Error& error) {
+        constexpr std::array unknown_names{ERRCODE_UNDEFINED_TABLE, ERRCODE_UNDEFINED_FUNCTION,
+                                           ERRCODE_UNDEFINED_OBJECT};
+        // The extension's own statements qualify every name, so this one comes from a function's body.
+        if (core::holds(unknown_names, error.sqlstate()) && error.data()->internalquery != nullptr)
+            error.data()->hint = const_cast<char*>(search_path_hint);
+        throw;
+    }
 }
 
 }  // namespace rollup::catalog

@@ -39,8 +39,11 @@ struct Rollup {
     std::map<core::NodeId, StoredTable> stages;  // those with hidden tables
     StoredTable result_as_stage;  // NAME with its columns in the order of the stage that it holds, if any
 
-    // The analysis's, with the identity of the tables. The control row must have the same.
+    // The analysis's, with the identity of the tables. A refresh puts it into the control row.
     int64 fingerprint = 0;
+
+    // Whether rows that were stored with that fingerprint, by this version or by 0.1, are those of this plan.
+    [[nodiscard]] bool has_fingerprint(int64 stored) const;
 
     // What keeps changes from being captured or stored as the plan needs, or empty. mend() sees to it.
     std::string defect;
@@ -52,6 +55,9 @@ struct Rollup {
     [[nodiscard]] const StoredTable& table_of(core::NodeId stage) const {
         return analysis.result_stage && analysis.result_stage->node == stage ? result_as_stage : stages.at(stage);
     }
+
+private:
+    mutable std::optional<int64> fingerprint_0_1_;
 };
 
 // Locks what the query reads, and gives a rollup that is current. It is derived again after any DDL that matters.
@@ -68,6 +74,9 @@ std::vector<Captured> captured_for(const analyze::Analysis& analysis);
 
 std::string stage_part(core::NodeId stage);
 ColumnSpecs stage_columns(const core::Plan& plan, core::NodeId stage);
+
+// An error of a refresh, as rollup.status shows it.
+std::string failure_text(const pg::Error& error);
 
 // Runs `body` as the owner, under the rollup's settings.
 void as_owner(const Definition& rollup, const std::function<void()>& body);

@@ -3,6 +3,7 @@
 #include "catalog/relations.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
+#include "catalog/identity.h"
 
 namespace rollup::catalog {
 namespace {
@@ -33,10 +34,10 @@ struct Found {
     Oid trigger = InvalidOid;
     bool works = false;
     bool disabled = false;
+    core::Strings arguments{};
 };
 
-Found find(Oid table, const Kind& kind) {
-    const pg::OpenRelation relation(table, AccessShareLock);
+Found find(Relation relation, const Kind& kind) {
     const Oid function = function_of(kind);
     for (int i = 0; relation->trigdesc != nullptr && i < relation->trigdesc->numtriggers; i++) {
         const Trigger& trigger = relation->trigdesc->triggers[i];
@@ -47,21 +48,26 @@ Found find(Oid table, const Kind& kind) {
         return {trigger.tgoid,
                 fires && trigger.tgfoid == function && trigger.tgtype == type && trigger.tgqual == nullptr &&
                     trigger.tgnattr == 0 && !trigger.tgdeferrable,
-                trigger.tgenabled == TRIGGER_DISABLED};
+                trigger.tgenabled == TRIGGER_DISABLED, core::Strings(trigger.tgargs, trigger.tgargs + trigger.tgnargs)};
     }
     return {};
 }
 
+Found find(Oid table, const Kind& kind) { return find(pg::OpenRelation(table, AccessShareLock).get(), kind); }
+
 // In C, since the SQL commands refuse a table that has a deferred constraint pending.
-void ensure(Oid table, const Kind& kind) {
+void ensure(Oid table, const Kind& kind, const std::optional<core::Strings>& arguments = std::nullopt) {
     const Found found = find(table, kind);
-    if (found.works) return;
+    const core::Strings& wanted = arguments ? *arguments : found.arguments;
+    if (found.works && found.arguments == wanted) return;
     own_ddl([&] {
         pg::call([&] {
             CreateTrigStmt* statement = makeNode(CreateTrigStmt);
             statement->replace = found.trigger != InvalidOid;
             statement->trigname = pstrdup(kind.name);
             statement->funcname = list_make2(makeString(pstrdup("rollup")), makeString(pstrdup(kind.function)));
+            for (const std::string& argument : wanted)
+                statement->args = lappend(statement->args, makeString(pstrdup(argument.c_str())));
             statement->row = kind.for_each_row;
             statement->timing = kind.timing;
             statement->events = kind.events;
@@ -108,7 +114,7 @@ bool has_capture(Oid table, bool decoded) {
     return find(table, truncate_capture).works && (decoded ? logs_old_rows(table) : find(table, row_capture).works);
 }
 
-Oid working_row_trigger(Oid table) {
+Oid working_row_trigger(Relation table) {
     const Found found = find(table, row_capture);
     return found.works ? found.trigger : InvalidOid;
 }
@@ -116,21 +122,25 @@ Oid working_row_trigger(Oid table) {
 void ensure_capture(Oid table, bool decoded) {
     ensure(table, truncate_capture);
     if (!decoded) return ensure(table, row_capture);
-    if (logs_old_rows(table)) return;
+    if (logs_old_rows(table)) return require_publishable(table);
     const std::string name = pg::relation_sql(table);
     if (pg::relation_facts(table).value().persistence != RELPERSISTENCE_PERMANENT) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  {fmt::format("a rollup cannot capture unlogged table {} from the WAL", name), "",
                   "Keep the table logged, with ALTER TABLE ... SET LOGGED, or use capture => 'trigger'."});
     }
-    own_ddl([&] { pg::execute("ALTER TABLE ONLY " + name + " REPLICA IDENTITY FULL"); });
-    pg::report(NOTICE, {fmt::format("table {} now has REPLICA IDENTITY FULL", name),
-                        "Capture from the WAL needs the old rows of updates and deletes."});
+    // The trigger's arguments keep it, so that it is dumped with the table.
+    pg::call(LockRelationOid, table, AccessExclusiveLock);
+    ensure(table, truncate_capture, make_identity_full(table));
+}
+
+void forget_old_identity(Oid table) {
+    if (!find(table, truncate_capture).arguments.empty()) ensure(table, truncate_capture, core::Strings{});
 }
 
 void ensure_capture(const Definition& rollup) {
     for (int source = 0; source < static_cast<int>(rollup.captured.size()); source++) {
-        for (const Oid member : members(rollup.captured[source].source, ShareRowExclusiveLock))
+        for (const Oid member : members(rollup.captured[source].source, AccessShareLock))
             ensure_capture(member, is_decoded(rollup, source));
     }
 }
@@ -154,20 +164,27 @@ std::vector<Reader> readers_of(Oid table) {
 }
 
 void release_capture(Oid table) {
-    const auto unneeded = [&] {
-        std::vector<const Kind*> kinds;
-        if (!pg::relation_facts(table)) return kinds;
+    struct Unneeded {
+        bool rows = false;
+        bool identity = false;
+        bool truncations = false;
+    };
+    const auto unneeded = [&]() -> Unneeded {
+        if (!pg::relation_facts(table)) return {};
         const std::vector<Reader> readers = readers_of(table);
         const auto decodes = [](const Reader& reader) { return is_decoded(reader.definition, reader.source); };
-        if (std::ranges::all_of(readers, decodes) && find(table, row_capture).trigger != InvalidOid)
-            kinds.push_back(&row_capture);
-        if (readers.empty()) kinds.push_back(&truncate_capture);
-        return kinds;
+        return {std::ranges::all_of(readers, decodes) && find(table, row_capture).trigger != InvalidOid,
+                std::ranges::none_of(readers, decodes) && !find(table, truncate_capture).arguments.empty(),
+                readers.empty()};
     };
-    if (unneeded().empty()) return;
+    if (const Unneeded seen = unneeded(); !seen.rows && !seen.identity && !seen.truncations) return;
     // A rollup that is being created holds a lock on the table, and shows only once that is released.
     pg::call(LockRelationOid, table, AccessExclusiveLock);
-    for (const Kind* kind : unneeded()) remove(table, *kind);
+    const auto [rows, identity, truncations] = unneeded();
+    if (rows) remove(table, row_capture);
+    if (identity) restore_identity(table, find(table, truncate_capture).arguments);
+    if (truncations) remove(table, truncate_capture);
+    if (identity) forget_old_identity(table);
 }
 
 bool has_guard(Oid table) { return find(table, guard).works; }

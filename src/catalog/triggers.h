@@ -20,10 +20,13 @@ bool is_decoded(const Definition& rollup, int source);
 bool has_capture(Oid table, bool decoded);
 void ensure_capture(Oid table, bool decoded);
 
-// InvalidOid if the table has none.
-Oid working_row_trigger(Oid table);
+// InvalidOid if the table has none. It takes no lock, since the decoder asks too.
+Oid working_row_trigger(Relation table);
 
-// For all tables of all sources. It locks out their writers: those under way would not capture what is needed now.
+// The table's owner has asked for REPLICA IDENTITY FULL, so it outlasts capture from the WAL.
+void forget_old_identity(Oid table);
+
+// For all tables of all sources. The caller has locked out the writers who would not capture what is needed now.
 void ensure_capture(const Definition& rollup);
 
 // A rollup that captures a table's changes, and as which of its sources.
@@ -33,7 +36,7 @@ struct Reader {
 };
 std::vector<Reader> readers_of(Oid table);
 
-// Drops those of the table's capture triggers that no rollup needs any more.
+// Drops those of the table's capture triggers that no rollup needs any more, and gives it its own replica identity.
 void release_capture(Oid table);
 
 bool has_guard(Oid table);

@@ -1,10 +1,15 @@
+// Texts that are the same for two plans if they store the same rows. They hold no name of a table or of a column.
 #pragma once
 
 #include "core/plan.h"
 
 namespace rollup::core {
 
-// Text that is the same for two plans if they store the same rows. It holds no name of a table or of a column.
-std::string fingerprint(const Plan& plan);
+// The operators with their expressions. How they are put into SQL, and what only makes that quicker, is left out.
+std::string structure_of(const Plan& plan);
+
+// What version 0.1 went by: the statements that fill the stages. Their text must stay as it is for the plans that 0.1
+// could make, or the first refresh after an update rebuilds. test/cluster/update.cpp notices.
+std::string fingerprint_0_1(const Plan& plan);
 
 }  // namespace rollup::core

@@ -52,6 +52,8 @@ const Part& add_part(Plan& plan, Aggregate& stage, const PartUse& use, const Cal
     }
 
     Part part{{}, {}, "", call.reads, rule.holistic, rule.weighing};
+    const bool is_whole_call = std::string_view(rule.fields[0].fill).starts_with("{call}");
+    part.identity = rule.name + with(is_whole_call ? "({call}){all}" : "({x}, {y}){all}");
     const bool is_plain = std::string_view(use.x) == "{a}" && *use.only == '\0' && call.arguments.size() == 1;
     if (is_plain && call.arguments[0].is_column() && !holds(call.filter.columns, call.arguments[0].columns[0]))
         part.argument = call.arguments[0].columns[0];

@@ -170,6 +170,7 @@ struct Part {
     bool holistic = false;  // any change to its inputs makes it stale
     Weighing weighing = Weighing::never;
     std::optional<ColumnId> argument{};  // if it is a plain column that the FILTER does not read
+    std::string identity{};              // its kind and its arguments, whatever SQL computes it
 };
 
 // GROUP BY. Its columns are the keys and the fields of the parts. The first part counts the group's rows.

@@ -17,6 +17,7 @@ struct Rule {
         const char* fill = nullptr;
         const char* merge = nullptr;
     };
+    const char* name;  // part of the fingerprint: change it when the fields come to hold something else
     std::array<Field, 2> fields;
     std::array<const char*, 3> folds;
     Weighing weighing = Weighing::never;
@@ -32,35 +33,44 @@ inline constexpr const char* whole_sum = "coalesce(sum({x}){all}, '0')";
 inline constexpr const char* inputs_differ =
     "array_agg({inputs} ORDER BY {inputs}){added} IS DISTINCT FROM array_agg({inputs} ORDER BY {inputs}){removed}";
 
-inline constexpr Rule rows{{{{"bigint", "count(*){all}", add}}}, {"coalesce(sum(_sign){all}, 0)"}, Weighing::by_sign};
-inline constexpr Rule count{
-    {{{"bigint", "count({x}){all}", add}}}, {"coalesce(sum(_sign * num_nonnulls({x})){all}, 0)"}, Weighing::by_sign};
+inline constexpr Rule rows{
+    "rows", {{{"bigint", "count(*){all}", add}}}, {"coalesce(sum(_sign){all}, 0)"}, Weighing::by_sign};
+inline constexpr Rule count{"count",
+                            {{{"bigint", "count({x}){all}", add}}},
+                            {"coalesce(sum(_sign * num_nonnulls({x})){all}, 0)"},
+                            Weighing::by_sign};
 
-inline constexpr Rule bigint_sum{{{{"bigint", whole_sum, add}}}, {net_sum}, Weighing::totals};
-inline constexpr Rule numeric_sum{{{{"numeric", whole_sum, add}}}, {net_sum}, Weighing::totals};
-inline constexpr Rule own_sum{{{{"{type}", whole_sum, add}}}, {net_sum}, Weighing::totals};
+inline constexpr Rule bigint_sum{"bigint_sum", {{{"bigint", whole_sum, add}}}, {net_sum}, Weighing::totals};
+inline constexpr Rule numeric_sum{"numeric_sum", {{{"numeric", whole_sum, add}}}, {net_sum}, Weighing::totals};
+inline constexpr Rule own_sum{"own_sum", {{{"{type}", whole_sum, add}}}, {net_sum}, Weighing::totals};
 
 // The sum itself, for a group in which every row has a value. A numeric one is lost when a NaN goes.
-inline constexpr Rule certain_sum{{{{"{type}", "sum({x}){all}", add}}}, {net_sum}, Weighing::totals};
-inline constexpr Rule certain_numeric_sum{{{{"numeric", "rollup.signed_sum({x}, 1){all}", add}}},
+inline constexpr Rule certain_sum{"certain_sum", {{{"{type}", "sum({x}){all}", add}}}, {net_sum}, Weighing::totals};
+inline constexpr Rule certain_numeric_sum{"certain_numeric_sum",
+                                          {{{"numeric", "rollup.signed_sum({x}, 1){all}", add}}},
                                           {"rollup.signed_sum({x}, _sign){all}"},
                                           Weighing::totals,
                                           "{n0} IS NULL"};
 
 // Exact sums of the finite values, and of their products. A tally counts the others.
 inline constexpr const char* add_exactly = "trim_scale(coalesce({o0}, 0) + {d0})";
-inline constexpr Rule finite_sum{{{{"numeric", "rollup.finite_sum({x}, 1){all}", add_exactly}}},
+inline constexpr Rule finite_sum{"finite_sum",
+                                 {{{"numeric", "rollup.finite_sum({x}, 1){all}", add_exactly}}},
                                  {"rollup.finite_sum({x}, _sign){all}"},
                                  Weighing::totals};
-inline constexpr Rule float_products{{{{"numeric", "rollup.exact_sum({x}, {y}, 1){all}", add_exactly}}},
+inline constexpr Rule float_products{"float_products",
+                                     {{{"numeric", "rollup.exact_sum({x}, {y}, 1){all}", add_exactly}}},
                                      {"rollup.exact_sum({x}, {y}, _sign){all}"}};
 
 inline constexpr const char* add_tally = "rollup.tally_merge({o0}, {d0})";
-inline constexpr Rule tally{
-    {{{"bigint[]", "rollup.tally({x}, 1){all}", add_tally}}}, {"rollup.tally({x}, _sign){all}"}, Weighing::by_sign};
+inline constexpr Rule tally{"tally",
+                            {{{"bigint[]", "rollup.tally({x}, 1){all}", add_tally}}},
+                            {"rollup.tally({x}, _sign){all}"},
+                            Weighing::by_sign};
 
 // The leading values of a group with their counts. {y} says whether the greatest leads.
-inline constexpr Rule leaders{{{{"{type}[]",
+inline constexpr Rule leaders{"leaders",
+                              {{{"{type}[]",
                                  "rollup.merge_leaders(NULL, NULL, rollup.leaders({x}, 1, {y}){all}, "
                                  "rollup.leader_counts({x}, 1, {y}){all}, {y})",
                                  "rollup.merge_leaders({o0}, {o1}, {d0}, {d1}, {y})"},
@@ -74,17 +84,20 @@ inline constexpr Rule leaders{{{{"{type}[]",
 
 // An extreme alone, for types that have no array type.
 inline constexpr const char* extreme_left = "{d1} IS NOT NULL AND {d1} IS NOT DISTINCT FROM {n0}";
-inline constexpr Rule least{{{{"{type}", "{call}{all}", "least({o0}, {d0})"}}},
+inline constexpr Rule least{"least",
+                            {{{"{type}", "{call}{all}", "least({o0}, {d0})"}}},
                             {"{call}{added}", "{call}{removed}"},
                             Weighing::never,
                             extreme_left};
-inline constexpr Rule greatest{{{{"{type}", "{call}{all}", "greatest({o0}, {d0})"}}},
+inline constexpr Rule greatest{"greatest",
+                               {{{"{type}", "{call}{all}", "greatest({o0}, {d0})"}}},
                                {"{call}{added}", "{call}{removed}"},
                                Weighing::never,
                                extreme_left};
 
 // A sketch takes in more rows, but cannot give one back. {y} is the function that merges two.
-inline constexpr Rule sketch{{{{"{type}", "{call}{all}",
+inline constexpr Rule sketch{"sketch",
+                             {{{"{type}", "{call}{all}",
                                 "CASE WHEN _row_id IS NOT NULL AND NOT {d1} THEN {o0} WHEN {o0} IS NULL THEN {d0} "
                                 "WHEN {d0} IS NULL THEN {o0} ELSE {y}({o0}, {d0}) END"}}},
                              {"{call}{added}", inputs_differ, "count(*){removed} > 0"},
@@ -92,6 +105,6 @@ inline constexpr Rule sketch{{{{"{type}", "{call}{all}",
                              "{d2} AND ({d1} OR _row_id IS NULL)"};
 
 inline constexpr Rule whole{
-    {{{"{type}", "{call}{all}", "{o0}"}}}, {inputs_differ}, Weighing::never, "{d0} OR _row_id IS NULL", true};
+    "whole", {{{"{type}", "{call}{all}", "{o0}"}}}, {inputs_differ}, Weighing::never, "{d0} OR _row_id IS NULL", true};
 
 }  // namespace rollup::core::parts

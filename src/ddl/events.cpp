@@ -10,6 +10,7 @@
 #include "ddl/retype.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "ddl/dropping.h"
 
 namespace rollup::ddl {
 namespace {
@@ -99,6 +100,7 @@ void note_relation(ObjectAccessType access, Oid relation, int column) {
             const auto now = pg::relation_facts(relation);
             if (now && before && (now->name != before->name || now->schema != before->schema))
                 require_right_to_capture(relation);
+            if (now && before && now->schema != before->schema) require_publishable_family(relation);
             follow_persistence(relation);
             if (rollup && before) follow_table(*rollup, *before);
         });
@@ -158,9 +160,17 @@ void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part
 }
 
 void begin_altering(AlterTableStmt* command) {
+    const auto at_its_end = [=](void (*follow)(Oid)) {
+        later([=] { follow(pg::find_relation(command->relation)); }, Touch::at_own_end, pg::node(command));
+    };
     for (const AlterTableCmd* step : pg::items<AlterTableCmd>(command->cmds)) {
         if (step->subtype == AT_DetachPartition && castNode(PartitionCmd, step->def)->concurrent)
             later([=] { follow_pending_detach(command); }, Touch::before_commit);
+        if (step->subtype == AT_SetLogged) follow_logging(pg::find_relation(command->relation));
+        if (step->subtype == AT_ReplicaIdentity) at_its_end(follow_identity);
+        // From 18 on, a publication must list a table's generated columns.
+        if (step->subtype == AT_AddColumn || step->subtype == AT_AttachPartition)
+            at_its_end(require_publishable_family);
         if (pg::sets_expression(step))
             later([=] { follow_new_values(command->relation, step->name); }, Touch::at_own_end, pg::node(command));
     }
@@ -171,7 +181,12 @@ void begin_altering(AlterTableStmt* command) {
 void begin_command(Node* command) {
     later([] {}, Touch::at_own_end, command);
     if (auto* alter = PG_AS(AlterTableStmt, command)) begin_altering(alter);
-    if (const auto* drop = PG_AS(DropStmt, command); drop != nullptr && drop->removeType == OBJECT_TABLE)
+    const auto* publication = PG_AS(AlterPublicationStmt, command);
+    if (IsA(command, CreatePublicationStmt) || (publication != nullptr && publication->action != AP_DropObjects))
+        later(require_publishable_sources, Touch::at_own_end, command);
+    const auto* drop = PG_AS(DropStmt, command);
+    if (drop != nullptr) refuse_drop_of_parts(drop);
+    if (drop != nullptr && drop->removeType == OBJECT_TABLE)
         later([=] { state().dropped = capture_dropped(drop); }, Touch::at_first_drop, command);
 }
 

@@ -8,8 +8,26 @@
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "core/sql.h"
+#include "catalog/identity.h"
+#include "pg/compat.h"
 
 namespace rollup::ddl {
+namespace {
+
+bool is_decoded_table(Oid table) {
+    const auto facts = pg::relation_facts(table);
+    return facts && facts->kind == RELKIND_RELATION &&
+           std::ranges::any_of(catalog::readers_of(table), [](const catalog::Reader& reader) {
+               return catalog::is_decoded(reader.definition, reader.source) && catalog::is_running(reader.definition);
+           });
+}
+
+bool has_full_identity(Oid table) {
+    HeapTuple row = pg::cached_row(RELOID, table);
+    return row != nullptr && pg::row_of<Form_pg_class>(row)->relreplident == REPLICA_IDENTITY_FULL;
+}
+
+}  // namespace
 
 void follow_triggers(Oid table) {
     if (!pg::relation_facts(table)) return;
@@ -47,10 +65,43 @@ void follow_new_meaning(Oid object) {
     }
 }
 
-// Decoding notices a changed replica identity by itself, but not the writes to a table that was unlogged for a while.
+// Decoding would not notice the writes to a table that was unlogged for a while.
 void follow_persistence(Oid table) {
     const auto facts = pg::relation_facts(table);
     if (facts && facts->persistence == RELPERSISTENCE_UNLOGGED) follow_triggers(table);
+}
+
+void follow_logging(Oid table) {
+    const auto facts = pg::relation_facts(table);
+    if (!facts || facts->persistence != RELPERSISTENCE_UNLOGGED || !pg::call(pg::owns_relation, table, GetUserId()))
+        return;
+    // A writer's order: the table before its delta tables. No rollup is created meanwhile, either.
+    pg::call(LockRelationOid, table, AccessExclusiveLock);
+    Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
+    for (const auto& [rollup, source] : catalog::readers_of(table)) {
+        if (!catalog::is_uncrashed(rollup.table, latest))
+            catalog::append_marker(rollup, "a crash may have emptied an unlogged source");
+    }
+    pg::call(UnregisterSnapshot, latest);
+}
+
+void follow_identity(Oid table) {
+    if (!is_decoded_table(table)) return;
+    has_full_identity(table) ? catalog::forget_old_identity(table) : catalog::ensure_capture(table, true);
+}
+
+void require_publishable_family(Oid table) {
+    if (!pg::relation_facts(table)) return;
+    for (const Oid member : pg::family(table, NoLock)) {
+        if (has_full_identity(member) && is_decoded_table(member)) catalog::require_publishable(member);
+    }
+}
+
+void require_publishable_sources() {
+    for (const catalog::Definition& rollup : catalog::all_definitions()) {
+        if (!rollup.options.from_wal()) continue;
+        for (const catalog::Captured& captured : rollup.captured) require_publishable_family(captured.source.relation);
+    }
 }
 
 void follow_new_values(const RangeVar* table, const char* column) {

@@ -16,6 +16,16 @@ void follow_new_meaning(Oid object);
 
 void follow_persistence(Oid table);
 
+// Before SET LOGGED, after which nothing would tell that a crash has emptied the table.
+void follow_logging(Oid table);
+
+// After REPLICA IDENTITY. A table that is captured from the WAL stays FULL, and gets the new identity afterwards.
+void follow_identity(Oid table);
+
+// Refuse DDL that has made writes to such a table fail: for one table with its partitions, or for all.
+void require_publishable_family(Oid table);
+void require_publishable_sources();
+
 // SET EXPRESSION computes a generated column afresh, with no row event.
 void follow_new_values(const RangeVar* table, const char* column);
 

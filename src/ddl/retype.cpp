@@ -7,6 +7,7 @@
 #include "pg/compat.h"
 #include "pg/nodes.h"
 #include "refresh/fill.h"
+#include "pg/giving_way.h"
 
 namespace rollup::ddl {
 namespace {
@@ -48,9 +49,9 @@ void suspend(const Rollups& rollups, Suspended& suspended) {
 // Returns whether NAME's rows had to give up a column's values.
 bool resume(Oid table, Suspended& suspended) {
     const catalog::Definition rollup = catalog::get_definition(table);
-    const std::string sql = std::move(suspended.extract(table).mapped());
+    const catalog::SuspendedQuery own = std::move(suspended.extract(table).mapped());
     Query* query = nullptr;
-    catalog::as_owner(rollup, [&] { query = catalog::parse_select(sql); });
+    catalog::as_owner(rollup, [&] { query = catalog::parse_select(own.sql); });
 
     const catalog::ColumnSpecs stored = catalog::columns_of(table);
     const catalog::ColumnSpecs wanted = catalog::columns_of(query);
@@ -62,7 +63,7 @@ bool resume(Oid table, Suspended& suspended) {
         loses_values = loses_values || !catalog::keeps_values(stored[i], wanted[i]);
     }
     suspend(users_of(table, retyped, AccessShareLock), suspended);
-    catalog::resume_query(table, query);
+    catalog::resume_query(table, query, own);
     return loses_values;
 }
 
@@ -84,12 +85,14 @@ Suspended begin_retyping(AlterTableStmt* command) {
     const Oid named = pg::find_relation(command->relation);
     if (named == InvalidOid || !pg::call(pg::owns_relation, named, GetUserId())) return {};
     if (catalog::find_definition(named)) catalog::refuse_column_change(named);
-    lock_with_downstream(users_of(named, columns, NoLock));
-
-    const Oid table = pg::call(AlterTableLookupRelation, command, AccessExclusiveLock);
-    if (table == InvalidOid) return {};
-    const Rollups users = users_of(table, columns, AccessExclusiveLock);
-    lock_with_downstream(users);
+    Rollups users = users_of(named, columns, NoLock);
+    const auto lock = [&] {
+        lock_with_downstream(users);
+        const Oid table = pg::call(AlterTableLookupRelation, command, AccessExclusiveLock);
+        users = table != InvalidOid ? users_of(table, columns, AccessExclusiveLock) : Rollups{};
+        lock_with_downstream(users);
+    };
+    users.empty() ? lock() : pg::giving_way(lock);
     Suspended suspended;
     suspend(users, suspended);
     return suspended;
@@ -97,7 +100,7 @@ Suspended begin_retyping(AlterTableStmt* command) {
 
 void finish_retyping(Suspended suspended) {
     catalog::Pipeline pipeline;
-    for (const auto& [table, sql] : suspended) {
+    for (const auto& [table, query] : suspended) {
         pipeline.add(catalog::get_definition(table));
         for (const catalog::Definition& below : catalog::downstream_of(table)) pipeline.add(below);
     }
@@ -110,6 +113,7 @@ void finish_retyping(Suspended suspended) {
                 if (resume(table, suspended)) emptied.push_back(table);
             });
         } catch (const pg::Error& error) {
+            if (error.sqlstate() == ERRCODE_T_R_DEADLOCK_DETECTED) throw;
             blame(name, error);
         }
     }

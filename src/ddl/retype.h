@@ -7,7 +7,7 @@
 namespace rollup::ddl {
 
 // The queries, by NAME.
-using Suspended = std::map<Oid, std::string>;
+using Suspended = std::map<Oid, catalog::SuspendedQuery>;
 
 Suspended begin_retyping(AlterTableStmt* command);
 void finish_retyping(Suspended suspended);

@@ -31,12 +31,33 @@ inline void run_executor(QueryDesc* query, uint64 count) {
 #endif
 }
 
-// Of a B-tree that is not empty. It is pinned and locked.
-inline Buffer last_leaf(Relation index) {
-#if PG_VERSION_NUM >= 170000
-    return _bt_get_endpoint(index, 0, true);
+inline Oid primary_key_index(Relation table) {
+#if PG_VERSION_NUM >= 180000
+    return RelationGetPrimaryKeyIndex(table, false);
 #else
-    return _bt_get_endpoint(index, 0, true, nullptr);
+    return RelationGetPrimaryKeyIndex(table);
+#endif
+}
+
+// For a new row. Both return the indexes whose constraints are deferred.
+inline List* insert_index_entries(ResultRelInfo* target, TupleTableSlot* row, EState* state) {
+#if PG_VERSION_NUM >= 160000
+    return ExecInsertIndexTuples(target, row, state, false, false, nullptr, NIL, false);
+#else
+    return ExecInsertIndexTuples(target, row, state, false, false, nullptr, NIL);
+#endif
+}
+
+inline List* update_with_indexes(ResultRelInfo* target, ItemPointer row_id, TupleTableSlot* row, EState* state) {
+#if PG_VERSION_NUM >= 160000
+    TU_UpdateIndexes which = TU_None;
+    simple_table_tuple_update(target->ri_RelationDesc, row_id, row, state->es_snapshot, &which);
+    if (which == TU_None) return NIL;
+    return ExecInsertIndexTuples(target, row, state, true, false, nullptr, NIL, which == TU_Summarizing);
+#else
+    bool needs_entries = false;
+    simple_table_tuple_update(target->ri_RelationDesc, row_id, row, state->es_snapshot, &needs_entries);
+    return needs_entries ? ExecInsertIndexTuples(target, row, state, true, false, nullptr, NIL) : NIL;
 #endif
 }
 
@@ -65,14 +86,6 @@ inline void init_range_table(EState* state, Relation relation) {
     ExecInitRangeTable(state, list_make1(entry), permissions);
 #else
     ExecInitRangeTable(state, list_make1(entry));
-#endif
-}
-
-inline void init_recheck(EPQState* recheck, EState* state) {
-#if PG_VERSION_NUM >= 160000
-    EvalPlanQualInit(recheck, state, nullptr, NIL, -1, NIL);
-#else
-    EvalPlanQualInit(recheck, state, nullptr, NIL, -1);
 #endif
 }
 

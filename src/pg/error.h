@@ -21,12 +21,26 @@ private:
     ErrorData* data_;
 };
 
-// Runs server code. `body` must not throw, nor hold an object with a destructor.
+// Runs server code. `body` must hold no object with a destructor. If it throws, the exception waits here until the
+// server's error stack is in order again.
 template <typename Body>
 auto call(Body body) {
     using Result = decltype(body());
     if constexpr (std::is_void_v<Result>) {
-        if (ErrorData* error = rollup_try([](void* f) { (*static_cast<Body*>(f))(); }, &body)) throw Error(error);
+        struct Frame {
+            Body& body;
+            std::exception_ptr thrown{};
+        } frame{body};
+        const auto run = [](void* argument) {
+            auto& own = *static_cast<Frame*>(argument);
+            try {
+                own.body();
+            } catch (...) {
+                own.thrown = std::current_exception();
+            }
+        };
+        if (ErrorData* error = rollup_try(run, &frame)) throw Error(error);
+        if (frame.thrown) std::rethrow_exception(frame.thrown);
     } else {
         static_assert(std::is_trivially_destructible_v<Result>);
         Result result{};

@@ -20,6 +20,10 @@ inline HeapTuple tuple_of(HeapTuple decoded) { return decoded; }
 inline HeapTuple tuple_of(ReorderBufferTupleBuf* decoded) { return decoded != nullptr ? &decoded->tuple : nullptr; }
 #endif
 
+inline std::string lsn_text(XLogRecPtr position) {
+    return fmt::format("{:X}/{:X}", position >> 32U, position & 0xFFFFFFFF);
+}
+
 inline bool holds_lock(Oid relation, LOCKMODE mode) {
     LOCKTAG tag;
     SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);

@@ -40,16 +40,18 @@ uint32 functions_changed() {
     return changes;
 }
 
-// A plan holds for inputs of the same types and, within a factor of four, the same sizes.
+// A plan holds within its scope, for inputs of the same names and types and, within a factor of four, the same sizes.
 std::string cache_key(const Select& select, const Workspace& workspace) {
     std::string key = select.sql;
     const auto append = [&](uint32 number) { key.append(reinterpret_cast<const char*>(&number), sizeof number); };
+    append(statement_scope);
     append(functions_changed());
     for (const Parameter& parameter : select.parameters) append(parameter.type);
     for (const auto& [name, rows] : workspace.named()) {
         if (select.sql.find(name) == std::string::npos) continue;
         append(pg_leftmost_one_pos64(rows.size() | 1) / 2);
         for (int i = 0; i < rows.descriptor()->natts; i++) {
+            key.append(NameStr(TupleDescAttr(rows.descriptor(), i)->attname)).push_back('\0');
             append(TupleDescAttr(rows.descriptor(), i)->atttypid);
             append(TupleDescAttr(rows.descriptor(), i)->attcollation);
         }

@@ -17,6 +17,10 @@ enum class Planning {
     parallel,  // the same, with parallel workers allowed
 };
 
+// Only statements of one scope share a cached plan. The same text may mean something else to another rollup, since the
+// planner folds constants as its owner and under its settings.
+inline Oid statement_scope = InvalidOid;
+
 struct Select {
     std::string sql;
     Planning planning = Planning::cached;

@@ -90,6 +90,18 @@ Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes
     return result;
 }
 
+Advanced unpack_and_evaluate(const Advance& request) {
+    auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
+    std::map<int, SourceOverlay> overlays;
+    for (const UpstreamPatch& upstream : request.upstream)
+        overlays[upstream.source] = take_in(upstream, request, changes[upstream.source]);
+    std::erase_if(changes, [&](const auto& source) {
+        return !may_reach(request.rollup, source.first, source.second, request.only_groups.tests);
+    });
+    if (changes.empty() && !request.rollup.analysis.survey.reads_clock) return {};
+    return evaluate(request, changes, overlays);
+}
+
 }  // namespace
 
 bool may_be_spurious(const pg::Error& error) {
@@ -103,20 +115,12 @@ bool may_be_spurious(const pg::Error& error) {
 Advanced advance(const Advance& request) {
     Advanced result;
     try {
-        auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
-        std::map<int, SourceOverlay> overlays;
-        for (const UpstreamPatch& upstream : request.upstream)
-            overlays[upstream.source] = take_in(upstream, request, changes[upstream.source]);
-        std::erase_if(changes, [&](const auto& source) {
-            return !may_reach(request.rollup, source.first, source.second, request.only_groups.tests);
-        });
-        if (!changes.empty() || request.rollup.analysis.survey.reads_clock)
-            result = evaluate(request, changes, overlays);
-        if (request.effect == Effect::overlay && !catalog::sees_present_shape(request.rollup, GetActiveSnapshot()))
-            result.failure = "a source was altered after the snapshot";
+        pg::subtransaction([&] { result = unpack_and_evaluate(request); });
     } catch (const Damaged& damaged) {
-        result.failure = damaged.reason;
+        result.failure = damaged.what();
     }
+    if (request.effect == Effect::overlay && !catalog::sees_present_shape(request.rollup, GetActiveSnapshot()))
+        result.failure = "a source was altered after the snapshot";
     return result;
 }
 

@@ -3,6 +3,7 @@
 #include "catalog/delta.h"
 #include "catalog/shape.h"
 #include "core/properties.h"
+#include "catalog/unique_keys.h"
 
 namespace rollup::refresh {
 
@@ -48,12 +49,14 @@ Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 mos
     if (!backlog.rebuild_reason.empty()) return backlog;
     if (!rollup.defect.empty()) {
         backlog.rebuild_reason = rollup.defect;
-    } else if (backlog.control.value().fingerprint != rollup.fingerprint) {
+    } else if (!rollup.has_fingerprint(backlog.control.value().fingerprint.value())) {
         backlog.rebuild_reason = "a function, view or type that the query uses has changed";
     } else if (rollup.analysis.survey.reads_unlogged && !catalog::is_uncrashed(rollup.definition.table, snapshot)) {
         backlog.rebuild_reason = "a crash may have emptied an unlogged source";
     } else if (IsolationUsesXactSnapshot() && !catalog::sees_present_shape(rollup, snapshot)) {
         backlog.rebuild_reason = "a source was altered after the snapshot";
+    } else if (catalog::may_see_key_twice(rollup, snapshot)) {
+        backlog.rebuild_reason = "the snapshot may show two rows with one key";
     }
     return backlog;
 }

@@ -12,8 +12,8 @@ std::string obstacle_to_filling(Oid table) {
     if (IsolationUsesXactSnapshot())
         return "This transaction's snapshot may miss changes that were made before capture began.";
     for (const auto& [member, definition] : catalog::pipeline_of(catalog::get_definition(table)).rollups) {
-        if (definition.options.from_wal() && (!capture::slot_state().value_or(capture::SlotState{}).usable ||
-                                              capture::has_written(catalog::open_rollup(member)->decoded))) {
+        if (definition.options.from_wal() &&
+            (!capture::has_usable_slot() || capture::has_written(catalog::open_rollup(member)->decoded))) {
             return "Capture from the WAL cannot start in a transaction that has already written.";
         }
     }

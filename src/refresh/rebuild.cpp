@@ -70,6 +70,35 @@ pg::Rows sparing_sealed(const pg::Rows& patch, const catalog::StoredTable& store
     return kept;
 }
 
+pg::Rows reading_all(const std::string& sql, pg::Workspace& workspace) {
+    pg::Rows rows;
+    pg::without_forced_row_security([&] { rows = pg::run({sql, pg::Planning::once}, workspace); });
+    return rows;
+}
+
+pg::Rows patch_towards(const pg::Rows& rows, const catalog::StoredTable& table,
+                       const std::optional<std::vector<int>>& key, bool may_repeat_keys, pg::Workspace& workspace) {
+    core::Strings columns;
+    while (columns.size() < table.names.size()) columns.push_back(fmt::format("_o{}", columns.size() + 1));
+    workspace.publish("_rows_", rows);
+    const std::string aliases = columns.empty() ? "" : " (" + core::commas(columns) + ")";
+    return reading_all(
+        core::difference(
+            core::select({core::as("ctid", core::column::row_id), "*"}, "ONLY " + table.sql + " stored" + aliases),
+            core::select({"*"}, "_rows_ fresh" + aliases), columns,
+            key ? std::optional(core::each(*key, [&](int i) { return columns[i]; })) : std::nullopt, may_repeat_keys),
+        workspace);
+}
+
+int64 rows_after(const pg::Rows& patch, const catalog::StoredTable& table, pg::Workspace& workspace) {
+    int64 count = 0;
+    reading_all("SELECT count(*) FROM ONLY " + table.sql, workspace).each([&](TupleTableSlot* row) {
+        count = DatumGetInt64(row->tts_values[0]);
+    });
+    patch.each([&](TupleTableSlot* row) { count += (is_kept(row) ? 1 : 0) - (row_id_in(row) != nullptr ? 1 : 0); });
+    return count;
+}
+
 // Makes the table hold the query's rows. `key` is a unique key, as positions.
 int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& table, const std::string& query,
                    const std::optional<std::vector<int>>& key, bool may_repeat_keys) {
@@ -86,16 +115,10 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
     if (is_empty(table.relation)) {
         insert_all(table, rows);
     } else {
-        core::Strings columns;
-        while (columns.size() < table.names.size()) columns.push_back(fmt::format("_o{}", columns.size() + 1));
-        workspace.publish("_rows_", rows);
-        const std::string aliases = columns.empty() ? "" : " (" + core::commas(columns) + ")";
-        const std::string sql = core::difference(
-            core::select({core::as("ctid", core::column::row_id), "*"}, "ONLY " + table.sql + " stored" + aliases),
-            core::select({"*"}, "_rows_ fresh" + aliases), columns,
-            key ? std::optional(core::each(*key, [&](int i) { return columns[i]; })) : std::nullopt, may_repeat_keys);
-        pg::Rows patch;
-        pg::without_forced_row_security([&] { patch = pg::run({sql, pg::Planning::once}, workspace); });
+        pg::Rows patch = patch_towards(rows, table, key, may_repeat_keys, workspace);
+        // Whatever has gone wrong before, a key that is there twice must not outlast a full refresh.
+        if (key && rows_after(patch, table, workspace) != rows.size())
+            patch = patch_towards(rows, table, std::nullopt, false, workspace);
         // After a replaced query, sealed rows may be alike in a key that is new.
         const auto is_group_key = [&](int position) { return core::holds(rollup.keys, position); };
         const bool one_copy = may_repeat_keys && key && table.index && key->size() == rollup.keys.size() &&

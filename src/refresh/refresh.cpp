@@ -13,18 +13,29 @@
 #include "refresh/progress.h"
 #include "refresh/rebuild.h"
 #include "pg/restore.h"
+#include "pg/giving_way.h"
+#include "catalog/unique_keys.h"
+#include "refresh/mend_apart.h"
 
 namespace rollup::refresh {
 namespace {
 
-void prepare_to_decode() {
-    if (IsolationUsesXactSnapshot()) {
-        pg::fail(ERRCODE_INVALID_TRANSACTION_STATE,
-                 {"a rollup that captures from the WAL can be refreshed only at READ COMMITTED", "",
-                  "Refresh it in a transaction of its own."});
+void require_read_committed() {
+    if (!IsolationUsesXactSnapshot()) return;
+    pg::fail(ERRCODE_INVALID_TRANSACTION_STATE,
+             {"a rollup that captures from the WAL can be refreshed only at READ COMMITTED", "",
+              "Refresh it in a transaction of its own."});
+}
+
+// With the sources that it is about to stop reading, whose changes the decoder would still take for its own.
+std::vector<Oid> decoded_tables(const catalog::Rollup& rollup) {
+    std::vector<Oid> tables = rollup.decoded;
+    if (rollup.defect.empty()) return tables;
+    for (int source = 0; source < std::ssize(rollup.definition.captured); source++) {
+        if (catalog::is_decoded(rollup.definition, source))
+            std::ranges::copy(rollup.definition.captured[source].source.tables(), std::back_inserter(tables));
     }
-    capture::lock_decoder();
-    capture::ensure_slot();
+    return tables;
 }
 
 std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
@@ -37,7 +48,7 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     }
     catalog::require_read_rights(analysis.survey, rollup->definition.owner);
     require_captured(rollup->definition.delta, rollup->members, "refresh");
-    if (capture::has_written(rollup->decoded)) {
+    if (capture::has_written(decoded_tables(*rollup))) {
         pg::fail(
             ERRCODE_INVALID_TRANSACTION_STATE,
             {fmt::format("cannot refresh rollup \"{}\" in a transaction that has written its sources", rollup->name()),
@@ -45,7 +56,7 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     }
     catalog::require_current_control(table);
     if (!rollup->defect.empty()) {
-        catalog::mend(*rollup);
+        pg::giving_way([&] { catalog::mend(*rollup); });
         rollup = catalog::open_rollup(table);
     }
     // TRUNCATE ignores snapshots, so it is locked out before the snapshot is taken.
@@ -69,6 +80,7 @@ public:
         control_ = backlog_.control.value_or(catalog::Control{});
         require_complete_snapshot();
         if (IsolationUsesXactSnapshot()) require_present_shape(snapshot);
+        require_unique_keys(snapshot);
         entry_.changes = backlog_.total();
         if (!asked_for && !backlog_.pending() && !rollup_->analysis.survey.moves_alone() && control_.errors == 0) {
             pg::call(UnregisterSnapshot, snapshot);
@@ -77,7 +89,8 @@ public:
 
         pg::with_snapshot(snapshot, [&] {
             pg::see_own_writes();
-            catalog::as_owner(rollup_->definition, [&] { apply_backlog(); });
+            catalog::discreetly(rollup_->definition,
+                                [&] { catalog::as_owner(rollup_->definition, [&] { apply_backlog(); }); });
         });
         require_present_shape(snapshot);
         catalog::consume_delta(rollup_->definition.delta, backlog_.horizon, snapshot);
@@ -110,6 +123,14 @@ private:
                 {fmt::format("a source of rollup \"{}\" was altered after this refresh's snapshot", rollup_->name()),
                  "It was truncated or rewritten, or its partitions changed.", "Try again."});
         }
+    }
+
+    void require_unique_keys(Snapshot snapshot) const {
+        if (!catalog::may_see_key_twice(*rollup_, snapshot)) return;
+        pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
+                 {fmt::format("rollup \"{}\" cannot be refreshed under this transaction's snapshot", rollup_->name()),
+                  "Another transaction has changed a source since, so the snapshot may show two rows with one key.",
+                  "Try again, or refresh at READ COMMITTED."});
     }
 
     [[nodiscard]] std::string reason_for_full() const {
@@ -249,6 +270,12 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
     // A trigger on a table could otherwise start a second refresh inside the first.
     static auto& running = *new std::vector<Oid>;
     const pg::Restore leave(running, running);
+    const bool decodes =
+        std::ranges::any_of(pipeline.rollups, [](const auto& member) { return member.second.options.from_wal(); });
+    if (decodes) {
+        require_read_committed();
+        capture::make_slot();
+    }
     // Everyone locks in the order of the OIDs.
     for (const auto& [table, definition] : pipeline.rollups) {
         if (core::holds(running, table)) {
@@ -258,10 +285,8 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
         running.push_back(table);
         catalog::lock_rollup(table);
     }
-
-    const bool decodes =
-        std::ranges::any_of(pipeline.rollups, [](const auto& member) { return member.second.options.from_wal(); });
-    if (decodes) prepare_to_decode();
+    if (decodes) capture::ensure_slot();
+    for (const auto& [table, definition] : pipeline.rollups) mend_apart(table);
 
     // No lock of a refresh keeps a partition from being attached. A new snapshot sees that it was.
     const auto has_families = [](const auto& member) { return catalog::has_families(member.second); };

@@ -13,11 +13,11 @@ void change_options(Oid table, const catalog::Options& options) {
     if (catalog::get_definition(table).options.capture == options.capture) return catalog::set_options(table, options);
     const auto before = catalog::open_rollup(table);
     require_captured(before->definition.delta, before->members, "alter");
-    capture::lock_decoder();
     // The slot is made before writers are locked out, since it waits for them.
-    const bool has_slot =
-        options.from_wal() ? capture::ensure_slot() : capture::slot_state().value_or(capture::SlotState{}).usable;
-    catalog::lock_sources(before->definition, options.from_wal());
+    if (options.from_wal()) capture::ensure_slot();
+    capture::lock_decoder();
+    const bool has_slot = capture::has_usable_slot();
+    catalog::lock_sources(before->definition, true);
 
     // Every change so far is now in the delta table, or goes there by the old way. Every later one goes by the new.
     const bool seamless = has_slot && before->defect.empty() && !IsolationUsesXactSnapshot() &&

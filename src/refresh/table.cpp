@@ -67,7 +67,13 @@ bool Table::same_image(RowView a, RowView b, const std::vector<int>& positions) 
 }
 
 void Table::begin_search() {
-    const catalog::KeyIndex& found = stored_.index.value();
+    catalog::KeyIndex found = stored_.index.value();
+    // REINDEX CONCURRENTLY may have replaced it before the table was locked.
+    if (found.index != InvalidOid && !list_member_oid(pg::call(RelationGetIndexList, relation_), found.index)) {
+        const auto successor = catalog::find_index(stored_.relation, stored_.key);
+        if (!successor) throw Damaged{"an index was dropped"};
+        found = *successor;
+    }
     plain_ = core::each(found.shape.plain, [&](int attribute) { return position(attribute); });
     hashed_ = core::each(found.shape.hashed, [&](int attribute) { return position(attribute); });
     std::ranges::copy_if(key_, std::back_inserter(rechecked_), [&](int i) { return !core::holds(plain_, i); });

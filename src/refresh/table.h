@@ -7,9 +7,10 @@
 
 namespace rollup::refresh {
 
-// The stored rows contradict the changes. Only a rebuild can help.
-struct Damaged {
-    std::string reason;
+// The stored rows contradict the changes. Only a rebuild can help. Catch it, like a server error, outside a
+// subtransaction: it leaves tables and scans open.
+struct Damaged : std::runtime_error {
+    using std::runtime_error::runtime_error;
 };
 
 // A row in the order of the plan's columns.

@@ -14,14 +14,10 @@ Writer::Writer(Table& table) : table_(table) {
         state_->es_output_cid = GetCurrentCommandId(true);
         target_ = makeNode(ResultRelInfo);
         InitResultRelInfo(target_, table.relation(), 1, nullptr, 0);
-        if (TriggerDesc* triggers = target_->ri_TrigDesc) {
-            triggers->trig_insert_before_row = triggers->trig_update_before_row = triggers->trig_delete_before_row =
-                false;
-        }
+        if (target_->ri_TrigDesc != nullptr) target_->ri_TrigDesc->trig_insert_before_row = false;
         state_->es_opened_result_relations = list_make1(target_);
         capture::begin_shortcuts(state_);
         ExecOpenIndices(target_, false);
-        pg::init_recheck(&recheck_, state_);
         slot_ = ExecInitExtraTupleSlot(state_, RelationGetDescr(table.relation()), &TTSOpsVirtual);
         AfterTriggerBeginQuery();
         MemoryContextSwitchTo(outer);
@@ -40,6 +36,13 @@ void Writer::fill(RowView row) {
     ExecStoreVirtualTuple(slot_);
 }
 
+// The server allows no column list with REPLICA IDENTITY FULL, and keys that may be NULL allow no other identity. But
+// pgoutput sends the listed columns of the old row as its key, and whichever row a subscriber finds by them is as good.
+void Writer::require_identity(CmdType command) const {
+    if (table_.relation()->rd_rel->relreplident != REPLICA_IDENTITY_FULL)
+        CheckCmdReplicaIdentity(table_.relation(), command);
+}
+
 // The executor keeps some of what it allocates while it writes a row, so it gets its own memory.
 void Writer::insert(RowView row) {
     pg::call_in(state_->es_query_cxt, [&] {
@@ -52,7 +55,12 @@ void Writer::insert(RowView row) {
 void Writer::update(RowView row) {
     pg::call_in(state_->es_query_cxt, [&] {
         fill(row);
-        ExecSimpleRelationUpdate(target_, state_, &recheck_, table_.slot(), slot_);
+        require_identity(CMD_UPDATE);
+        if (table_.relation()->rd_att->constr != nullptr) ExecConstraints(target_, slot_, state_);
+        List* deferred = pg::update_with_indexes(target_, table_.row_id(), slot_, state_);
+        ExecARUpdateTriggers(state_, target_, nullptr, nullptr, table_.row_id(), nullptr, slot_, deferred, nullptr,
+                             false);
+        list_free(deferred);
         return true;
     });
 }
@@ -60,7 +68,9 @@ void Writer::update(RowView row) {
 void Writer::remove() {
     pg::call_in(state_->es_query_cxt, [&] {
         ResetPerTupleExprContext(state_);
-        ExecSimpleRelationDelete(target_, state_, &recheck_, table_.slot());
+        require_identity(CMD_DELETE);
+        simple_table_tuple_delete(table_.relation(), table_.row_id(), state_->es_snapshot);
+        ExecARDeleteTriggers(state_, target_, table_.row_id(), nullptr, nullptr, false);
         return true;
     });
 }
@@ -69,7 +79,6 @@ void Writer::close() {
     capture::end_shortcuts(state_);
     pg::call([&] {
         AfterTriggerEndQuery(state_);
-        EvalPlanQualEnd(&recheck_);
         ExecResetTupleTable(state_->es_tupleTable, false);
         ExecCloseResultRelations(state_);
         ExecCloseRangeTableRelations(state_);

@@ -21,11 +21,11 @@ public:
 
 private:
     void fill(RowView row);
+    void require_identity(CmdType command) const;
 
     Table& table_;
     EState* state_ = nullptr;
     ResultRelInfo* target_ = nullptr;
-    EPQState recheck_{};
     TupleTableSlot* slot_ = nullptr;
 };
 

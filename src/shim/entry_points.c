@@ -21,6 +21,8 @@ PGDLLEXPORT void _PG_init(void); /* NOLINT(bugprone-reserved-identifier): the se
 PGDLLEXPORT void _PG_output_plugin_init(struct OutputPluginCallbacks* callbacks); /* NOLINT: the same */
 PGDLLEXPORT void rollup_launcher_main(Datum argument);
 PGDLLEXPORT void rollup_worker_main(Datum argument);
+PGDLLEXPORT void rollup_decoder_main(Datum argument);
+PGDLLEXPORT void rollup_mender_main(Datum argument);
 
 void _PG_init(void) { rollup_entry_init(); }
 
@@ -29,5 +31,9 @@ void _PG_output_plugin_init(struct OutputPluginCallbacks* callbacks) { rollup_en
 void rollup_launcher_main(Datum argument) { rollup_entry_launcher(argument); }
 
 void rollup_worker_main(Datum argument) { rollup_entry_worker(argument); }
+
+void rollup_decoder_main(Datum argument) { rollup_entry_decoder(argument); }
+
+void rollup_mender_main(Datum argument) { rollup_entry_mender(argument); }
 
 #pragma GCC visibility pop

@@ -80,6 +80,8 @@ void rollup_entry_init(void);
 void rollup_entry_plugin(struct OutputPluginCallbacks* callbacks);
 void rollup_entry_launcher(Datum argument);
 void rollup_entry_worker(Datum argument);
+void rollup_entry_decoder(Datum argument);
+void rollup_entry_mender(Datum argument);
 
 #ifdef __cplusplus
 }

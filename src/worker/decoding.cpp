@@ -14,19 +14,28 @@ Outcome visit_decoder(bool written) {
 
     const TimestampTz start = GetCurrentTimestamp();
     Outcome outcome{.alarm = after(start, idle_period)};
+    bool lacks_slot = false;
     auto failure = in_transaction([&] {
         if (!capture::try_lock_decoder()) {
             outcome = {after(start, 250ms), true};
         } else if (!capture::keep_slot_if_used()) {
-            outcome = {};
-        } else if (const auto slot = capture::slot_state();
-                   written || !slot || !slot->usable || GetXLogInsertRecPtr() - slot->restart > idle_bytes) {
+            outcome = capture::slot_state() ? Outcome{after(start, 250ms), true} : Outcome{};
+        } else if (const auto slot = capture::slot_state(); !slot || !slot->usable) {
+            lacks_slot = true;
+        } else if (written || GetXLogInsertRecPtr() - slot->restart > idle_bytes) {
             pg::call(pgstat_report_activity, STATE_RUNNING, "decoding the WAL for rollups");
-            capture::ensure_slot();
             capture::decode();
             outcome.refreshed = true;
         }
     });
+    if (lacks_slot) {
+        // Without the decoder's lock, nobody waits for this but those who need the slot.
+        failure = in_transaction([] {
+            pg::call(pgstat_report_activity, STATE_RUNNING, "making the replication slot for rollups");
+            pg::with_settings({{"lock_timeout", "0"}}, capture::make_slot);
+        });
+        outcome = {.again = true};
+    }
     if (!failure && outcome.refreshed) {
         failure = in_transaction([] {
             if (capture::try_lock_decoder()) capture::advance_slot();

@@ -119,7 +119,7 @@ private:
         }
         const std::optional<int> slot = take_slot(database);
         if (!slot) return;
-        BackgroundWorker process = describe_process("rollup worker", "rollup_worker_main");
+        BackgroundWorker process = pg::describe_process("rollup worker", "rollup_worker_main");
         process.bgw_main_arg = Int32GetDatum(*slot);
         process.bgw_notify_pid = MyProcPid;
         const bool started = pg::call(RegisterDynamicBackgroundWorker, &process, &handles_.at(*slot));
@@ -146,7 +146,7 @@ private:
 }  // namespace
 
 void register_launcher() {
-    BackgroundWorker process = describe_process("rollup launcher", "rollup_launcher_main");
+    BackgroundWorker process = pg::describe_process("rollup launcher", "rollup_launcher_main");
     process.bgw_restart_time = 1;
     pg::call(RegisterBackgroundWorker, &process);
 }

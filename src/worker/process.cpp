@@ -1,32 +1,15 @@
 #include "worker/process.h"
 
+#include "pg/replication.h"
+#include "catalog/rollup.h"
+
 namespace rollup::worker {
 
-BackgroundWorker describe_process(const char* name, const char* function) {
-    BackgroundWorker process{};
-    process.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION;
-    process.bgw_start_time = BgWorkerStart_RecoveryFinished;
-    process.bgw_restart_time = BGW_NEVER_RESTART;
-    strlcpy(process.bgw_library_name, "rollup", sizeof process.bgw_library_name);
-    strlcpy(process.bgw_function_name, function, sizeof process.bgw_function_name);
-    strlcpy(process.bgw_name, name, sizeof process.bgw_name);
-    strlcpy(process.bgw_type, name, sizeof process.bgw_type);
-    return process;
-}
-
 void begin_process(Oid database) {
-    pg::call([&] {
-        pqsignal(SIGHUP, SignalHandlerForConfigReload);
-        pqsignal(SIGTERM, die);
-        BackgroundWorkerUnblockSignals();
-        BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
-        // A crash undoes a refresh together with the deletion of its changes, so it need not wait for the disk. The
-        // lock timeout is below the usual deadlock timeout, so that the worker gives way before a user's DDL must.
-        constexpr std::array settings{std::pair{"default_transaction_isolation", "read committed"},
-                                      std::pair{"default_transaction_read_only", "off"},
-                                      std::pair{"synchronous_commit", "off"}, std::pair{"lock_timeout", "500ms"}};
-        for (const auto& [name, value] : settings) SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
-    });
+    pqsignal(SIGHUP, SignalHandlerForConfigReload);
+    // A crash undoes a refresh together with the deletion of its changes, so it need not wait for the disk. The lock
+    // timeout is below the usual deadlock timeout, so that the worker gives way before a user's DDL must.
+    pg::connect_process(database, {{"synchronous_commit", "off"}, {"lock_timeout", "500ms"}});
 }
 
 std::optional<std::string> in_transaction(const std::function<void()>& body) {
@@ -42,11 +25,15 @@ std::optional<std::string> in_transaction(const std::function<void()>& body) {
             if (ActiveSnapshotSet()) PopActiveSnapshot();
             CommitTransactionCommand();
         });
+    } catch (const pg::Error& error) {
+        failure = catalog::failure_text(error);
     } catch (const std::exception& error) {
         failure = error.what();
     }
     pg::call([&] {
         if (failure) AbortOutOfAnyTransaction();
+        // No rollback does this. In a session, the server's main loop does.
+        if (MyReplicationSlot != nullptr) ReplicationSlotRelease();
         pgstat_report_stat(false);
     });
     MemoryContextSwitchTo(TopMemoryContext);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pg/error.h"
+#include "pg/background.h"
 
 namespace rollup::worker {
 
@@ -9,7 +10,6 @@ inline bool is_worker = false;
 inline int max_workers = 4;
 inline int sweep_interval = 60;  // seconds
 
-BackgroundWorker describe_process(const char* name, const char* function);
 void begin_process(Oid database);
 
 // Runs `body` in a transaction of its own. Returns the error's message if it failed.

@@ -10,6 +10,8 @@
 #include "refresh/refresh.h"
 #include "worker/board.h"
 #include "worker/process.h"
+#include "pg/giving_way.h"
+#include "catalog/lifecycle.h"
 
 namespace rollup::worker {
 namespace {
@@ -46,6 +48,13 @@ void vacuum_if_due(Oid delta) {
     vacuum(delta);
     catalog::consumed_rows().erase(delta);
     vacuumed[delta] = GetCurrentTimestamp();
+}
+
+bool can_decode() {
+    if (!capture::try_lock_decoder()) return false;
+    if (capture::has_usable_slot()) return true;
+    post(MyDatabaseId, catalog::decoder_job, false);
+    return false;
 }
 
 class Visit {
@@ -98,13 +107,18 @@ private:
         bool moves_alone = false;
         for (const auto& [table, member] : pipeline.rollups) {
             if (!catalog::try_lock_rollup(table) || !pg::relation_facts(table)) return wait(while_locked, true);
-            if (member.options.from_wal() && !capture::try_lock_decoder()) return wait(while_locked, true);
+            if (member.options.from_wal() && !can_decode()) return wait(while_locked, true);
             if (!catalog::try_lock_out_restores(table)) return wait(while_restoring, true);
             const auto rollup = catalog::open_rollup(table);
             // Before the backlog is read, which takes the delta table's index.
             if (rollup->guard_disabled ||
                 (!catalog::read_control(table, GetActiveSnapshot()) && !catalog::is_complete(*rollup))) {
                 return wait(while_incomplete, true);
+            }
+            if (catalog::mending_stops_writers(*rollup)) {
+                // In a transaction of its own, so that they do not wait for the rebuild.
+                pg::giving_way([&] { catalog::mend(*rollup); });
+                return wait(0s, true);
             }
             const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot(), 1);
             if (table == table_) situation = backlog.situation(rollup->definition);
@@ -175,6 +189,8 @@ Outcome sweep(bool thorough) {
             post(MyDatabaseId, catalog::decoder_job, false);
         }
     });
+    if (const auto failure = in_transaction(catalog::follow_job_owners))
+        pg::report(LOG, {"giving pg_cron jobs to the owners of their rollups failed: " + *failure});
     for (const catalog::Definition& rollup : rollups) {
         bound_backlog(rollup);
         if (rollup.options.policy.kind == core::Policy::cron) restore_cron_job(rollup);

@@ -6,6 +6,7 @@
 #include "worker/process.h"
 #include "worker/visit.h"
 #include "pg/catalog.h"
+#include "capture/slot.h"
 
 namespace rollup::worker {
 namespace {
@@ -123,7 +124,7 @@ private:
 
 void run_worker(int slot) {
     const Oid database = BoardAccess(LW_SHARED)->slots.at(slot).database;
-    is_worker = true;
+    is_worker = capture::may_use_slot_here = true;
     begin_process(database);
     pg::call(before_shmem_exit, leave, Int32GetDatum(slot));
     Worker(slot).run();

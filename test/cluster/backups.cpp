@@ -65,6 +65,16 @@ TEST_F(Backup, IsTakenAndRestoredByTheDatabasesOwner) {
     expect_working(copy);
 }
 
+TEST_F(Backup, IsRestoredWithRowSecurityEnabled) {
+    dump({"--enable-row-security", "--schema-only"});
+    db.exec("CREATE DATABASE copy");
+    run_script("copy");
+    dump({"--enable-row-security", "--data-only"});
+    run_script("copy");
+    Connection copy = cluster.connect("copy", "shopkeeper");
+    expect_working(copy);
+}
+
 TEST_F(Backup, IsRestoredFromAScriptOrFromItsSchemaAlone) {
     for (const bool with_rows : {true, false}) {
         const std::string name = with_rows ? "whole" : "empty";

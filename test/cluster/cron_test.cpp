@@ -38,6 +38,21 @@ TEST_F(CronMissing, TheErrorSaysHowToInstallIt) {
         EXPECT_NE(error.find(step), std::string::npos) << error;
 }
 
+TEST_F(Cron, TheJobFollowsItsOwnersName) {
+    const std::string role = "SELECT username FROM cron.job";
+    db.exec(
+        "CREATE ROLE earlier; CREATE ROLE later; GRANT ALL ON SCHEMA cron, public TO earlier; GRANT ALL ON usage TO "
+        "earlier");
+    db.exec("SET ROLE earlier");
+    create("totals", once_a_year);
+    db.exec("RESET ROLE; REASSIGN OWNED BY earlier TO later");
+    EXPECT_EQ(db.value(role), "later");
+    db.exec("ALTER ROLE later RENAME TO \"Latest\"");
+    EXPECT_EQ(db.value(role), "Latest");
+    cluster.connect("template1").exec("ALTER ROLE \"Latest\" RENAME TO last");
+    EXPECT_TRUE(becomes(role, "last"));
+}
+
 TEST_F(Cron, TheErrorSaysToCreateTheExtension) {
     db.exec("DROP EXTENSION pg_cron");
     const std::string error = refusal(db);

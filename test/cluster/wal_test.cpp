@@ -2,58 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "cluster/fixture.h"
+#include "cluster/wal_fixture.h"
 
 namespace rollup::test {
 namespace {
-
-constexpr const char* slot_count = "SELECT count(*) FROM pg_replication_slots";
-
-class Wal : public ClusterTest {
-protected:
-    explicit Wal(const std::string& preloaded = "rollup")
-        : ClusterTest({{"wal_level", "logical"}, {"shared_preload_libraries", preloaded}}) {}
-
-    static std::string creation(const std::string& name = "totals", const std::string& policy = "manual",
-                                const std::string& query = totals_query) {
-        return fmt::format("SELECT rollup.create('{}', {}, '{}', 'wal')", name, quote_literal(query), policy);
-    }
-
-    /// The method and the number of changes, after checking the rows.
-    std::string refreshed(const std::string& name = "totals", const std::string& query = totals_query) {
-        EXPECT_TRUE(is_right(name + "_live", query));
-        std::string result = db.value("SELECT method, changes FROM rollup.refresh('" + name + "', 'incremental')");
-        EXPECT_TRUE(is_right(name, query));
-        return result;
-    }
-
-    void expect_rebuild(const std::string& reason) {
-        EXPECT_TRUE(refreshed().starts_with("full|"));
-        const std::string given = db.value("SELECT reason FROM rollup.history ORDER BY started_at DESC LIMIT 1");
-        EXPECT_NE(given.find(reason), std::string::npos) << given;
-        db.exec("UPDATE usage SET units = units + 1 WHERE id = (SELECT max(id) FROM usage)");
-        EXPECT_EQ(refreshed(), "delta|2");
-    }
-
-    void expect_error(const std::string& sql, const std::string& sqlstate, const std::string& advice) {
-        const SqlError error = db.error_of(sql).value_or(SqlError("no error from " + sql, ""));
-        EXPECT_EQ(error.sqlstate(), sqlstate) << error.what();
-        EXPECT_NE(std::string(error.what()).find(advice), std::string::npos) << error.what();
-        if (db.in_transaction()) db.exec("ROLLBACK");
-    }
-
-    void crash_and_recover() {
-        cluster.crash();
-        cluster.start();
-        db = cluster.connect();
-    }
-};
-
-/// Only a refresh decodes here, so each test decides when that happens.
-class WalByHand : public Wal {
-protected:
-    WalByHand() : Wal("") {}
-};
 
 TEST_F(WalByHand, ALateCommitIsAppliedOnce) {
     db.exec(creation());
@@ -300,7 +252,7 @@ TEST_F(Wal, TheSlotGoesWithTheLastRollup) {
 
     db.exec("DROP TABLE totals CASCADE");
     EXPECT_TRUE(becomes(slot_count, "0"));
-    EXPECT_EQ(db.value("SELECT relreplident FROM pg_class WHERE oid = 'usage'::regclass"), "f");
+    EXPECT_EQ(db.value("SELECT relreplident FROM pg_class WHERE oid = 'usage'::regclass"), "d");
 }
 
 TEST_F(Wal, TheSlotOfARolledBackCreateIsSwept) {
@@ -334,18 +286,6 @@ TEST_F(WalByHand, AnInvalidatedSlotGivesARebuild) {
     }
     ASSERT_EQ(db.value("SELECT wal_status FROM pg_replication_slots"), "lost");
     expect_rebuild("slot was lost");
-}
-
-TEST_F(WalByHand, AChangedReplicaIdentityGivesARebuild) {
-    db.exec(creation());
-    db.exec("ALTER TABLE usage REPLICA IDENTITY DEFAULT; DELETE FROM usage WHERE id = 1");
-    expect_rebuild("replica identity");
-
-    db.exec(R"(
-        ALTER TABLE usage REPLICA IDENTITY DEFAULT;
-        DELETE FROM usage WHERE id = 2;
-        ALTER TABLE usage REPLICA IDENTITY FULL)");
-    expect_rebuild("replica identity");
 }
 
 TEST_F(Wal, TheServerMustAllowDecoding) {

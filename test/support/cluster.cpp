@@ -80,6 +80,12 @@ Cluster::Cluster(const UpgradeOf& origin) : Cluster(origin.bindir, make_temporar
     start();
 }
 
+Cluster::Cluster(const InstalledIn& origin, const Settings& settings)
+    : Cluster(origin.bindir, make_temporary_folder()) {
+    initialize(settings);
+    start();
+}
+
 Cluster::~Cluster() {
     try {
         if (std::filesystem::exists(data_ + "/postmaster.pid")) crash();
@@ -128,6 +134,12 @@ void Cluster::stop() { run("pg_ctl", {"stop", "--wait", "--mode=fast"}); }
 
 void Cluster::restart() {
     stop();
+    start();
+}
+
+void Cluster::restart_in_default_installation() {
+    stop();
+    bindir_ = default_bindir();
     start();
 }
 

@@ -23,6 +23,11 @@ struct UpgradeOf {
     std::string bindir;
 };
 
+/// Uses the programs, and with them the extension, of another installation of the same server.
+struct InstalledIn {
+    std::string bindir;
+};
+
 /// A throwaway server in a temporary folder, reachable only through a Unix socket there. It runs from construction
 /// to destruction, with the extension preloaded and allowed as an output plugin unless the settings say otherwise.
 /// The server's programs come from the folder that ROLLUP_TEST_BINDIR names.
@@ -31,6 +36,7 @@ public:
     explicit Cluster(const Settings& settings = {});
     explicit Cluster(StandbyOf origin);
     explicit Cluster(const UpgradeOf& origin);
+    Cluster(const InstalledIn& origin, const Settings& settings);
     ~Cluster();
     Cluster(const Cluster&) = delete;
     Cluster& operator=(const Cluster&) = delete;
@@ -40,6 +46,8 @@ public:
     void start();
     void stop();
     void restart();
+    /// Restarts with the extension under test.
+    void restart_in_default_installation();
     /// Stops without a checkpoint, so that the next start recovers from the WAL.
     void crash();
 

@@ -41,7 +41,7 @@ TEST_F(Pruning, OnlyAMeasureThatIsReadDecidesTheStrategy) {
     finish(groups, {count});
     EXPECT_EQ(plan.strategy(), Strategy::delta);
     EXPECT_EQ(with_list.plan.strategy(), Strategy::recompute);
-    EXPECT_NE(fingerprint(plan), fingerprint(with_list.plan));
+    EXPECT_NE(structure_of(plan), structure_of(with_list.plan));
 }
 
 TEST_F(Pruning, AStageThatNobodyReadsIsNotStored) {

@@ -161,7 +161,7 @@ void publish_pending(const catalog::Rollup& rollup, const Use& use, const refres
                 work_out(rollup, use, *backlog, replaced, pending);
             });
         } catch (const refresh::Damaged& damaged) {
-            throw Refusal{"reading it failed: " + damaged.reason};
+            throw Refusal{fmt::format("reading it failed: {}", damaged.what())};
         }
         if (!catalog::sees_present_shape(rollup, GetActiveSnapshot()))
             throw Refusal{"a source was altered after the snapshot"};

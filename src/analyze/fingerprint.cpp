@@ -1,0 +1,34 @@
+#include "analyze/fingerprint.h"
+
+#include "core/fingerprint.h"
+#include "pg/catalog.h"
+
+namespace rollup::analyze {
+namespace {
+
+int64 hash_with_sources(const Analysis& analysis, const std::string& plan) {
+    std::string text = analysis.survey.meaning + plan;
+    for (size_t source = 0; source < analysis.survey.sources.size(); source++) {
+        text += fmt::format(";{}:{}", analysis.survey.sources[source].relation,
+                            fmt::join(analysis.attributes(static_cast<int>(source)), ","));
+    }
+    if (!analysis.plan) {
+        with_deparse_settings([&] {
+            for (const Oid view : analysis.survey.views) text += pg::call(pg_get_querydef, pg::view_query(view), false);
+        });
+    }
+    return static_cast<int64>(
+        hash_bytes_extended(reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()), 0));
+}
+
+}  // namespace
+
+int64 fingerprint(const Analysis& analysis) {
+    return hash_with_sources(analysis, analysis.plan ? core::structure_of(*analysis.plan) : "");
+}
+
+int64 fingerprint_0_1(const Analysis& analysis) {
+    return hash_with_sources(analysis, analysis.plan ? core::fingerprint_0_1(*analysis.plan) : "");
+}
+
+}  // namespace rollup::analyze

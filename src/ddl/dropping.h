@@ -1,0 +1,15 @@
+// DROP of a relation that a rollup is made of, or reads.
+#pragma once
+
+#include "pg/server.h"
+
+namespace rollup::ddl {
+
+// Without CASCADE the server refuses, but names hidden views. This names the rollup, and the way to drop it.
+void refuse_drop_of_parts(const DropStmt* command);
+
+// Whether the extension may take locks for the command that it would not take by itself: it retypes a column of a
+// source, or drops a rollup.
+bool takes_extra_locks(const Node* command);
+
+}  // namespace rollup::ddl

@@ -1,0 +1,21 @@
+// An errand is work that a session has a background process do, in a transaction of its own, and waits for.
+//
+// The process joins the session's lock group, as a parallel worker does. So it never waits for the session's locks,
+// and the deadlock detector, which does not see the session's wait on a latch, counts the process's waits as the
+// session's. It is gone before the session's transaction releases its locks, also after an error or a cancel.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::pg {
+
+using ErrandArguments = std::array<uint64, 3>;
+using Messenger = std::function<void(std::string_view message)>;
+
+// `function` is the exported symbol that calls serve_errand(). The errand's error is raised here. Returns false if no
+// process is free within a few seconds.
+bool send_errand(const char* name, const char* function, const ErrandArguments& arguments, const Messenger& receive);
+
+void serve_errand(Datum argument, const std::function<void(const ErrandArguments&, const Messenger& send)>& work);
+
+}  // namespace rollup::pg
