@@ -94,6 +94,8 @@ void on_transaction(XactEvent event, void*) {
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) flush_batches();
     if (event == XACT_EVENT_PRE_COMMIT && !catalog::announcements().empty()) pg::boundary(refresh::refresh_on_commit);
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;
+    // A batch commits with the change that it records.
+    Assert(event == XACT_EVENT_ABORT || !capture::has_open_batches());
     // A writer that fires no trigger cannot know whether it wrote a source.
     if (event == XACT_EVENT_COMMIT && worker::has_board() && GetTopTransactionIdIfAny() != InvalidTransactionId)
         has_written = !worker::is_worker;

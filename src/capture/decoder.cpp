@@ -72,6 +72,7 @@ bool ensure_slot() {
 }
 
 void advance_slot() {
+    Assert(catalog::holds_rollup_lock(InvalidOid));
     const auto slot = slot_state();
     const Stored stored = stored_position();
     if (!slot || !slot->usable || !stored.committed || stored.position <= slot->confirmed) return;
@@ -82,6 +83,7 @@ void advance_slot() {
 }
 
 void decode() {
+    Assert(catalog::holds_rollup_lock(InvalidOid));
     const auto slot = slot_state();
     if (!slot || !slot->usable) {
         pg::fail(

@@ -69,6 +69,7 @@ Parcel unwrap(std::string_view bytes) {
 }
 
 void perform_here(const pg::ErrandArguments& arguments, const pg::Messenger& send) {
+    Assert(MyBgworkerEntry != nullptr && GetTopTransactionIdIfAny() == InvalidTransactionId);
     const XLogRecPtr position = arguments[1];
     if (arguments[0] == make_task) {
         if (slot_state()) remove_slot();

@@ -7,6 +7,7 @@
 #include "pg/session.h"
 #include "pg/spi.h"
 #include "pg/compat.h"
+#include "pg/replication.h"
 
 namespace rollup::catalog {
 namespace {
@@ -115,6 +116,8 @@ void lock_rollup(Oid table) {
 
 bool is_locked_by_another(Oid table) { return pg::is_lock_taken(rollup_lock(table), RowShareLock); }
 
+bool holds_rollup_lock(Oid table) { return pg::holds_lock(rollup_lock(table), ExclusiveLock); }
+
 bool try_lock_rollup(Oid table) {
     const LOCKTAG tag = rollup_lock(table);
     const bool locked = pg::call(LockAcquire, &tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
@@ -141,6 +144,7 @@ void require_rebuild(Oid table, const std::string& reason, bool installed) {
 }
 
 void record_refresh(Oid table, const Control& control, const HistoryEntry& entry) {
+    Assert(holds_rollup_lock(table));
     write(
         "INSERT INTO rollup.control AS c (rollup, fingerprint, stages_valid, first_unseen, running, clock, "
         "refreshed_at,"

@@ -49,6 +49,7 @@ std::optional<Control> read_control(Oid table, Snapshot snapshot);
 void lock_rollup(Oid table);
 bool try_lock_rollup(Oid table);
 bool is_locked_by_another(Oid table);
+bool holds_rollup_lock(Oid table);
 
 // Above READ COMMITTED, fails unless this transaction's snapshot sees the latest refresh.
 void require_current_control(Oid table);

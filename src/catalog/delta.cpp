@@ -168,6 +168,7 @@ bool is_delta_table(Oid relation) {
 }
 
 void append(Oid delta, const DeltaRow& row, CommandId command) {
+    Assert(!HistoricSnapshotActive());
     Relation table = pg::call(try_relation_open, delta, RowExclusiveLock);
     if (table == nullptr) return;
     if (has_shape(table)) {

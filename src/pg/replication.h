@@ -24,14 +24,18 @@ inline std::string lsn_text(XLogRecPtr position) {
     return fmt::format("{:X}/{:X}", position >> 32U, position & 0xFFFFFFFF);
 }
 
-inline bool holds_lock(Oid relation, LOCKMODE mode) {
-    LOCKTAG tag;
-    SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
+inline bool holds_lock(const LOCKTAG& tag, LOCKMODE mode) {
 #if PG_VERSION_NUM >= 170000
     return LockHeldByMe(&tag, mode, false);
 #else
     return LockHeldByMe(&tag, mode);
 #endif
+}
+
+inline bool holds_lock(Oid relation, LOCKMODE mode) {
+    LOCKTAG tag;
+    SET_LOCKTAG_RELATION(tag, MyDatabaseId, relation);
+    return holds_lock(tag, mode);
 }
 
 }  // namespace rollup::pg

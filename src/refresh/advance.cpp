@@ -113,6 +113,9 @@ bool may_be_spurious(const pg::Error& error) {
 }
 
 Advanced advance(const Advance& request) {
+    Assert(InSecurityRestrictedOperation() && GetUserId() == request.rollup.definition.owner);
+    Assert(request.backlog.rebuild_reason.empty() && request.rollup.defect.empty());
+    Assert(request.effect == Effect::overlay || catalog::holds_rollup_lock(request.rollup.definition.table));
     Advanced result;
     try {
         pg::subtransaction([&] { result = unpack_and_evaluate(request); });

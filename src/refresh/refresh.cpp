@@ -93,6 +93,8 @@ public:
                                 [&] { catalog::as_owner(rollup_->definition, [&] { apply_backlog(); }); });
         });
         require_present_shape(snapshot);
+        // What it applied must be what it deletes.
+        Assert(read_backlog(rollup_->definition, snapshot).batches == backlog_.batches);
         catalog::consume_delta(rollup_->definition.delta, backlog_.horizon, snapshot);
         control_.horizon = catalog::horizon_after(snapshot);
         pg::call(UnregisterSnapshot, snapshot);

@@ -6,6 +6,7 @@
 namespace rollup::refresh {
 
 Writer::Writer(Table& table) : table_(table) {
+    Assert(InSecurityRestrictedOperation() && GetUserId() == table.relation()->rd_rel->relowner);
     pg::call([&] {
         state_ = CreateExecutorState();
         MemoryContext outer = MemoryContextSwitchTo(state_->es_query_cxt);
