@@ -7,12 +7,22 @@
 namespace rollup::test {
 
 struct Rollup {
+    enum class Form {
+        /// Anything that the feature groups allow.
+        general,
+        /// One GROUP BY, with reports.
+        summary,
+        /// Reads the view or the retypable columns, and so stays valid under any DDL of a case.
+        adaptable,
+    };
+
     std::string name;
     Features features;
+    Form form = Form::general;
     /// False for a query from beyond the feature groups under test, which need only be right.
     bool must_be_incremental = true;
-    /// It is a plain GROUP BY, and has reports.
-    bool is_summary = false;
+    /// Siblings share this, and have the same column names.
+    std::string family;
 
     /// The rest follows from the above, the schema and these choices.
     Choices choices;
@@ -27,31 +37,75 @@ struct Rollup {
 };
 
 struct Step {
-    enum class Kind { statement, truncate, two_phase, refresh, verify };
+    enum class Kind {
+        // These run in the twin too.
+        begin,
+        savepoint,
+        release,
+        undo,
+        end,
+        end_in_two_phases,
+        write,
+        ddl,
+        // These do not.
+        /// DDL on a rollup's own tables, or on the extension's.
+        upkeep,
+        refresh,
+        verify,
+        /// Replaces the rollup if it exists.
+        create,
+        switch_capture,
+        drop,
+    };
 
-    Kind kind = Kind::statement;
+    /// What DDL or upkeep means to the rollups that read `table`, and to the other session.
+    enum class Effect {
+        /// It changes no result, and locks the table.
+        none,
+        /// It changes no result, and locks out no reader or writer.
+        unnoticed,
+        publishes,
+        rebuilds,
+        /// It rebuilds those that read `column`.
+        retypes,
+        /// The view now reads `table`.
+        replaces_view,
+    };
+
+    Kind kind = Kind::write;
     /// 0 or 1.
     int session = 0;
-    /// The statement, how a prepared transaction ends, or the method of a refresh.
+    /// The statement, COMMIT or ROLLBACK, the method of a refresh, or the rollup whose query to create.
     std::string text;
     /// The data of a COPY.
     std::string input;
-    /// Which rollup to refresh or verify.
+    /// The text is an SQL expression that gives the statement, since the names of hidden tables hold OIDs.
+    bool computed = false;
     std::string rollup;
+    std::string capture;
+    Effect effect = Effect::none;
+    std::string table;
+    std::string column;
+    /// A transaction of the other session that this step races with: it starts between the two lists.
+    std::vector<Step> rival_before;
+    std::vector<Step> rival_after;
 };
 
 /// A value that says all there is to run. Any part of it may be left out, which is how it is shrunk.
 struct Case {
     Schema schema;
-    /// For both sessions.
+    /// The server has the library in shared_preload_libraries, and so has workers.
+    bool preloaded = false;
+    /// For all sessions.
     std::string settings;
     Strings setup;
+    /// Steps create them.
     std::vector<Rollup> rollups;
     std::vector<Step> steps;
-    std::string capture = "trigger";
 };
 
-Case generate_case(uint64_t seed, const Features& features);
+/// `capture` is trigger, wal or mixed.
+Case generate_case(uint64_t seed, const Features& features, const std::string& capture);
 /// Keeps the rollup's name, features and expectation, and gives it a new query.
 Rollup with_query(Dice dice, const Schema& schema, Rollup rollup);
 

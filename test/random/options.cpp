@@ -11,10 +11,10 @@ namespace {
 [[noreturn]] void refuse(const std::string& argument) {
     throw std::invalid_argument(fmt::format(R"(cannot use "{}". The options are:
   --seed N            the first case (default: the time)
-  --seconds N         how long to run (default: 30)
+  --seconds N         how long to run (default: 35)
   --cases N           how many cases to run, however long they take
   --features LIST     any of basic,measures,nested (default: {})
-  --capture KIND      trigger or wal (default: trigger)
+  --capture KIND      trigger, wal or mixed (default: mixed)
   --shrink-seconds N  how long to shrink each failure (default: 20)
   --keep-going        go on after a failure
   --verbose           print every case's SQL)",
@@ -64,7 +64,8 @@ Options parse_options(const Strings& arguments) {
             options.feature_list = value();
         } else if (name == "--capture") {
             options.capture = value();
-            if (options.capture != "trigger" && options.capture != "wal") refuse(options.capture);
+            if (options.capture != "trigger" && options.capture != "wal" && options.capture != "mixed")
+                refuse(options.capture);
         } else if (name == "--shrink-seconds") {
             options.shrink_seconds = parse_number(value());
         } else if (name == "--keep-going") {

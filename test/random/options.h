@@ -12,11 +12,11 @@ struct Options {
     uint64_t seed = 0;
     /// If not zero, it ends the run in place of `seconds`.
     uint64_t cases = 0;
-    uint64_t seconds = 30;
+    uint64_t seconds = 35;
     uint64_t shrink_seconds = 20;
     std::string feature_list = default_features;
     Features features;
-    std::string capture = "trigger";
+    std::string capture = "mixed";
     bool keep_going = false;
     bool verbose = false;
 };

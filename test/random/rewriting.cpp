@@ -49,10 +49,9 @@ std::string report_difference(Connection& db, const std::string& report, Share& 
     });
 }
 
-std::string definition_difference(Connection& db, const Rollup& rollup, Share& share) {
+std::string definition_difference(Connection& db, const std::string& name, const Rollup& rollup, Share& share) {
     return with_rewrite(db, share, [&] {
-        return row_difference(db, "(" + rollup.query + ") rewritten", "TABLE " + rollup.name + "_live",
-                              rollup.comparison);
+        return row_difference(db, "(" + rollup.query + ") rewritten", "TABLE " + name + "_live", rollup.comparison);
     });
 }
 

@@ -21,6 +21,6 @@ inline constexpr const char* rewrite_on =
 /// The session has the rewrite off before and after.
 std::string report_difference(Connection& db, const std::string& report, Share& share);
 /// The live view must be known to be right. It stands for the query, so that the oracle can allow for rounding.
-std::string definition_difference(Connection& db, const Rollup& rollup, Share& share);
+std::string definition_difference(Connection& db, const std::string& name, const Rollup& rollup, Share& share);
 
 }  // namespace rollup::test

@@ -17,24 +17,43 @@ Attribute generate_attribute(Dice& dice, const std::string& name, Type type, con
     return attribute;
 }
 
+Table generate_table(Dice& dice, const Schema& schema, const std::string& name, const char* collation) {
+    Table table{name, dice.chance(70)};
+    // The first attribute has one type everywhere, so that any two tables can be joined.
+    std::vector<Type> types = {Type::int4};
+    if (schema.near_now) types.push_back(Type::timestamptz);
+    for (int more = dice.between(1, 5); more > 0; --more) types.push_back(random_type(dice));
+    for (const Type type : types) {
+        const std::string letter(1, static_cast<char>('a' + table.attributes.size()));
+        table.attributes.push_back(generate_attribute(dice, letter, type, collation));
+    }
+    for (const char* letter : {"p", "q"})
+        table.attributes.push_back(
+            {.name = letter, .declared = "int4", .nullable = dice.chance(70), .retypable = true});
+    return table;
+}
+
 }  // namespace
+
+std::vector<Table> Schema::all_tables() const {
+    std::vector<Table> all = tables;
+    all.push_back(bystander);
+    return all;
+}
 
 Schema generate_schema(Dice& dice, bool with_clock) {
     Schema schema{.lookalikes = dice.chance(30), .near_now = with_clock && dice.chance(20)};
     // One for all tables, since two collations other than the default would conflict wherever they met.
     const char* collation = dice.pick({"C", "en-x-icu"});
     for (int count = dice.between(1, 3); count > 0; --count) {
-        Table table{fmt::format("t{}", schema.tables.size() + 1), dice.chance(70)};
-        // The first attribute has one type everywhere, so that any two tables can be joined.
-        std::vector<Type> types = {Type::int4};
-        if (schema.near_now) types.push_back(Type::timestamptz);
-        for (int more = dice.between(1, 5); more > 0; --more) types.push_back(random_type(dice));
-        for (const Type type : types) {
-            const std::string name(1, static_cast<char>('a' + table.attributes.size()));
-            table.attributes.push_back(generate_attribute(dice, name, type, collation));
-        }
+        const std::string name = fmt::format("t{}", schema.tables.size() + 1);
+        // A query that reads one of two like tables has a sibling that reads the other.
+        const bool like_first = !schema.tables.empty() && dice.chance(25);
+        Table table = like_first ? schema.tables[0] : generate_table(dice, schema, name, collation);
+        table.name = name;
         schema.tables.push_back(table);
     }
+    schema.bystander = generate_table(dice, schema, "bystander", collation);
     return schema;
 }
 
@@ -61,6 +80,7 @@ Strings create_table(Dice& dice, const Table& table) {
 Scope columns_of(const Schema& schema, const Table& table, const std::string& alias) {
     Scope scope;
     for (const Attribute& attribute : table.attributes) {
+        if (attribute.retypable) continue;
         scope.push_back(
             {alias + "." + attribute.name, attribute.type, !schema.lookalikes && !attribute.fixed_scale, true});
     }
@@ -71,6 +91,7 @@ Scope columns_of(const Schema& schema, const Table& table, const std::string& al
 Cell random_cell(Dice& dice, const Schema& schema, const Attribute& attribute) {
     const TypeInfo& type = info(attribute.type);
     if (attribute.nullable && dice.chance(15)) return std::nullopt;
+    if (attribute.retypable) return std::to_string(dice.between(1, 4));
     if (schema.lookalikes && !type.lookalikes.empty() && dice.chance(35)) return dice.pick(type.lookalikes);
     if (!type.extreme.empty() && dice.chance(10)) {
         std::string value = dice.pick(type.extreme);

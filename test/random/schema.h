@@ -13,6 +13,8 @@ struct Attribute {
     bool nullable = true;
     /// A numeric with a scale, which takes no infinity and pads its values.
     bool fixed_scale = false;
+    /// It holds single digits, and DDL changes its type at will. So only adaptable queries read it.
+    bool retypable = false;
 };
 
 /// Besides its attributes, a table has the column `id`. Without a key, that repeats and whole rows may too.
@@ -28,6 +30,10 @@ struct Schema {
     bool lookalikes = false;
     /// The tables hold times so near the present that the clock passes them during the case.
     bool near_now = false;
+    /// It is written and altered like the others, but no rollup reads it.
+    Table bystander;
+
+    std::vector<Table> all_tables() const;
 };
 
 Schema generate_schema(Dice& dice, bool with_clock);

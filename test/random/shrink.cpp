@@ -13,14 +13,16 @@ size_t length(const Rollup& rollup) {
 
 class Shrinker {
 public:
-    Shrinker(const Cluster& cluster, Failure failure, Clock::time_point deadline)
-        : cluster_(cluster), best_(std::move(failure)), deadline_(deadline) {}
+    Shrinker(const Server& server, Failure failure, Clock::time_point deadline)
+        : server_(server), best_(std::move(failure)), deadline_(deadline) {}
 
     Failure run() {
+        best_.test.steps.resize(best_.outcome.steps_begun);
         do {
             progressed_ = false;
             drop_some(&Case::rollups);
             drop_some(&Case::steps);
+            drop_rivals();
             drop_some(&Case::setup);
             for (size_t rollup = 0; rollup < best_.test.rollups.size(); ++rollup) simplify_query(rollup);
         } while (progressed_);
@@ -32,7 +34,7 @@ private:
     template <typename T>
     void drop_some(std::vector<T> Case::*list) {
         for (size_t run = ((best_.test.*list).size() + 1) / 2; run > 0; run /= 2) {
-            for (size_t end = (best_.test.*list).size(); end >= run;) {
+            for (size_t end = (best_.test.*list).size(); end >= run; end = std::min(end, (best_.test.*list).size())) {
                 Case candidate = best_.test;
                 end -= run;
                 const auto first = (candidate.*list).begin() + end;
@@ -42,9 +44,20 @@ private:
         }
     }
 
+    /// Tries each race without its other transaction.
+    void drop_rivals() {
+        for (size_t index = 0; index < best_.test.steps.size(); ++index) {
+            if (best_.test.steps[index].rival_before.empty()) continue;
+            Case candidate = best_.test;
+            candidate.steps[index].rival_before.clear();
+            candidate.steps[index].rival_after.clear();
+            adopt(candidate);
+        }
+    }
+
     /// Generates the query again with some choices made zero, left out, or both.
     void simplify_query(size_t index) {
-        for (size_t at = 0; at < best_.test.rollups[index].choices.size(); ++at) {
+        for (size_t at = 0; at < best_.test.rollups[index].choices.size() && Clock::now() < deadline_; ++at) {
             for (const size_t dropped : {0, 1, 2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 30}) {
                 const Rollup current = best_.test.rollups[index];
                 if (at + dropped >= current.choices.size()) break;
@@ -71,14 +84,15 @@ private:
 
     bool adopt(const Case& candidate) {
         if (Clock::now() > deadline_) return false;
-        const Outcome outcome = run_case(cluster_, candidate);
+        const Outcome outcome = run_case(server_, candidate);
         if (outcome.verdict != Outcome::Verdict::failed || outcome.kind != best_.outcome.kind) return false;
         best_ = {candidate, outcome};
+        best_.test.steps.resize(outcome.steps_begun);
         progressed_ = true;
         return true;
     }
 
-    const Cluster& cluster_;
+    const Server& server_;
     Failure best_;
     Clock::time_point deadline_;
     bool progressed_ = false;
@@ -87,8 +101,8 @@ private:
 
 }  // namespace
 
-Failure shrink(const Cluster& cluster, Failure failure, std::chrono::seconds time_allowed) {
-    return Shrinker(cluster, std::move(failure), Clock::now() + time_allowed).run();
+Failure shrink(const Server& server, Failure failure, std::chrono::seconds time_allowed) {
+    return Shrinker(server, std::move(failure), Clock::now() + time_allowed).run();
 }
 
 }  // namespace rollup::test

@@ -12,6 +12,6 @@ struct Failure {
 };
 
 /// Looks for a smaller case that fails in the same way, for as long as that helps and time allows.
-Failure shrink(const Cluster& cluster, Failure failure, std::chrono::seconds time_allowed);
+Failure shrink(const Server& server, Failure failure, std::chrono::seconds time_allowed);
 
 }  // namespace rollup::test

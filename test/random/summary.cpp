@@ -44,7 +44,7 @@ private:
         for (const Attribute& attribute : table_.attributes) {
             const bool is_integer =
                 attribute.type == Type::int2 || attribute.type == Type::int4 || attribute.type == Type::int8;
-            if (attribute.nullable || !(is_integer || attribute.fixed_scale)) continue;
+            if (attribute.nullable || attribute.retypable || !(is_integer || attribute.fixed_scale)) continue;
             measures_.push_back("sum(s." + attribute.name + ")");
             for (const std::string name : {"avg", "count"}) by_products_.push_back(name + "(s." + attribute.name + ")");
         }

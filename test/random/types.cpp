@@ -95,6 +95,11 @@ CREATE DOMAIN lib.amount AS int4;
 -- Text that does not compress, so it is stored out of line and is too long for a B-tree.
 CREATE FUNCTION lib.noise(seed int) RETURNS text IMMUTABLE
     RETURN (SELECT string_agg(md5(seed || '.' || n), '') FROM generate_series(1, 300) n);
+-- A default that rewrites the table, and is the same in the twin.
+CREATE FUNCTION lib.volatile_seven() RETURNS int VOLATILE LANGUAGE plpgsql AS 'BEGIN RETURN 7; END';
+CREATE FUNCTION lib.nth_table(schema regnamespace, n int) RETURNS text
+    RETURN (SELECT (array_agg(oid::regclass::text ORDER BY oid))[1 + n % nullif(count(*), 0)]
+            FROM pg_class WHERE relnamespace = schema AND relkind = 'r');
 -- Not a sum, whatever its name says.
 CREATE AGGREGATE lib.sum(int4) (sfunc = int4larger, stype = int4))";
     return sketches ? sql + ";\nCREATE EXTENSION hll SCHEMA lib;\nCREATE EXTENSION tdigest SCHEMA lib" : sql;

@@ -26,14 +26,15 @@ std::string Writes::insert_one(const Table& table, int id) {
     return fmt::format("INSERT INTO {} VALUES ({}, {})", table.name, id, values(table));
 }
 
-std::string Writes::statement() {
-    const Table table = dice_.pick(schema_.tables);
-    if (!dice_.chance(35)) return simple(table);
-    return (this->*dice_.pick({&Writes::upsert, &Writes::merge, &Writes::writing_cte, &Writes::block}))(table);
+Table Writes::any_table() { return dice_.chance(8) ? schema_.bystander : dice_.pick(schema_.tables); }
+
+Step Writes::statement(const Table& table) {
+    if (!dice_.chance(35)) return {.text = simple(table)};
+    const auto build = dice_.pick({&Writes::upsert, &Writes::merge, &Writes::writing_cte, &Writes::block});
+    return {.text = (this->*build)(table)};
 }
 
-Step Writes::copy() {
-    const Table table = dice_.pick(schema_.tables);
+Step Writes::copy(const Table& table) {
     Step step{.text = fmt::format("COPY {} ({}) FROM STDIN (FORMAT csv)", table.name, attribute_names(table))};
     for (int rows = dice_.between(1, 4); rows > 0; --rows) {
         Strings fields;
@@ -60,8 +61,9 @@ std::string Writes::insert(const Table& table) {
 std::string Writes::duplicate(const Table& table) {
     const bool large = dice_.chance(15) && std::exchange(may_be_large_, false);
     return fmt::format(
-        "INSERT INTO {0} ({1}) SELECT {1} FROM (TABLE {0} ORDER BY id LIMIT 3) s, generate_series(1, {2})", table.name,
-        attribute_names(table), large ? dice_.between(100, 900) : 1);
+        "INSERT INTO {0} ({1}) SELECT {1} FROM (SELECT * FROM {0} ORDER BY id, {0}::text LIMIT 3) s, "
+        "generate_series(1, {2}) n ORDER BY n, id",
+        table.name, attribute_names(table), large ? dice_.between(100, 900) : 1);
 }
 
 std::string Writes::update(const Table& table) {
@@ -86,16 +88,17 @@ std::string Writes::merge(const Table& table) {
 std::string Writes::writing_cte(const Table& table) {
     if (dice_.chance(40)) {
         return fmt::format(
-            "WITH gone AS (DELETE FROM {0} WHERE {1} RETURNING *) INSERT INTO {0} ({2}) SELECT {2} FROM gone",
+            "WITH gone AS (DELETE FROM {0} WHERE {1} RETURNING *) INSERT INTO {0} ({2}) SELECT {2} FROM gone ORDER BY "
+            "id",
             table.name, condition(table), attribute_names(table));
     }
-    return fmt::format("WITH first AS ({}) {}", simple(table), simple(dice_.pick(schema_.tables)));
+    return fmt::format("WITH first AS ({}) {}", simple(table), simple(any_table()));
 }
 
 /// Writes on both sides of a subtransaction, all within one statement.
 std::string Writes::block(const Table& table) {
     return fmt::format("DO $$ BEGIN {}; BEGIN {};{} EXCEPTION WHEN raise_exception THEN {}; END; END $$", simple(table),
-                       simple(table), dice_.pick({"", " RAISE 'undo';"}), simple(dice_.pick(schema_.tables)));
+                       simple(table), dice_.pick({"", " RAISE 'undo';"}), simple(any_table()));
 }
 
 std::string Writes::values(const Table& table) {
@@ -110,7 +113,8 @@ std::string Writes::assignment(const Table& table) {
     for (const Attribute& attribute : table.attributes) {
         if (&attribute != &table.attributes[certain] && !dice_.chance(20)) continue;
         std::string value = random_value(dice_, schema_, attribute);
-        if (attribute.nullable && !attribute.fixed_scale && has_equality(attribute.type) && dice_.chance(30)) {
+        if (attribute.nullable && !attribute.fixed_scale && !attribute.retypable && has_equality(attribute.type) &&
+            dice_.chance(30)) {
             value = normalized(expression_of(dice_, columns_of(schema_, table, table.name), attribute.type)).sql;
         }
         list.push_back(attribute.name + " = " + value);

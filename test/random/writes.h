@@ -4,15 +4,18 @@
 
 namespace rollup::test {
 
-/// Generates the statements that change the tables.
+/// Generates the statements that change the tables. None depends on the order in which rows are stored, since the
+/// twin may have another.
 class Writes {
 public:
     Writes(Dice& dice, const Schema& schema, bool may_be_large)
         : dice_(dice), schema_(schema), may_be_large_(may_be_large) {}
 
     std::string insert_one(const Table& table, int id);
-    std::string statement();
-    Step copy();
+    /// Mostly one that rollups may read.
+    Table any_table();
+    Step statement(const Table& table);
+    Step copy(const Table& table);
 
 private:
     std::string simple(const Table& table);

@@ -104,4 +104,10 @@ std::string row_difference(Connection& connection, const std::string& relation, 
     return describe(extra, relation) + describe(missing, "the query");
 }
 
+std::string result_difference(Result got, const std::string& got_name, Result expected,
+                              const std::string& expected_name) {
+    cancel(got.rows, expected.rows, got.columns);
+    return describe(got.rows, got_name) + describe(expected.rows, expected_name);
+}
+
 }  // namespace rollup::test

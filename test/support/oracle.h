@@ -23,4 +23,8 @@ std::string column_difference(Connection& connection, const std::string& relatio
 std::string row_difference(Connection& connection, const std::string& relation, const std::string& query,
                            Comparison comparison);
 
+/// How two results with the same columns differ as multisets of rows, for those that no one statement can read.
+std::string result_difference(Result got, const std::string& got_name, Result expected,
+                              const std::string& expected_name);
+
 }  // namespace rollup::test

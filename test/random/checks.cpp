@@ -1,0 +1,66 @@
+#include "random/checks.h"
+
+#include <iterator>
+
+namespace rollup::test {
+
+void Checks::columns(int session, const std::string& name) {
+    for (const std::string& relation : {name, name + "_live"}) {
+        sessions_.check(session, "TABLE " + relation, "the columns are wrong",
+                        [&] { return column_difference(sessions_.db(session), relation, definition_of(name).query); });
+    }
+}
+
+void Checks::table(int session, const std::string& name, const char* complaint) {
+    compare(session, definition_of(name), name, "true", complaint);
+}
+
+void Checks::verify(int session, const std::string& name) {
+    const std::string sql = "SELECT v::text FROM rollup.verify('" + name + "') v LIMIT 5";
+    sessions_.check(session, sql, "verify finds problems", [&] { return sessions_.db(session).value(sql); });
+}
+
+void Checks::readers(int session) {
+    for (const auto& [name, rollup] : sessions_.model().rollups) {
+        const Rollup& definition = *rollup.definition;
+        compare(session, definition, name + "_live", "true", "the live view is wrong");
+        if (definition.filter == "true") continue;
+        compare(session, definition, name + "_live", definition.filter, "the live view is wrong under a condition");
+    }
+    rewrite(session);
+}
+
+void Checks::rewrite(int session) {
+    const auto judge = [&](const std::string& query, auto difference) {
+        sessions_.check(session, fmt::format("{}; {}", rewrite_on, query), "the rewrite is wrong", difference);
+    };
+    const auto& rollups = sessions_.model().rollups;
+    if (rollups.empty()) return;
+    Connection& db = sessions_.db(session);
+    const std::string& name = std::next(rollups.begin(), static_cast<long>(++turn_ % rollups.size()))->first;
+    const Rollup& next = definition_of(name);
+    judge(next.query, [&] { return definition_difference(db, name, next, outcome_.definitions); });
+
+    if (test_.rollups.back().reports.empty()) return;
+    const Strings& reports = test_.rollups.back().reports;
+    const std::string& report = reports[turn_ % reports.size()];
+    // The share says whether the reports reach the rewrite, so it counts only those that could.
+    const auto summary = rollups.find(test_.rollups.back().name);
+    Share uncounted;
+    Share& share = summary != rollups.end() && !summary->second.from_wal ? outcome_.reports : uncounted;
+    judge(report, [&] { return report_difference(db, report, share); });
+}
+
+void Checks::compare(int session, const Rollup& rollup, const std::string& relation, const std::string& filter,
+                     const char* complaint) {
+    const std::string got = fmt::format("(SELECT * FROM {} WHERE {}) got", relation, filter);
+    // OFFSET keeps the condition out of the query, where it would also be a test of PostgreSQL's planner.
+    const std::string expected =
+        fmt::format("SELECT * FROM (SELECT * FROM ({}) q OFFSET 0) q WHERE {}", rollup.query, filter);
+    const std::string both = fmt::format(
+        "SELECT 'got ' || got::text FROM {} UNION ALL SELECT 'expected ' || e::text FROM ({}) e", got, expected);
+    sessions_.check(session, both, complaint,
+                    [&] { return row_difference(sessions_.db(session), got, expected, rollup.comparison); });
+}
+
+}  // namespace rollup::test

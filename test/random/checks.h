@@ -1,0 +1,33 @@
+#pragma once
+
+#include "random/sessions.h"
+
+namespace rollup::test {
+
+/// Holds rollups against their defining queries, as one session sees both. Each check throws Stop.
+class Checks {
+public:
+    Checks(Sessions& sessions, const Case& test, Outcome& outcome)
+        : sessions_(sessions), test_(test), outcome_(outcome) {}
+
+    void columns(int session, const std::string& name);
+    void table(int session, const std::string& name, const char* complaint);
+    void verify(int session, const std::string& name);
+    /// Every live view, and the rewrite of the next defining query and the next report.
+    void readers(int session);
+
+private:
+    void rewrite(int session);
+    void compare(int session, const Rollup& rollup, const std::string& relation, const std::string& filter,
+                 const char* complaint);
+    const Rollup& definition_of(const std::string& name) const {
+        return *sessions_.model().rollups.at(name).definition;
+    }
+
+    Sessions& sessions_;
+    const Case& test_;
+    Outcome& outcome_;
+    size_t turn_ = 0;
+};
+
+}  // namespace rollup::test
