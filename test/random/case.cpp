@@ -23,7 +23,8 @@ void add_family(Dice& dice, Case& test, Rollup first, int siblings) {
 }
 
 void add_rollups(Dice& dice, Case& test, const Features& features, bool with_ddl) {
-    for (int count = dice.between(1, with_ddl ? 1 : 2); count > 0; --count) {
+    // Cases without a general query are quick, and so try more DDL in the same time.
+    for (int count = with_ddl ? dice.pick({0, 0, 1}) : dice.between(1, 2); count > 0; --count) {
         Rollup general{.features = features};
         if (dice.chance(12)) {
             general.features.measures = general.features.nested = general.features.recursive = true;
@@ -33,8 +34,8 @@ void add_rollups(Dice& dice, Case& test, const Features& features, bool with_ddl
         }
         add_family(dice, test, general, dice.pick({0, 0, 1}));
     }
-    if (with_ddl || dice.chance(25)) add_family(dice, test, {.form = Rollup::Form::adaptable}, dice.between(1, 2));
-    if (with_ddl && dice.chance(50)) return;
+    if (with_ddl || dice.chance(25)) add_family(dice, test, {.form = Rollup::Form::adaptable}, dice.between(1, 3));
+    if (with_ddl && dice.chance(60)) return;
     Rollup summary{.features = features, .form = Rollup::Form::summary};
     summary.features.nested = false;
     add_family(dice, test, summary, dice.pick({0, 0, 0, 1}));
@@ -48,7 +49,7 @@ Case generate_case(uint64_t seed, const Features& features, const std::string& c
     test.settings = fmt::format("SET search_path = public, lib; SET TimeZone = '{}'",
                                 dice.pick({"UTC", "America/New_York", "Asia/Kathmandu"}));
     // DDL causes rebuilds, which would hide the faults of incremental refreshes if every case had it.
-    const bool with_ddl = dice.chance(60);
+    const bool with_ddl = dice.chance(65);
     add_rollups(dice, test, features, with_ddl);
 
     // Joins multiply their inputs, so only the other cases get statements large enough to fill a batch.

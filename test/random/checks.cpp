@@ -20,24 +20,37 @@ void Checks::verify(int session, const std::string& name) {
     sessions_.check(session, sql, "verify finds problems", [&] { return sessions_.db(session).value(sql); });
 }
 
-void Checks::readers(int session) {
-    for (const auto& [name, rollup] : sessions_.model().rollups) {
+void Checks::readers(int session, const Step& step) {
+    const auto& rollups = sessions_.model().rollups;
+    if (rollups.empty()) return;
+    const std::string& next = std::next(rollups.begin(), static_cast<long>(++turn_ % rollups.size()))->first;
+    for (const auto& [name, rollup] : rollups) {
+        if (name != next && !concerns(step, name)) continue;
         const Rollup& definition = *rollup.definition;
         compare(session, definition, name + "_live", "true", "the live view is wrong");
         if (definition.filter == "true") continue;
         compare(session, definition, name + "_live", definition.filter, "the live view is wrong under a condition");
     }
-    rewrite(session);
+    rewrite(session, next);
 }
 
-void Checks::rewrite(int session) {
+bool Checks::concerns(const Step& step, const std::string& name) const {
+    using Kind = Step::Kind;
+    if (step.kind == Kind::begin || step.kind == Kind::savepoint || step.kind == Kind::verify) return false;
+    if (!step.rival_before.empty()) return true;
+    if (!step.rollup.empty()) return step.rollup == name;
+    if (step.kind != Kind::write) return true;
+    const Names sources = sessions_.model().sources_of(definition_of(name));
+    return std::any_of(sources.begin(), sources.end(),
+                       [&](const std::string& table) { return mentions(step.text, table); });
+}
+
+void Checks::rewrite(int session, const std::string& name) {
     const auto judge = [&](const std::string& query, auto difference) {
         sessions_.check(session, fmt::format("{}; {}", rewrite_on, query), "the rewrite is wrong", difference);
     };
     const auto& rollups = sessions_.model().rollups;
-    if (rollups.empty()) return;
     Connection& db = sessions_.db(session);
-    const std::string& name = std::next(rollups.begin(), static_cast<long>(++turn_ % rollups.size()))->first;
     const Rollup& next = definition_of(name);
     judge(next.query, [&] { return definition_difference(db, name, next, outcome_.definitions); });
 

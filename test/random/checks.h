@@ -13,11 +13,12 @@ public:
     void columns(int session, const std::string& name);
     void table(int session, const std::string& name, const char* complaint);
     void verify(int session, const std::string& name);
-    /// Every live view, and the rewrite of the next defining query and the next report.
-    void readers(int session);
+    /// The live views that a step concerns. Also, in turn, one other and the rewrite of its query, and one report.
+    void readers(int session, const Step& step);
 
 private:
-    void rewrite(int session);
+    bool concerns(const Step& step, const std::string& name) const;
+    void rewrite(int session, const std::string& name);
     void compare(int session, const Rollup& rollup, const std::string& relation, const std::string& filter,
                  const char* complaint);
     const Rollup& definition_of(const std::string& name) const {

@@ -15,6 +15,7 @@ public:
     Step analyze(const Table& table, bool in_transaction);
     /// A change of type under which every value prints as before, so that it commutes with any write.
     Step change_type(const Table& table);
+    Step replace_view(const Table& table);
 
     /// Any command on a rollup's table, on a hidden table or on one of the extension's.
     Step upkeep(const Rollup& rollup, bool in_transaction);
@@ -26,7 +27,6 @@ private:
     Step persistence(const Table& table);
     Step replica_identity(const Table& table);
     Step publication(const Table& table);
-    Step replace_view(const Table& table);
 
     Step publish_rollup(const Rollup& rollup);
     Step on_own_table(const std::string& command, const Rollup& rollup);

@@ -66,7 +66,22 @@ private:
         if (dice_.chance(25)) return add_race();
         if (dice_.chance(25)) return add(call());
         if (dice_.chance(30)) return add_upkeep();
-        add(ddl_.on_table(writes_.any_table(), is_open()));
+        const Table table = writes_.any_table();
+        const Step step = dice_.chance(15) ? ddl_.replace_view(table) : ddl_.on_table(table, is_open());
+        add(step);
+        if (dice_.chance(step.effect == Step::Effect::replaces_view ? 70 : 15)) add_slow_refresh();
+    }
+
+    /// Whatever a refresh has to repair, writers must not wait for it. Its open transaction stands for the time it
+    /// takes.
+    void add_slow_refresh() {
+        end_transactions();
+        begin(0);
+        for (const Rollup& rollup : test_.rollups) add(refresh(rollup));
+        session_ = 1 - session_;
+        for (const Table& table : test_.schema.tables) add(write(table));
+        session_ = 1 - session_;
+        end_transaction();
     }
 
     /// One transaction that alters and writes one table, and calls the extension's functions in between.

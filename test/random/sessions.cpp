@@ -106,6 +106,11 @@ void Sessions::recover(int session) {
     }
 }
 
+void Sessions::refused(int session) {
+    ++outcome_.refusals;
+    recover(session);
+}
+
 void Sessions::settle(int session) {
     if (!is_open(session)) transaction(session) = {};
 }

@@ -69,6 +69,8 @@ public:
 
     /// After an error in either database, takes both back to the last savepoint, or out of the transaction.
     void recover(int session);
+    /// The same, after an error that the manual allows.
+    void refused(int session);
     /// Forgets the locks of a statement that was its own transaction.
     void settle(int session);
 
