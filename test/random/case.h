@@ -36,6 +36,9 @@ struct Rollup {
     Strings reports;
 };
 
+/// The query and the views that were made for it.
+inline std::string text_of(const Rollup& rollup) { return join(rollup.views) + " " + rollup.query; }
+
 struct Step {
     enum class Kind {
         // These run in the twin too.

@@ -17,7 +17,8 @@ void Checks::table(int session, const std::string& name, const char* complaint) 
 
 void Checks::verify(int session, const std::string& name) {
     const std::string sql = "SELECT v::text FROM rollup.verify('" + name + "') v LIMIT 5";
-    sessions_.check(session, sql, "verify finds problems", [&] { return sessions_.db(session).value(sql); });
+    judge(session, text_of(definition_of(name)), sql, "verify finds problems",
+          [&] { return sessions_.db(session).value(sql); });
 }
 
 void Checks::readers(int session, const Step& step) {
@@ -46,13 +47,13 @@ bool Checks::concerns(const Step& step, const std::string& name) const {
 }
 
 void Checks::rewrite(int session, const std::string& name) {
-    const auto judge = [&](const std::string& query, auto difference) {
-        sessions_.check(session, fmt::format("{}; {}", rewrite_on, query), "the rewrite is wrong", difference);
+    const auto rewritten = [&](const std::string& query, const std::string& all_text, auto difference) {
+        judge(session, all_text, fmt::format("{}; {}", rewrite_on, query), "the rewrite is wrong", difference);
     };
     const auto& rollups = sessions_.model().rollups;
     Connection& db = sessions_.db(session);
     const Rollup& next = definition_of(name);
-    judge(next.query, [&] { return definition_difference(db, name, next, outcome_.definitions); });
+    rewritten(next.query, text_of(next), [&] { return definition_difference(db, name, next, outcome_.definitions); });
 
     if (test_.rollups.back().reports.empty()) return;
     const Strings& reports = test_.rollups.back().reports;
@@ -61,7 +62,27 @@ void Checks::rewrite(int session, const std::string& name) {
     const auto summary = rollups.find(test_.rollups.back().name);
     Share uncounted;
     Share& share = summary != rollups.end() && !summary->second.from_wal ? outcome_.reports : uncounted;
-    judge(report, [&] { return report_difference(db, report, share); });
+    rewritten(report, report, [&] { return report_difference(db, report, share); });
+}
+
+void Checks::judge(int session, const std::string& query, const std::string& shown, const char* complaint,
+                   const std::function<std::string()>& find) {
+    sessions_.check(session, shown, complaint, [&] {
+        const std::string found = find();
+        return found.empty() || depends_on_plan(session, query) ? std::string() : found;
+    });
+}
+
+/// PostgreSQL may end a join at the first row with a primary key. If the snapshot sees that key twice, a query that
+/// joins on it has no one right answer.
+bool Checks::depends_on_plan(int session, const std::string& query) {
+    const Strings words = words_of(query);
+    const bool joins = mentions(query, "JOIN") || std::count(words.begin(), words.end(), "SELECT") > 1;
+    if (!sessions_.transaction(session).has_old_snapshot || !joins || !mentions(query, "id")) return false;
+    return std::any_of(test_.schema.tables.begin(), test_.schema.tables.end(), [&](const Table& table) {
+        return table.has_key && mentions(query, table.name) &&
+               sessions_.twin(session).number("SELECT count(*) - count(DISTINCT id) FROM " + table.name) > 0;
+    });
 }
 
 void Checks::compare(int session, const Rollup& rollup, const std::string& relation, const std::string& filter,
@@ -72,8 +93,8 @@ void Checks::compare(int session, const Rollup& rollup, const std::string& relat
         fmt::format("SELECT * FROM (SELECT * FROM ({}) q OFFSET 0) q WHERE {}", rollup.query, filter);
     const std::string both = fmt::format(
         "SELECT 'got ' || got::text FROM {} UNION ALL SELECT 'expected ' || e::text FROM ({}) e", got, expected);
-    sessions_.check(session, both, complaint,
-                    [&] { return row_difference(sessions_.db(session), got, expected, rollup.comparison); });
+    judge(session, text_of(rollup), both, complaint,
+          [&] { return row_difference(sessions_.db(session), got, expected, rollup.comparison); });
 }
 
 }  // namespace rollup::test

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "random/sessions.h"
 
 namespace rollup::test {
@@ -17,6 +19,9 @@ public:
     void readers(int session, const Step& step);
 
 private:
+    void judge(int session, const std::string& query, const std::string& shown, const char* complaint,
+               const std::function<std::string()>& find);
+    bool depends_on_plan(int session, const std::string& query);
     bool concerns(const Step& step, const std::string& name) const;
     void rewrite(int session, const std::string& name);
     void compare(int session, const Rollup& rollup, const std::string& relation, const std::string& filter,

@@ -64,6 +64,7 @@ private:
         if (dice_.chance(80)) end_transactions();
         if (dice_.chance(35)) return add_migration();
         if (dice_.chance(25)) return add_race();
+        if (dice_.chance(12)) return add_repeated_key();
         if (dice_.chance(25)) return add(call());
         if (dice_.chance(30)) return add_upkeep();
         const Table table = writes_.any_table();
@@ -123,6 +124,20 @@ private:
         for (const Table& table : test_.schema.tables) step.rival_after.push_back(writes_.statement(table));
         if (reindexes && dice_.chance(50)) step.rival_after.push_back(refresh(any_rollup()));
         add(step);
+    }
+
+    /// An old snapshot sees both the row that the other session deletes and the one that takes its key.
+    void add_repeated_key() {
+        end_transactions();
+        const Table table = dice_.pick(test_.schema.tables);
+        const int id = dice_.between(1, 3);
+        begin(100);
+        session_ = 1 - session_;
+        add({.text = fmt::format("DELETE FROM {} WHERE id = {}", table.name, id)});
+        session_ = 1 - session_;
+        add({.text = writes_.insert_one(table, id)});
+        for (int count = dice_.between(1, 3); count > 0; --count) add(refresh(any_rollup()));
+        end_transaction();
     }
 
     void add_upkeep() {

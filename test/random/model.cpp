@@ -5,9 +5,7 @@
 namespace rollup::test {
 namespace {
 
-bool reads(const Rollup& definition, const std::string& name) {
-    return mentions(definition.query + " " + join(definition.views), name);
-}
+bool reads(const Rollup& definition, const std::string& name) { return mentions(text_of(definition), name); }
 
 }  // namespace
 

@@ -7,8 +7,8 @@ namespace {
 
 /// One word has become another, in one place or several.
 bool differ_in_one_word(const Rollup& one, const Rollup& other) {
-    const Strings before = words_of(join(one.views) + " " + one.query);
-    const Strings after = words_of(join(other.views) + " " + other.query);
+    const Strings before = words_of(text_of(one));
+    const Strings after = words_of(text_of(other));
     if (before.size() != after.size()) return false;
     std::set<std::pair<std::string, std::string>> changes;
     for (size_t i = 0; i < before.size(); ++i) {
