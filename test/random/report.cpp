@@ -17,16 +17,14 @@ std::string as_comment(const std::string& text) {
 
 std::string in_second_session(const Line& line) {
     const std::string sql = line.computed ? line.text : "$second$ " + line.text + " $second$";
-    switch (line.mode) {
-        case Line::Mode::start:
-            return fmt::format("SELECT dblink_send_query('second', {}), pg_sleep(0.3);", sql);
-        case Line::Mode::finish:
-            // The second call finds that there is no more, and frees the connection.
-            return "SELECT * FROM dblink_get_result('second') AS second (result text);\n"
-                   "SELECT * FROM dblink_get_result('second') AS second (result text);";
-        case Line::Mode::wait:
-            break;
-    }
+    const std::string start = fmt::format("SELECT dblink_send_query('second', {});", sql);
+    // REINDEX CONCURRENTLY waits for every snapshot, so the first session must run no statement meanwhile.
+    const std::string pause = "\n\\! sleep 0.5";
+    // The second call finds that there is no more, and frees the connection.
+    const std::string result = "\nSELECT * FROM dblink_get_result('second') AS second (result text);";
+    if (line.mode == Line::Mode::start) return start + pause;
+    if (line.mode == Line::Mode::finish) return pause.substr(1) + result + result;
+    if (contains(line.text, "CONCURRENTLY")) return start + pause + result + result;
     return fmt::format("SELECT * FROM dblink('second', {}) AS second (result text);", sql);
 }
 
