@@ -91,8 +91,14 @@ Node* compare_with_clock(Builder& builder, NodeId& rows, OpExpr* comparison) {
         return nullptr;
     }
 
-    const std::string now = Builder::render(at_time(boundary, 1)).sql;
-    const std::string before = Builder::render(at_time(boundary, 2)).sql;
+    // The boundaries must be put in order as they are compared. In the spring gap, local 02:59 comes after 03:01.
+    const bool is_local = pg::type_of(boundary) == TIMESTAMPOID && pg::type_of(value) == TIMESTAMPTZOID;
+    const auto boundary_at = [&, boundary = boundary](int parameter) {
+        const std::string sql = Builder::render(at_time(boundary, parameter)).sql;
+        return is_local ? "(" + sql + ")::timestamptz" : sql;
+    };
+    const std::string now = boundary_at(1);
+    const std::string before = boundary_at(2);
     const std::string low = fmt::format("(least({}, {}){})", now, before, shift);
     const std::string high = fmt::format("(greatest({}, {}){})", now, before, shift);
     core::Expr crossing = Builder::render(value);
