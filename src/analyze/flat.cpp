@@ -3,6 +3,7 @@
 #include "analyze/query.h"
 #include "pg/compat.h"
 #include "pg/planner.h"
+#include "pg/sql_json.h"
 
 namespace rollup::analyze {
 namespace {
@@ -114,6 +115,7 @@ bool is_distinct_only(const Query* query) {
 
 FlatQuery flatten(const Query* query) {
     FlatQuery flat{with_joins_resolved(with_subqueries_opened(pg::copy(query))), {}, {}};
+    pg::unwrap_json_aggregates(flat.query);
     const auto take = [&](Node*& condition) {
         std::ranges::copy(pg::conjuncts(std::exchange(condition, nullptr)), std::back_inserter(flat.conditions));
     };

@@ -60,8 +60,10 @@ void remember(Builder& builder, NodeId& rows, std::vector<Node*>& expressions) {
 }  // namespace
 
 bool needs_lowering(Node* expression) {
-    return pg::contains(expression,
-                        [](Node* node, int) { return is_table_sublink(node) || purity_of(node).kind != Purity::pure; });
+    return pg::contains(expression, [](Node* node, int) {
+        const Purity::Kind kind = purity_of(node).kind;
+        return is_table_sublink(node) || kind == Purity::clock || kind == Purity::is_volatile;
+    });
 }
 
 Node* lower_within(Scope& scope, NodeId& rows, Node* expression) {

@@ -205,9 +205,14 @@ std::set<int> volatile_columns(const Query* query) {
 bool has_volatile_rows(const Query* query) {
     return pg::contains(pg::copy(query), [](Node* node, int) {
         const auto* target = PG_AS(TargetEntry, node);
-        const auto* level = PG_AS(Query, node);
-        if (level != nullptr)
+        if (auto* level = PG_AS(Query, node)) {
+            pg::call(pg::flatten_group_keys, level);
             return has(level->jointree, Purity::is_volatile) || has(level->havingQual, Purity::is_volatile);
+        }
+        if (const auto* entry = PG_AS(RangeTblEntry, node)) {
+            return entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW && entry->inFromCl &&
+                   has_volatile_rows(pg::view_query(entry->relid));
+        }
         return target != nullptr && target->ressortgroupref != 0 && has(node, Purity::is_volatile);
     });
 }

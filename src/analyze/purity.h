@@ -1,6 +1,8 @@
 // What a single node of an expression depends on, besides its arguments and the rollup's pinned settings.
+// A node, a function or a type is pure only if a list says so, or if it is declared IMMUTABLE.
 #pragma once
 
+#include "analyze/dependence.h"
 #include "pg/error.h"
 
 namespace rollup::analyze {
@@ -18,6 +20,12 @@ struct Purity {
 
 Purity purity_of(Node* node);
 
+// The settings that the node itself depends on.
+Dependence settings_of(Node* node);
+
+// Whether the name stands for the same zone whatever the session's TimeZone, provided that 'UTC' does.
+bool is_full_zone_name(const std::string& name);
+
 // Whether any node of a tree is of this kind.
 bool has(void* tree, Purity::Kind kind);
 
@@ -26,6 +34,9 @@ std::optional<std::string> volatile_function(void* tree);
 
 // The functions that the node itself calls.
 std::vector<Oid> functions_of(Node* node);
+
+// What it passes to them.
+std::vector<Node*> operands_of(Node* node);
 
 // The extension that a function belongs to, or empty.
 std::string extension_of(Oid function);

@@ -12,6 +12,7 @@
 #include "analyze/top.h"
 #include "analyze/windows.h"
 #include "pg/compat.h"
+#include "pg/sql_json.h"
 
 namespace rollup::analyze {
 namespace {
@@ -26,6 +27,7 @@ public:
             throw Unsupported{"DISTINCT ON stands beside a set-returning function; move the function to FROM"};
         if (query->rowMarks != NIL) throw Unsupported{"the query locks rows"};
         pg::call(pg::flatten_group_keys, query);
+        pg::unwrap_json_aggregates(query);
     }
 
     Table translate() {

@@ -7,7 +7,6 @@ namespace rollup::analyze {
 
 NodeId Scope::scan(int index) {
     RangeTblEntry* table = entry(index);
-    if (table->tablesample != nullptr) throw Unsupported{"TABLESAMPLE picks rows by where they lie"};
     const pg::OpenRelation relation(table->relid, AccessShareLock);
     core::Scan scan{builder_.survey().source_index({table->relid, table->inh})};
     scan.unique_keys = unique_keys(relation, table->inh);

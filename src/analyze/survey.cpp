@@ -1,6 +1,8 @@
 #include "analyze/survey.h"
 
+#include "analyze/conversions.h"
 #include "analyze/purity.h"
+#include "analyze/table_kinds.h"
 #include "core/sql.h"
 #include "pg/catalog.h"
 #include "pg/compat.h"
@@ -56,27 +58,94 @@ public:
     Survey result;
 
     void query(const Query* top) {
-        pg::walk(pg::copy(top), [&](Node* node, int) {
-            if (const auto* query = PG_AS(Query, node)) relations(query);
+        std::vector<const Query*> levels;
+        pg::walk(pg::copy(top), [&](Node* node, int depth) {
+            levels.resize(depth);
+            if (const auto* query = PG_AS(Query, node)) {
+                levels.push_back(query);
+                relations(query);
+            }
             calls(node, true);
+            unnamed_row(node, levels);
             return true;
         });
     }
 
     // A label matters only to a query that may turn a value into text.
     void add_enum_labels() {
-        if (!prints_values_ && result.functions.empty()) return;
-        for (const Oid type : enums_) {
-            pg::scan_catalog(
-                EnumRelationId, EnumTypIdSortOrderIndexId, {{Anum_pg_enum_enumtypid, type}}, [&](HeapTuple label) {
-                    result.meaning += fmt::format("{},", NameStr(pg::row_of<Form_pg_enum>(label)->enumlabel));
-                });
+        if (!may_print_ && result.functions.empty()) return;
+        for (const Oid type : enums_) result.meaning += labels(type);
+        labelled_.insert(enums_.begin(), enums_.end());
+    }
+
+    // Which row without a named type goes where is not followed. If one is printed, any may be.
+    void check_unnamed_rows() {
+        for (const auto& [way, type] : std::set(conversions_)) {
+            if (type != RECORDOID && type != RECORDARRAYOID) continue;
+            if (has_unknown_row_) cannot_watch("the query prints a row whose fields are not known until it runs");
+            for (const Oid field : unnamed_fields_) {
+                conversions_.emplace(way, field);
+                cannot_watch(why_unwatched({way, field}));
+            }
         }
+    }
+
+    // Whatever is added from here on would have gone to `meaning`, and is moved.
+    void add_converted_types() {
+        const size_t settled = result.meaning.size();
+        for (const auto& [way, converted] : std::set(conversions_)) {
+            for (const Oid part : parts_of_type(converted)) {
+                type(part);
+                if (core::holds(enums_, part) && labelled_.insert(part).second) result.meaning += labels(part);
+                const Oid cast = way == Conversion::print_json ? json_cast_of(part) : InvalidOid;
+                if (cast == InvalidOid) continue;
+                result.meaning += fmt::format("cast {},", cast);
+                function(cast);
+            }
+        }
+        result.more_meaning = result.meaning.substr(settled);
+        result.meaning.resize(settled);
     }
 
 private:
     std::vector<Oid> enums_;
-    bool prints_values_ = false;
+    std::set<Oid> labelled_;
+    bool may_print_ = false;
+    std::set<std::pair<Conversion::Way, Oid>> conversions_;
+    std::set<Oid> unnamed_fields_;  // the types in all rows without a named type
+    bool has_unknown_row_ = false;
+    const Node* call_in_from_ = nullptr;
+
+    static std::string labels(Oid type) {
+        std::string text;
+        pg::scan_catalog(
+            EnumRelationId, EnumTypIdSortOrderIndexId, {{Anum_pg_enum_enumtypid, type}},
+            [&](HeapTuple label) { text += fmt::format("{},", NameStr(pg::row_of<Form_pg_enum>(label)->enumlabel)); });
+        return text;
+    }
+
+    // Notes the fields of such a row where it is made.
+    void unnamed_row(Node* node, const std::vector<const Query*>& levels) {
+        List* fields = NIL;
+        if (const auto* row = PG_AS(RowExpr, node); row != nullptr && row->row_typeid == RECORDOID) fields = row->args;
+        if (const auto* var = PG_AS(Var, node); var != nullptr && var->varattno == 0 && var->vartype == RECORDOID) {
+            const Query* level = levels.at(levels.size() - 1 - var->varlevelsup);
+            fields = pg::call(pg::columns_of_entry, rt_fetch(var->varno, level->rtable));
+        }
+        for (Node* field : pg::items<Node>(fields)) unnamed_fields_.insert(pg::type_of(field));
+
+        // A function in FROM gives columns, whatever it is declared to return.
+        if (const auto* item = PG_AS(RangeTblFunction, node)) call_in_from_ = item->funcexpr;
+        if (node == call_in_from_) return;
+        for (const Oid called : IsA(node, CoerceViaIO) ? std::vector<Oid>{} : functions_of(node)) {
+            const Oid declared = pg::call(get_func_rettype, called);
+            if (declared != RECORDOID && declared != RECORDARRAYOID) continue;
+            TupleDesc columns = pg::call(get_expr_result_tupdesc, node, true);
+            has_unknown_row_ = has_unknown_row_ || columns == nullptr;
+            for (int i = 0; columns != nullptr && i < columns->natts; i++)
+                unnamed_fields_.insert(TupleDescAttr(columns, i)->atttypid);
+        }
+    }
 
     void cannot_watch(const std::string& reason) {
         if (result.unwatched.empty()) result.unwatched = reason;
@@ -108,7 +177,7 @@ private:
         } else if (pg::call(IsCatalogRelationOid, entry->relid)) {
             cannot_watch(name + " is a system catalog, whose changes cannot be watched");
         } else if (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) {
-            source({entry->relid, entry->inh});
+            if (is_known_kind(entry->relid, name)) source({entry->relid, entry->inh});
         } else if (kind == RELKIND_FOREIGN_TABLE && table->rd_rel->relnamespace == pg::find_schema("rollup_data")) {
             cannot_watch("the query reads a rollup's live view, which cannot be watched; read the rollup itself");
         } else {
@@ -117,6 +186,12 @@ private:
                                                           : "foreign table";
             cannot_watch(fmt::format("{} is a {}, whose changes cannot be watched", name, what));
         }
+    }
+
+    bool is_known_kind(Oid table, const std::string& name) {
+        const std::string kind = unknown_table_kind(table);
+        if (!kind.empty()) cannot_watch(fmt::format("{} is {}, whose changes cannot be watched", name, kind));
+        return kind.empty();
     }
 
     void read(const pg::OpenRelation& table, int attribute, std::set<int>& reads) {
@@ -135,6 +210,7 @@ private:
             result.also_depends_on.insert(member);
             const pg::RelationFacts facts = pg::relation_facts(member).value();
             const std::string name = pg::quote_name(facts.name);
+            if (!is_known_kind(member, name)) continue;
             if (facts.kind == RELKIND_FOREIGN_TABLE) {
                 cannot_watch(name + " is a foreign table, whose changes cannot be watched");
             } else if (facts.persistence == RELPERSISTENCE_TEMP) {
@@ -155,12 +231,13 @@ private:
         for (const Oid called : functions_of(node)) {
             function(called);
             const std::string name = pg::call(get_func_name, called);
+            // This guess only says where the labels go: add_converted_types() finds those that it misses.
             const auto prints = [&](const char* word) { return name.find(word) != std::string::npos; };
-            prints_values_ =
-                prints_values_ ||
-                std::ranges::any_of(std::array{"_out", "json", "cat", "format", "quote", "to_string"}, prints);
+            may_print_ = may_print_ ||
+                         std::ranges::any_of(std::array{"_out", "json", "cat", "format", "quote", "to_string"}, prints);
         }
-        prints_values_ = prints_values_ || IsA(node, XmlExpr) || IsA(node, CoerceViaIO);
+        may_print_ = may_print_ || IsA(node, XmlExpr) || IsA(node, CoerceViaIO);
+        for (const Conversion& conversion : conversions_of(node)) conversions_.emplace(conversion.way, conversion.type);
         if (!direct) return;
         const Purity purity = purity_of(node);
         result.reads_clock = result.reads_clock || purity.kind == Purity::clock;
@@ -246,6 +323,8 @@ Survey survey(const Query* query) {
     Surveyor surveyor;
     surveyor.query(query);
     surveyor.add_enum_labels();
+    surveyor.check_unnamed_rows();
+    surveyor.add_converted_types();
     return std::move(surveyor.result);
 }
 

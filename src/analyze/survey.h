@@ -33,7 +33,8 @@ struct Survey {
     std::set<Oid> functions;
     std::set<Oid> types;
     std::set<Oid> also_depends_on;  // relations: row types, and the partitions and children of sources
-    std::string meaning;
+    std::string meaning;            // stored rollups are recognised by its hash, so its text must not change
+    std::string more_meaning;       // what that leaves out of the types that are printed or parsed. Mostly empty
 
     [[nodiscard]] bool moves_alone() const { return reads_clock || !unwatched.empty(); }
     [[nodiscard]] int source_index(const Source& source) const;

@@ -64,7 +64,8 @@
     X(leaders_values)          \
     X(leaders_counts)          \
     X(merge_leaders)           \
-    X(merge_leader_counts)
+    X(merge_leader_counts)     \
+    X(listed_as)
 
 #define ROLLUP_DECLARE_ENTRY(name) Datum rollup_entry_##name(FunctionCallInfo fcinfo);
 

@@ -1,13 +1,14 @@
 // A plan that reads rollups, with all that must be checked before it may run in place of the query's own.
 #pragma once
 
+#include "analyze/dependence.h"
 #include "core/sql.h"
 #include "pg/error.h"
 
 namespace rollup::read::rewrite {
 
-// Which of the reader's settings must be those of the rollup. Each includes those before it.
-enum class Dependence { none, abbreviations, time_zone, all_settings };
+// Which of the reader's settings must be those of the rollup.
+using analyze::Dependence;
 
 // One level of the query that is answered from one rollup.
 struct Use {

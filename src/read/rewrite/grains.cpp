@@ -1,6 +1,7 @@
 #include "read/rewrite/grains.h"
 
 #include "analyze/deparse.h"
+#include "analyze/purity.h"
 #include "read/rewrite/zones.h"
 
 namespace rollup::read::rewrite {
@@ -99,6 +100,8 @@ bool steps_nest(Grain fine, Grain coarse, const std::string& session_zone) {
         if (grain->unit == Grain::bin) continue;
         grain->stride = length_of(grain->unit);
         if (pg::type_of(grain->time) != TIMESTAMPTZOID) continue;
+        // An abbreviation need not mean the zone of that name.
+        if (!grain->zone.empty() && !analyze::is_full_zone_name(grain->zone)) return false;
         pg_tz* zone = find_zone(grain->zone.empty() ? session_zone : grain->zone);
         const std::optional<int64> offset = zone != nullptr ? fixed_offset(zone) : std::nullopt;
         if (!offset) return false;

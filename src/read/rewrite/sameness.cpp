@@ -2,6 +2,7 @@
 
 #include "analyze/equality.h"
 #include "analyze/purity.h"
+#include "pg/abbreviations.h"
 #include "read/rewrite/zones.h"
 
 namespace rollup::read::rewrite {
@@ -28,23 +29,6 @@ bool gives_fixed_scale(const FuncExpr* call) {
     return takes_scale ? IsA(lsecond(call->args), Const) : core::holds(always, call->funcid);
 }
 
-Dependence dependence_of_function(Oid function) {
-    // A user's function may be labelled immutable and still read a setting.
-    if (!pg::is_builtin(function)) return Dependence::all_settings;
-    const std::string name = pg::call(get_func_name, function);
-    // So are some of the server's that print values.
-    const bool prints = name.ends_with("out") || (name.starts_with("json") && name.find("_agg") != std::string::npos);
-    if (prints || name.ends_with("_in")) return Dependence::all_settings;
-    // Those that take a zone's name look it up among the session's abbreviations, and ignore its TimeZone.
-    if ((name == "timezone" && pg::call(get_func_nargs, function) == 2 &&
-         pg::call(get_func_rettype, function) != TIMETZOID) ||
-        function == F_DATE_TRUNC_TEXT_TIMESTAMPTZ_TEXT)
-        return Dependence::abbreviations;
-    if (pg::call(func_volatile, function) == PROVOLATILE_IMMUTABLE) return Dependence::none;
-    return name.starts_with("date") || name.starts_with("time") || name == "extract" ? Dependence::time_zone
-                                                                                     : Dependence::all_settings;
-}
-
 bool is_session_zone(const std::string& name) {
     pg_tz* zone = find_zone(name);
     return zone != nullptr && fixed_offset(zone) && fixed_offset(zone) == fixed_offset(session_timezone);
@@ -67,15 +51,21 @@ bool has_one_spelling(Node* expression) {
 Dependence dependence_of(Node* expression) {
     Dependence dependence = Dependence::none;
     pg::walk(expression, [&](Node* node, int) {
-        if (IsA(node, CoerceViaIO) || IsA(node, XmlExpr)) dependence = Dependence::all_settings;
-        for (const Oid function : analyze::functions_of(node))
-            dependence = std::max(dependence, dependence_of_function(function));
+        dependence = std::max(dependence, analyze::settings_of(node));
         return true;
     });
     return dependence;
 }
 
 std::optional<std::string> differing_setting(const catalog::Options& rollup, Dependence dependence) {
+    if (pg::abbreviations_follow_zone && dependence != Dependence::none) {
+        pg_tz* own = find_zone(time_zone_of(rollup));
+        if (own == nullptr || pg::redefines_utc(own) || pg::redefines_utc(session_timezone))
+            dependence = Dependence::all_settings;
+    }
+    // These are not stored, since every refresh runs with their defaults.
+    if (dependence == Dependence::all_settings && quote_all_identifiers) return "quote_all_identifiers";
+    if (dependence == Dependence::all_settings && !Array_nulls) return "array_nulls";
     for (const auto& [name, value] : rollup.settings) {
         if (dependence < (name == "timezone_abbreviations" ? Dependence::abbreviations
                           : name == "TimeZone"             ? Dependence::time_zone

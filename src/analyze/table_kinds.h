@@ -1,0 +1,12 @@
+// Tables that look ordinary, but whose rows may change without our triggers firing, or that cannot bear those.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::analyze {
+
+// What the table is, such as "a Citus table". Empty for a heap or a partitioned table whose rows are in this database,
+// and for what is no table. Takes no lock on it.
+std::string unknown_table_kind(Oid table);
+
+}  // namespace rollup::analyze
