@@ -119,6 +119,8 @@ Analysis analyze(const Query* query) {
             pg::subtransaction([&] { make_plan(analysis, query, !analysis.survey.calls_volatile); });
         } catch (const Unsupported& unsupported) {
             analysis.why_full = unsupported.reason;
+            // With no plan to store their results, volatile calls give others each time.
+            if (analysis.survey.calls_volatile) analysis.survey.unwatched = unsupported.reason;
             analysis.unique_key.reset();
             analysis.result_stage.reset();
             analysis.notes = {{"query", core::Strategy::full, unsupported.reason}};

@@ -6,8 +6,8 @@
 namespace rollup::analyze {
 namespace {
 
-int64 hash_with_sources(const Analysis& analysis, const std::string& plan) {
-    std::string text = analysis.survey.meaning + plan;
+int64 hash_with_sources(const Analysis& analysis, const std::string& more) {
+    std::string text = analysis.survey.meaning + more;
     for (size_t source = 0; source < analysis.survey.sources.size(); source++) {
         text += fmt::format(";{}:{}", analysis.survey.sources[source].relation,
                             fmt::join(analysis.attributes(static_cast<int>(source)), ","));
@@ -24,11 +24,14 @@ int64 hash_with_sources(const Analysis& analysis, const std::string& plan) {
 }  // namespace
 
 int64 fingerprint(const Analysis& analysis) {
-    return hash_with_sources(analysis, analysis.plan ? core::structure_of(*analysis.plan) : "");
+    const std::string plan = analysis.plan ? core::structure_of(*analysis.plan) : "";
+    return hash_with_sources(analysis, analysis.survey.more_meaning + plan);
 }
 
 int64 fingerprint_0_1(const Analysis& analysis) {
-    return hash_with_sources(analysis, analysis.plan ? core::fingerprint_0_1(*analysis.plan) : "");
+    // Version 0.1 did not watch more_meaning, so such a rollup is rebuilt, unless that would repeat volatile calls.
+    const std::string unwatched = analysis.survey.calls_volatile ? "" : analysis.survey.more_meaning;
+    return hash_with_sources(analysis, unwatched + (analysis.plan ? core::fingerprint_0_1(*analysis.plan) : ""));
 }
 
 }  // namespace rollup::analyze
