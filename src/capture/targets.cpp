@@ -3,6 +3,7 @@
 #include "catalog/announce.h"
 #include "catalog/pipeline.h"
 #include "pg/catalog.h"
+#include "pg/invalidation.h"
 #include "pg/nodes.h"
 
 namespace rollup::capture {
@@ -22,7 +23,7 @@ TargetCache& target_cache() {
         const auto forget = [](Datum, Oid relation) noexcept {
             if (relation == InvalidOid || instance->watched.contains(relation)) instance->valid = false;
         };
-        CacheRegisterRelcacheCallback(forget, 0);
+        pg::on_relation_change(forget);
     }
     return *instance;
 }

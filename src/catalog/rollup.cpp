@@ -4,6 +4,7 @@
 #include "catalog/delta.h"
 #include "catalog/seals.h"
 #include "catalog/triggers.h"
+#include "pg/invalidation.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
 #include "analyze/fingerprint.h"
@@ -188,8 +189,9 @@ Cache& cache() {
     static Cache* instance = nullptr;
     if (instance == nullptr) {
         instance = new Cache;
-        CacheRegisterRelcacheCallback(forget_relation, 0);
-        for (const int catalog : {PROCOID, AGGFNOID, TYPEOID, ENUMOID, OPEROID, COLLOID, NAMESPACEOID}) {
+        pg::on_relation_change(forget_relation);
+        for (const int catalog :
+             {PROCOID, AGGFNOID, TYPEOID, ENUMOID, OPEROID, COLLOID, NAMESPACEOID, CASTSOURCETARGET}) {
             CacheRegisterSyscacheCallback(catalog, forget_object, 0);
         }
     }

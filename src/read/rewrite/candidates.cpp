@@ -4,6 +4,7 @@
 #include "analyze/query.h"
 #include "catalog/definition.h"
 #include "pg/catalog.h"
+#include "pg/invalidation.h"
 
 namespace rollup::read::rewrite {
 namespace {
@@ -22,7 +23,7 @@ RollupsBySource& rollups_by_source() {
             if (relation == InvalidOid) known->clear();
             known->erase(relation);
         };
-        CacheRegisterRelcacheCallback(forget, 0);
+        pg::on_relation_change(forget);
     }
     return *known;
 }
