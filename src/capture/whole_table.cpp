@@ -48,7 +48,7 @@ void capture_table(Oid table, const std::vector<catalog::Reader>& readers, bool 
     const pg::ScratchMemory scratch;
     const bool is_unsettled = is_behind(InvalidOid, {table});
     const pg::OpenRelation relation(table, NoLock);
-    const bool is_plain = relation->rd_rel->relkind == RELKIND_RELATION && RelationIsPermanent(relation.get());
+    const bool is_plain = catalog::can_capture(table) && RelationIsPermanent(relation.get());
     if (is_plain && pg::call(RelationGetNumberOfBlocksInFork, relation.get(), MAIN_FORKNUM) == 0) return;
     std::vector<Target> targets;
     for (const catalog::Reader& reader : readers) {

@@ -95,7 +95,9 @@ void make_hidden_parts(Definition& rollup, Query* query) {
 void release_sources(const std::vector<Captured>& captured) {
     for (const Captured& each : captured) {
         if (!pg::relation_facts(each.source.relation)) continue;
-        for (const Oid member : members(each.source, AccessShareLock)) release_capture(member);
+        // A table that can no longer be captured may still have its triggers.
+        pg::call(LockRelationOid, each.source.relation, AccessShareLock);
+        for (const Oid table : each.source.tables()) release_capture(table);
     }
 }
 

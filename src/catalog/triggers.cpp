@@ -1,5 +1,6 @@
 #include "catalog/triggers.h"
 
+#include "analyze/table_kinds.h"
 #include "catalog/relations.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
@@ -96,13 +97,16 @@ void remove(Oid table, const Kind& kind) {
 
 }  // namespace
 
+bool can_capture(Oid table) {
+    const auto facts = pg::relation_facts(table);
+    return facts && facts->kind == RELKIND_RELATION && facts->persistence != RELPERSISTENCE_TEMP &&
+           analyze::unknown_table_kind(table).empty();
+}
+
 std::vector<Oid> members(const analyze::Source& source, LOCKMODE lock) {
     if (lock != NoLock) pg::call(LockRelationOid, source.relation, lock);
     std::vector<Oid> tables = source.tables(lock);
-    std::erase_if(tables, [](Oid table) {
-        const auto facts = pg::relation_facts(table);
-        return !facts || facts->kind != RELKIND_RELATION || facts->persistence == RELPERSISTENCE_TEMP;
-    });
+    std::erase_if(tables, std::not_fn(can_capture));
     return tables;
 }
 
@@ -171,11 +175,11 @@ void release_capture(Oid table) {
     };
     const auto unneeded = [&]() -> Unneeded {
         if (!pg::relation_facts(table)) return {};
-        const std::vector<Reader> readers = readers_of(table);
+        const std::vector<Reader> readers = can_capture(table) ? readers_of(table) : std::vector<Reader>{};
         const auto decodes = [](const Reader& reader) { return is_decoded(reader.definition, reader.source); };
         return {std::ranges::all_of(readers, decodes) && find(table, row_capture).trigger != InvalidOid,
                 std::ranges::none_of(readers, decodes) && !find(table, truncate_capture).arguments.empty(),
-                readers.empty()};
+                readers.empty() && find(table, truncate_capture).trigger != InvalidOid};
     };
     if (const Unneeded seen = unneeded(); !seen.rows && !seen.identity && !seen.truncations) return;
     // A rollup that is being created holds a lock on the table, and shows only once that is released.

@@ -9,6 +9,9 @@ inline constexpr const char* row_trigger_name = "rollup_capture";
 inline constexpr const char* truncate_trigger_name = "rollup_truncate";
 inline constexpr const char* guard_name = "rollup_guard";
 
+// Whether it is a table that holds rows, and whose every change fires a trigger.
+bool can_capture(Oid table);
+
 // The tables that hold a source's rows, each locked. Every one has its own triggers, shared by all rollups.
 std::vector<Oid> members(const analyze::Source& source, LOCKMODE lock);
 

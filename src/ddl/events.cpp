@@ -102,6 +102,7 @@ void note_relation(ObjectAccessType access, Oid relation, int column) {
                 require_right_to_capture(relation);
             if (now && before && now->schema != before->schema) require_publishable_family(relation);
             follow_persistence(relation);
+            follow_table_kind(relation);
             if (rollup && before) follow_table(*rollup, *before);
         });
     } else if (column > 0) {
@@ -136,6 +137,9 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
         note_rule(access, object);
     } else if (catalog == TriggerRelationId) {
         if (const Oid table = table_of_trigger(object); table != InvalidOid) later([=] { follow_triggers(table); });
+        // Citus takes a table over in a function, with no command. It gives each such table a trigger.
+        if (access == OAT_POST_CREATE)
+            later([=] { follow_table_kind(table_of_trigger(object)); }, Touch::before_commit);
     } else if (catalog == InheritsRelationId && access == OAT_POST_ALTER) {
         note_inheritance(object, static_cast<const ObjectAccessPostAlter*>(argument)->auxiliary_id);
     } else if (catalog == RelationRelationId) {

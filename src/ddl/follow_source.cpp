@@ -1,5 +1,6 @@
 #include "ddl/follow_source.h"
 
+#include "analyze/table_kinds.h"
 #include "catalog/announce.h"
 #include "catalog/delta.h"
 #include "catalog/lifecycle.h"
@@ -39,7 +40,7 @@ void follow_triggers(Oid table) {
         }
     }
     for (const auto& [rollup, source] : catalog::readers_of(table)) {
-        if (catalog::is_running(rollup) && pg::relation_facts(table).value().kind == RELKIND_RELATION)
+        if (catalog::is_running(rollup) && catalog::can_capture(table))
             catalog::ensure_capture(table, catalog::is_decoded(rollup, source));
     }
 }
@@ -102,6 +103,15 @@ void require_publishable_sources() {
         if (!rollup.options.from_wal()) continue;
         for (const catalog::Captured& captured : rollup.captured) require_publishable_family(captured.source.relation);
     }
+}
+
+void follow_table_kind(Oid table) {
+    const std::string kind = analyze::unknown_table_kind(table);
+    if (kind.empty()) return;
+    for (const auto& [rollup, source] : catalog::readers_of(table)) {
+        if (catalog::is_running(rollup)) catalog::append_marker(rollup, pg::relation_sql(table) + " is " + kind);
+    }
+    catalog::release_capture(table);
 }
 
 void follow_new_values(const RangeVar* table, const char* column) {

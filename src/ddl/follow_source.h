@@ -26,6 +26,10 @@ void follow_identity(Oid table);
 void require_publishable_family(Oid table);
 void require_publishable_sources();
 
+// For a table that may have got another access method, or have been given to Citus. It loses its capture triggers, and
+// its rollups are told, since no write will tell them.
+void follow_table_kind(Oid table);
+
 // SET EXPRESSION computes a generated column afresh, with no row event.
 void follow_new_values(const RangeVar* table, const char* column);
 

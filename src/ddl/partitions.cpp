@@ -76,7 +76,7 @@ void follow_moves(const Moves& moves) {
         if (!facts) continue;
         const Readers after = catalog::readers_of(member);
         const Readers joined = running(without(after, before));
-        if (facts->kind == RELKIND_RELATION && facts->persistence != RELPERSISTENCE_TEMP) {
+        if (catalog::can_capture(member)) {
             for (const auto& [rollup, source] : joined) catalog::ensure_capture(member, is_decoded(rollup, source));
         }
         capture::capture_table(member, joined, true, pg::relation_sql(member) + " joined a source");
