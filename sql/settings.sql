@@ -2,13 +2,14 @@
 \i test/support/regress.sql
 
 CREATE TABLE events (at timestamptz, span interval, ratio float8, data bytea, day text);
+CREATE FUNCTION to_day(text) RETURNS date IMMUTABLE RETURN $1::date;
 SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'German, DMY';
 SET IntervalStyle = 'iso_8601';
 SET extra_float_digits = -12;
 SET bytea_output = 'escape';
 SELECT define('shown', $$
-    SELECT at::date::text AS day, span::text, ratio::text, data::text, extract(month FROM day::date) AS month, count(*)
+    SELECT at::date::text AS day, span::text, ratio::text, data::text, extract(month FROM to_day(day)) AS month, count(*)
     FROM events WHERE at >= '02.01.2024' GROUP BY 1, 2, 3, 4, 5 $$);
 
 SET TimeZone = 'America/Los_Angeles';
