@@ -1,6 +1,7 @@
 #include "pg/select.h"
 
 #include "pg/compat.h"
+#include "pg/nodes.h"
 #include "pg/restore.h"
 
 namespace rollup::pg {
@@ -156,7 +157,18 @@ void Cursor::close() {
     release(plan_, owner_);
 }
 
+Estimate estimate(const Select& select, const Workspace& workspace) {
+    const ScratchMemory scratch;
+    CachedPlan* plan = get_plan(select, workspace, bind(select.parameters));
+    const Plan* top = linitial_node(PlannedStmt, plan->stmt_list)->planTree;
+    const Estimate result{top->plan_rows, top->total_cost};
+    release(plan, CurrentResourceOwner);
+    return result;
+}
+
 Rows run(const Select& select, Workspace& workspace) {
+    // The parser and the planner free nothing, and a refresh may run hundreds of statements.
+    const ScratchMemory scratch;
     Cursor cursor(select, workspace);
     const Rows rows = workspace.make(cursor.descriptor());
     cursor.fetch(rows, 0);

@@ -49,6 +49,13 @@ private:
     QueryDesc* query_ = nullptr;
 };
 
+// What the planner expects of a statement, which is not run.
+struct Estimate {
+    double rows;
+    Cost cost;
+};
+Estimate estimate(const Select& select, const Workspace& workspace);
+
 Rows run(const Select& select, Workspace& workspace);
 
 }  // namespace rollup::pg
