@@ -13,8 +13,10 @@ struct Traversal {
     std::exception_ptr thrown{};
 
     auto invoke(Node* node) -> decltype(callback(node, 0)) {
+        if (thrown) return {};
         try {
-            if (!thrown) return callback(node, depth);
+            check_interrupts();
+            return callback(node, depth);
         } catch (...) {
             thrown = std::current_exception();
         }
