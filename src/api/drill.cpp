@@ -4,7 +4,7 @@
 #include "api/entry.h"
 #include "catalog/rights.h"
 #include "pg/nodes.h"
-#include "read/behind.h"
+#include "read/distinct_rows.h"
 
 namespace rollup::api {
 namespace {
@@ -30,37 +30,26 @@ std::vector<int> identifying_keys(const catalog::Rollup& rollup) {
     return keys;
 }
 
-class Tracer {
-public:
-    explicit Tracer(FunctionCallInfo call) : result_(call) {}
-
-    // Level by level, so that a row that two ways lead to is listed at the smaller depth.
-    void trace(Oid table, Datum row) {
-        std::vector<std::pair<Oid, Datum>> level{{table, row}};
-        for (int depth = 1; !level.empty(); depth++) {
-            for (const auto& [rollup, data] : std::exchange(level, {})) step(rollup, data, depth, level);
-        }
+// Level by level, so that a row that two ways lead to is listed at the smaller depth.
+void trace_row(Oid table, Datum data, const ResultSet& result) {
+    pg::Workspace workspace;
+    read::DistinctRows met(workspace);
+    std::set<Oid> rollups;
+    const auto step = [&](Oid from, Datum row) {
+        const auto rollup = catalog::open_rollup(from);
+        for (const auto& [source, upstream] : rollup->upstream) rollups.insert(upstream);
+        read::rows_behind(*rollup, read::parse_key(*rollup, row, identifying_keys(*rollup)),
+                          [&](const read::SourceRow& behind) { met.add(behind); });
+    };
+    step(table, data);
+    for (int depth = 1; met.has_unvisited(); depth++) {
+        met.visit_new([&](const read::SourceRow& row) {
+            result.add({Int32GetDatum(depth), ObjectIdGetDatum(row.source), row.data});
+            if (rollups.contains(row.source)) step(row.source, row.data);
+        });
     }
-
-private:
-    void step(Oid table, Datum data, int depth, std::vector<std::pair<Oid, Datum>>& next) {
-        const pg::ScratchMemory scratch;
-        const auto rollup = catalog::open_rollup(table);
-        read::rows_behind(
-            *rollup, read::parse_key(*rollup, data, identifying_keys(*rollup)), [&](const read::SourceRow& row) {
-                if (!seen_.insert(row.id).second) return;
-                result_.add({Int32GetDatum(depth), ObjectIdGetDatum(row.source), row.data});
-                if (std::ranges::any_of(rollup->upstream,
-                                        [&](const auto& upstream) { return upstream.second == row.source; })) {
-                    next.emplace_back(row.source, pg::call_in(memory_, [&] { return datumCopy(row.data, false, -1); }));
-                }
-            });
-    }
-
-    ResultSet result_;
-    MemoryContext memory_ = CurrentMemoryContext;
-    std::unordered_set<std::string> seen_;
-};
+    workspace.close();
+}
 
 }  // namespace
 }  // namespace rollup::api
@@ -87,7 +76,7 @@ ROLLUP_FUNCTION(trace) {
                  {fmt::format("rollup \"{}\" has no lineage", rollup->name()), "",
                   "Create it with lineage => true, or use rollup.drill()."});
     }
-    Tracer tracer(fcinfo);
+    const ResultSet result(fcinfo);
     if (!arguments.given(1)) return 0;
     // A row that only the live view has yet is found by its id alone.
     const std::string sql = fmt::format(
@@ -100,7 +89,7 @@ ROLLUP_FUNCTION(trace) {
     catalog::as_owner(rollup->definition, [&] {
         pg::without_forced_row_security([&] { stored = pg::run({sql, pg::Planning::cached, id}, workspace); });
     });
-    stored.each([&](TupleTableSlot* row) { tracer.trace(rollup->definition.table, row->tts_values[0]); });
+    stored.each([&](TupleTableSlot* row) { trace_row(rollup->definition.table, row->tts_values[0], result); });
     workspace.close();
     return 0;
 }

@@ -16,6 +16,9 @@ constexpr double first_guess = 2;
 // A plan that reads everything again takes about as long as a full refresh, and a tie is no reason to change.
 constexpr double tie = 1.05;
 
+// What it costs to read a change and pass over it, as a share of applying it.
+constexpr double passing_over = 0.25;
+
 // Samples within this factor of each other's share stand for the same point.
 constexpr double same_share = 1.5;
 
@@ -101,6 +104,13 @@ void fade(Sample& sample, double towards, double pace) {
     if (sample.cost > towards) sample.cost *= std::pow(towards / sample.cost, pace);
 }
 
+// What applying the changes costs, in full refreshes.
+double incremental_to_full(double share, double rows, const Timings& timings) {
+    if (!is_comparable(timings, rows)) return share * first_guess;
+    const double full = full_cost(timings.full, share);
+    return incremental_cost(timings.incremental, share, full * first_guess) / full;
+}
+
 }  // namespace
 
 std::vector<double> Timings::encode() const {
@@ -148,15 +158,17 @@ Choice choose_method(const Workload& workload, const Timings& timings) {
     }
     if (changes == 0) return {false, "no row of a source has changed"};
     const double share = share_of(workload);
-    double ratio = share * first_guess;
-    if (is_comparable(timings, rows_of(workload))) {
-        const double full = full_cost(timings.full, share);
-        ratio = incremental_cost(timings.incremental, share, full * first_guess) / full;
-    }
+    const double ratio = incremental_to_full(share, rows_of(workload), timings);
     return {ratio > tie,
             fmt::format(
                 "{:.0f} changes touch {:.3g}% of the data; applying them was estimated at {:.2g} times a full refresh",
                 changes, share * 100, ratio)};
+}
+
+bool prefers_query(const Workload& workload, const Timings& timings, const Narrowing& narrowing) {
+    const double merging = incremental_to_full(share_of(workload), rows_of(workload), timings) *
+                           std::lerp(passing_over, 1.0, narrowing.groups);
+    return merging > tie * narrowing.query;
 }
 
 }  // namespace rollup::core

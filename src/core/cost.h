@@ -37,4 +37,13 @@ struct Choice {
 
 Choice choose_method(const Workload& workload, const Timings& timings);
 
+// What a reader's conditions leave of the work, as shares of it.
+struct Narrowing {
+    double groups = 1;  // of those that the changes are applied to
+    double query = 1;   // of the query's cost, which an index on a source may make tiny
+};
+
+// Whether a live read is quicker by the query than by merging the changes.
+bool prefers_query(const Workload& workload, const Timings& timings, const Narrowing& narrowing);
+
 }  // namespace rollup::core

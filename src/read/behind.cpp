@@ -4,6 +4,7 @@
 #include "analyze/provenance.h"
 #include "catalog/rights.h"
 #include "pg/nodes.h"
+#include "read/distinct_rows.h"
 
 namespace rollup::read {
 namespace {
@@ -27,11 +28,9 @@ std::vector<pg::Parameter> one_row(const std::string& query, std::span<const pg:
     return values;
 }
 
-using Ids = std::set<std::string>;
-
-// Takes rows out of the tables that a query reads, as a policy would.
-void hide_rows(Query* query, const std::vector<Oid>& tables, const Ids& hidden) {
-    const std::string list = pg::quote_text(fmt::format("{{\"{}\"}}", fmt::join(hidden, "\",\"")));
+// Takes rows out of the tables that a query reads, as a policy would. `hidden` is the text of an array of their ids.
+void hide_rows(Query* query, const std::vector<Oid>& tables, const std::string& hidden) {
+    const std::string list = pg::quote_text(hidden);
     std::vector<std::pair<RangeTblEntry*, int>> entries;
     pg::walk(query, [&](Node* node, int) {
         const auto* level = PG_AS(Query, node);
@@ -115,14 +114,33 @@ void publish_ids(const catalog::Rollup& rollup, const KeyValues& key, const std:
     std::vector<Oid> filtered = tables;
     std::erase_if(filtered, [](Oid table) { return !catalog::is_filtered(table, GetUserId()); });
     if (tables.size() == 1 || filtered.empty()) return;
-    Ids hidden;
-    ids.each([&](TupleTableSlot* row) { hidden.insert(pg::to_string(row->tts_values[0])); });
+    const pg::Rows visible = workspace.make(pg::describe({{"id", TEXTOID, DEFAULT_COLLATION_OID}}));
     for (const Oid table : tables) {
         fetch_as_caller(table, "NULL", workspace).each([&](TupleTableSlot* row) {
-            hidden.erase(pg::to_string(row->tts_values[0]));
+            visible.add(row->tts_values, row->tts_isnull);
         });
     }
-    if (!hidden.empty()) find([&](Query* query) { hide_rows(query, filtered, hidden); });
+    workspace.publish("_visible_", visible);
+    std::string hidden;
+    pg::as_role(GetUserId(), {}, [&] {
+        // The hash table of an EXCEPT does not spill.
+        pg::set("enable_hashagg", "off");
+        pg::run({"SELECT ARRAY(SELECT id FROM _ids_ EXCEPT TABLE _visible_)::text", pg::Planning::once}, workspace)
+            .each([&](TupleTableSlot* row) { hidden = pg::to_string(row->tts_values[0]); });
+    });
+    if (hidden != "{}") find([&](Query* query) { hide_rows(query, filtered, hidden); });
+}
+
+// A row of a partition belongs to its parents too.
+bool share_rows(const std::vector<Oid>& tables) {
+    if (tables.size() < 2) return false;
+    std::set<Oid> members;
+    for (const Oid table : tables) {
+        for (const Oid member : pg::family(table, NoLock)) {
+            if (!members.insert(member).second) return true;
+        }
+    }
+    return false;
 }
 
 }  // namespace
@@ -171,14 +189,16 @@ void rows_behind(const catalog::Rollup& rollup, const KeyValues& key,
         if (!core::holds(rollup.analysis.survey.views, source)) tables.push_back(source);
     }
     publish_ids(rollup, key, tables, workspace);
-    Ids seen;  // a row of a partition may belong to two sources
+    std::optional<DistinctRows> distinct;
+    if (share_rows(tables)) distinct.emplace(workspace);
     for (const Oid table : tables) {
         fetch_as_caller(table, "to_jsonb(source.*)", workspace).each([&](TupleTableSlot* row) {
-            const std::string id = pg::to_string(row->tts_values[0]);
-            if (rollup.analysis.survey.sources.size() == 1 || seen.insert(id).second)
-                visit({table, id, row->tts_values[1]});
+            const SourceRow found{table, pg::to_string(row->tts_values[0]), row->tts_values[1]};
+            if (distinct) return distinct->add(found);
+            visit(found);
         });
     }
+    if (distinct) distinct->visit_new(visit);
     workspace.close();
 }
 

@@ -11,11 +11,6 @@ constexpr int first_value_parameter = 3;
 constexpr uint64 first_chunk = 16;
 constexpr uint64 last_chunk = 16384;
 
-uint64 row_number(Datum row_id) {
-    const auto* pointer = reinterpret_cast<ItemPointer>(DatumGetPointer(row_id));
-    return (uint64{ItemPointerGetBlockNumber(pointer)} << 16U) | ItemPointerGetOffsetNumber(pointer);
-}
-
 }  // namespace
 
 LiveScan::LiveScan(Oid table, Snapshot snapshot, std::vector<Condition> conditions)
@@ -56,20 +51,40 @@ void LiveScan::hold(const pg::Rows& rows) {
 
 pg::Select LiveScan::stored_rows(bool for_these_values) const {
     const catalog::StoredTable& table = rollup_->result;
-    const std::string conditions = for_these_values ? where([&](int column) { return table.names[column]; }) : "";
-    return {core::select(core::operator+(table.names, {"ctid"}), "ONLY " + table.sql, conditions), pg::Planning::cached,
-            parameters_};
+    core::Strings conditions = replaced_.conditions();
+    if (for_these_values && !conditions_.empty())
+        conditions.push_back(where([&](int column) { return table.names[column]; }));
+    return {core::select(core::operator+(table.names, {"ctid"}), "ONLY " + table.sql + " stored",
+                         conditions.empty() ? "" : core::all_of(conditions)),
+            pg::Planning::cached, parameters_};
+}
+
+// The rollup's query, with the conditions on some of its columns.
+pg::Select LiveScan::query(const std::function<bool(int)>& is_limited) const {
+    const Oid view = rollup_->definition.query;
+    const std::string conditions =
+        where([&](int column) { return is_limited(column) ? pg::quote_name(pg::column_name(view, column + 1)) : ""; });
+    return {core::select({"*"}, pg::relation_sql(view), conditions), pg::Planning::once, parameters_,
+            looking_through(*rollup_)};
+}
+
+// Only the planner knows which conditions reach an index of a source, and how much they leave.
+core::Narrowing LiveScan::narrowing() const {
+    if (conditions_.empty()) return {};
+    const auto is_key = [&](int column) { return core::holds(rollup_->analysis.group_keys, column); };
+    const pg::Estimate whole = pg::estimate(query([](int) { return false; }), workspace_);
+    const pg::Estimate wanted = pg::estimate(query([](int) { return true; }), workspace_);
+    const pg::Estimate groups =
+        std::ranges::all_of(conditions_, is_key, &Condition::column) ? wanted : pg::estimate(query(is_key), workspace_);
+    const auto share = [](double part, double all) { return part < all ? part / all : 1; };
+    return {share(groups.rows, whole.rows), share(wanted.cost, whole.cost)};
 }
 
 void LiveScan::run_query(bool for_these_values) {
-    const Oid view = rollup_->definition.query;
-    const std::string conditions =
-        for_these_values ? where([&](int column) { return pg::quote_name(pg::column_name(view, column + 1)); }) : "";
-    const pg::Select query{core::select({"*"}, pg::relation_sql(view), conditions), pg::Planning::once, parameters_,
-                           looking_through(*rollup_)};
+    const pg::Select select = query([&](int) { return for_these_values; });
     refresh::Sealed sealed(*rollup_, catalog::read_control(rollup_->definition.table, snapshot_));
     if (sealed.possible()) {
-        const pg::Rows fresh = pg::run(query, workspace_);
+        const pg::Rows fresh = pg::run(select, workspace_);
         pg::Rows stored;
         pg::without_forced_row_security([&] { stored = pg::run(stored_rows(for_these_values), workspace_); });
         hold(workspace_.make(fresh.descriptor()));
@@ -79,10 +94,10 @@ void LiveScan::run_query(bool for_these_values) {
             });
         }
     } else if (for_these_values) {
-        hold(workspace_.make(cursor_.emplace(query, workspace_).descriptor()));
+        hold(workspace_.make(cursor_.emplace(select, workspace_).descriptor()));
         chunk_ = first_chunk;
     } else {
-        hold(pg::run(query, workspace_));
+        hold(pg::run(select, workspace_));
     }
 }
 
@@ -103,16 +118,14 @@ refresh::OnlyGroups LiveScan::wanted_groups() const {
 
 void LiveScan::choose_way(bool for_these_values) {
     const refresh::OnlyGroups groups = for_these_values ? wanted_groups() : refresh::OnlyGroups{};
-    const std::optional<pg::Rows> patch = overlay_.patch(*rollup_, groups);
+    const std::optional<pg::Rows> patch =
+        overlay_.patch(*rollup_, groups, [&] { return for_these_values ? narrowing() : core::Narrowing{}; });
     way_ = !patch ? Way::query : patch->size() > 0 ? Way::merged : Way::stored;
     serves_any_values_ = patch ? groups.condition.empty() : !for_these_values;
+    replaced_ = {};
     if (!patch) return run_query(for_these_values);
     hold(*patch);
-    replaced_.clear();
-    held_.each([&](TupleTableSlot* row) {
-        if (!row->tts_isnull[refresh::patch_row_id])
-            replaced_.insert(row_number(row->tts_values[refresh::patch_row_id]));
-    });
+    if (way_ == Way::merged) replaced_ = ReplacedRows(held_, workspace_);
 }
 
 void LiveScan::end_cursor() {
@@ -138,8 +151,9 @@ void LiveScan::start(const std::vector<pg::Parameter>& values) {
     as_owner([&] {
         // A scan that starts twice is likely to start many times, so the second start does the work for all values.
         if (!serves_any_values_) choose_way(!way_.has_value());
-        if (way_ != Way::query)
-            pg::without_forced_row_security([&] { cursor_.emplace(stored_rows(true), workspace_); });
+        if (way_ == Way::query) return;
+        replaced_.guide_planner();
+        pg::without_forced_row_security([&] { cursor_.emplace(stored_rows(true), workspace_); });
     });
     if (held_.size() > 0) held_.rewind();
     meter_.started(since);
@@ -147,8 +161,7 @@ void LiveScan::start(const std::vector<pg::Parameter>& values) {
 
 std::optional<refresh::RowView> LiveScan::next_stored() {
     while (TupleTableSlot* row = cursor_->next()) {
-        if (replaced_.empty() || !replaced_.contains(row_number(row->tts_values[row->tts_nvalid - 1])))
-            return refresh::RowView::of(row);
+        if (!replaced_.contains(row->tts_values[row->tts_nvalid - 1])) return refresh::RowView::of(row);
     }
     end_cursor();
     return std::nullopt;
@@ -163,8 +176,7 @@ std::optional<refresh::RowView> LiveScan::next_held() {
     };
     while (held_.size() > 0 && advance()) {
         if (way_ == Way::query) return refresh::RowView::of(held_slot_);
-        if (DatumGetBool(held_slot_->tts_values[refresh::patch_keep]))
-            return refresh::RowView::of(held_slot_, refresh::patch_prefix);
+        if (refresh::is_kept(held_slot_)) return refresh::RowView::of(held_slot_, refresh::patch_prefix);
     }
     return std::nullopt;
 }

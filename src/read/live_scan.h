@@ -4,6 +4,7 @@
 #include "catalog/meter.h"
 #include "read/conditions.h"
 #include "read/overlay.h"
+#include "read/replaced_rows.h"
 #include "refresh/table.h"
 
 namespace rollup::read {
@@ -23,6 +24,8 @@ public:
 
 private:
     [[nodiscard]] refresh::OnlyGroups wanted_groups() const;
+    [[nodiscard]] core::Narrowing narrowing() const;
+    [[nodiscard]] pg::Select query(const std::function<bool(int)>& is_limited) const;
     void choose_way(bool for_these_values);
     void run_query(bool for_these_values);
     [[nodiscard]] pg::Select stored_rows(bool for_these_values) const;
@@ -51,7 +54,7 @@ private:
     // The patch to the stored rows, or rows of the query.
     pg::Rows held_;
     TupleTableSlot* held_slot_ = nullptr;
-    std::unordered_set<uint64> replaced_;
+    ReplacedRows replaced_;
 };
 
 }  // namespace rollup::read

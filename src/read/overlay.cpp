@@ -20,12 +20,13 @@ bool was_altered_since(const std::vector<Oid>& tables, Snapshot snapshot) {
            });
 }
 
-bool can_merge(const catalog::Rollup& rollup, const refresh::Backlog& backlog, bool all_groups) {
+bool can_merge(const catalog::Rollup& rollup, const refresh::Backlog& backlog,
+               const std::function<core::Narrowing()>& narrowing) {
     const catalog::Control& control = backlog.control.value();
     if (!rollup.analysis.plan || !control.stages_valid || !rollup.indexed) return false;
-    // With so much pending, the query itself may be quicker.
-    return backlog.total() <= few_changes || !all_groups || rollup.analysis.remembers() ||
-           !core::choose_method(refresh::workload_of(rollup, backlog), core::Timings::decode(control.timings)).full;
+    if (backlog.total() <= few_changes || rollup.analysis.remembers()) return true;
+    return !core::prefers_query(refresh::workload_of(rollup, backlog), core::Timings::decode(control.timings),
+                                narrowing ? narrowing() : core::Narrowing{});
 }
 
 // The upstream rollup's foreign table, with its columns where NAME has them.
@@ -66,7 +67,8 @@ const Overlay::Upstream& Overlay::upstream(Oid table) {
     return upstream_[table] = std::move(result);
 }
 
-std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const refresh::OnlyGroups& only_groups) {
+std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const refresh::OnlyGroups& only_groups,
+                                       const std::function<core::Narrowing()>& narrowing) {
     Snapshot snapshot = GetActiveSnapshot();
     if (!is_all_captured(rollup, snapshot)) return std::nullopt;
     const refresh::Backlog backlog = refresh::read_backlog(rollup, snapshot);
@@ -82,7 +84,7 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const refr
     if (known && !backlog.pending() && patches.empty() && !rollup.analysis.survey.moves_alone()) return pg::Rows{};
 
     if (rollup.definition.options.policy.kind == core::Policy::lazy) catalog::announce_now(rollup.definition.table);
-    if (!known || !can_merge(rollup, backlog, only_groups.condition.empty())) return std::nullopt;
+    if (!known || !can_merge(rollup, backlog, narrowing)) return std::nullopt;
     std::vector<pg::Parameter> parameters = refresh::clock_parameters(backlog.control.value().clock);
     parameters.insert(parameters.end(), only_groups.values.begin(), only_groups.values.end());
     const refresh::Advanced result = refresh::advance(

@@ -9,8 +9,10 @@ class Overlay {
 public:
     explicit Overlay(MemoryContext memory) : memory_(memory) {}
 
-    // The patch to NAME, or nothing if only the query itself can tell.
-    std::optional<pg::Rows> patch(const catalog::Rollup& rollup, const refresh::OnlyGroups& only_groups = {});
+    // The patch to NAME, or nothing if only the query itself can tell, or would be quicker. `narrowing` is asked only
+    // when many changes are pending.
+    std::optional<pg::Rows> patch(const catalog::Rollup& rollup, const refresh::OnlyGroups& only_groups = {},
+                                  const std::function<core::Narrowing()>& narrowing = nullptr);
 
     void close();
 

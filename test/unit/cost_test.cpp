@@ -120,5 +120,13 @@ TEST_F(CostModel, StaysSmallAndSurvivesStorage) {
     EXPECT_EQ(read.encode(), stored);
 }
 
+TEST(LiveRead, WeighsWhatTheConditionsLeaveOfEachWay) {
+    const Workload all_new{{1e6, 1e6, false}};
+    EXPECT_TRUE(prefers_query(all_new, {}, {}));
+    EXPECT_FALSE(prefers_query(all_new, {}, {.groups = 0.001, .query = 0.7}));
+    EXPECT_TRUE(prefers_query(all_new, {}, {.groups = 0.001, .query = 0.001}));
+    EXPECT_FALSE(prefers_query({{1e8, 2e4, false}}, {}, {.groups = 0.001, .query = 0.001}));
+}
+
 }  // namespace
 }  // namespace rollup::core
