@@ -28,6 +28,13 @@ struct Cluster {
     }
 };
 
+// For each condition that can be placed as soon as its columns are there.
+struct Need {
+    core::ColumnSet columns;
+    bool is_equality;
+};
+using Needs = std::map<const Node*, Need>;
+
 class From {
 public:
     explicit From(Scope& scope) : scope_(scope), builder_(scope.builder()) {}
@@ -78,15 +85,13 @@ private:
         return found;
     }
 
-    // Takes out of `conditions` those that the node's columns suffice for.
-    std::vector<Node*> take_ready(std::vector<Node*>& conditions, const core::ColumnSet& columns) {
+    // Takes out of `conditions` those that the columns suffice for.
+    std::vector<Node*> take_ready(std::vector<Node*>& conditions, const Needs& needs, const core::ColumnSet& columns) {
         std::vector<Node*> ready;
         std::erase_if(conditions, [&](Node* condition) {
-            if (!scope_.can_bind(condition) || has(condition, Purity::is_volatile)) return false;
-            Node* bound = scope_.bind(condition);
-            const core::ColumnSet reads = columns_in(bound);
-            if (reads.empty() || !std::ranges::includes(columns, reads)) return false;
-            ready.push_back(bound);
+            const auto need = needs.find(condition);
+            if (need == needs.end() || !std::ranges::includes(columns, need->second.columns)) return false;
+            ready.push_back(scope_.bind(condition));
             return true;
         });
         return ready;
@@ -99,29 +104,45 @@ private:
         for (Node* condition : std::span(hard, conditions.end())) keep_where(scope_, node, condition);
     }
 
-    // 2 if an equality links the two nodes, 1 if any condition does.
-    int affinity(NodeId a, NodeId b, std::vector<Node*> conditions) {
-        core::ColumnSet both = builder_.plan.provides(a);
-        both.merge(builder_.plan.provides(b));
+    // Each binding makes a copy, and a join of n tables looks at its conditions n^2 times. So they are bound once here.
+    Needs needs_of(const std::vector<Node*>& conditions) {
+        Needs needs;
+        for (Node* condition : conditions) {
+            // Binding also gives the scans their columns.
+            if (!scope_.can_bind(condition) || has(condition, Purity::is_volatile)) continue;
+            Node* bound = scope_.bind(condition);
+            const auto* op = PG_AS(OpExpr, bound);
+            const Need need{columns_in(bound), op != nullptr && pg::call(get_mergejoin_opfamilies, op->opno) != NIL};
+            if (!need.columns.empty()) needs.emplace(condition, need);
+        }
+        return needs;
+    }
+
+    // 2 if an equality links the two sets of columns, 1 if any condition does.
+    static int affinity(const core::ColumnSet& a, const core::ColumnSet& b, const std::vector<Node*>& conditions,
+                        const Needs& needs) {
+        const auto is_there = [&](ColumnId column) { return a.contains(column) || b.contains(column); };
         int best = 0;
-        for (Node* condition : take_ready(conditions, both)) {
-            const auto* op = PG_AS(OpExpr, condition);
-            best = std::max(best, op != nullptr && pg::call(get_mergejoin_opfamilies, op->opno) != NIL ? 2 : 1);
+        for (Node* condition : conditions) {
+            const auto need = needs.find(condition);
+            if (need != needs.end() && std::ranges::all_of(need->second.columns, is_there))
+                best = std::max(best, need->second.is_equality ? 2 : 1);
         }
         return best;
     }
 
     NodeId join_all(std::vector<NodeId> pieces, std::vector<Node*>& conditions, bool is_last) {
-        // Binding gives the scans their columns.
-        for (Node* condition : conditions) scope_.bind_known(condition);
-        for (NodeId& piece : pieces) restrict_by(piece, take_ready(conditions, builder_.plan.provides(piece)));
+        const Needs needs = needs_of(conditions);
+        for (NodeId& piece : pieces) restrict_by(piece, take_ready(conditions, needs, builder_.plan.provides(piece)));
         NodeId node = pieces[0];
         for (pieces.erase(pieces.begin()); !pieces.empty();) {
-            const auto scores = core::each(pieces, [&](NodeId piece) { return affinity(node, piece, conditions); });
-            const auto next = pieces.begin() + (std::ranges::max_element(scores) - scores.begin());
+            pg::check_interrupts();
             core::ColumnSet both = builder_.plan.provides(node);
+            const auto scores = core::each(
+                pieces, [&](NodeId piece) { return affinity(both, builder_.plan.provides(piece), conditions, needs); });
+            const auto next = pieces.begin() + (std::ranges::max_element(scores) - scores.begin());
             both.merge(builder_.plan.provides(*next));
-            std::vector<Node*> ready = take_ready(conditions, both);
+            std::vector<Node*> ready = take_ready(conditions, needs, both);
             const auto hard = std::stable_partition(ready.begin(), ready.end(),
                                                     [](Node* condition) { return !needs_lowering(condition); });
             node = join(scope_, Join::inner, node, *next, {{ready.begin(), hard}});

@@ -43,7 +43,21 @@ Evaluation::Evaluation(const Plan& plan, Machine& machine, EvaluationOptions opt
 std::string Evaluation::step_name(std::string_view step, NodeId node) { return fmt::format("_{}_{}_", step, node); }
 
 Relation Evaluation::run(std::string_view step, NodeId node, const std::string& query, bool reusable) {
-    return machine_.run(step_name(step, node), query, reusable);
+    return machine_.run(step_name(step, node), statement(query), reusable);
+}
+
+// The query, after a WITH item for each node apart that it reads.
+std::string Evaluation::statement(const std::string& query) {
+    Strings items;
+    for (NodeId node = plan_.root; node >= 0; node--) {
+        if (!plan_.nodes[node].apart) continue;
+        const std::string item = step_name("rows_of", node);
+        const auto reads_it = [&](const std::string& text) { return text.find(item) != std::string::npos; };
+        if (reads_it(query) || std::ranges::any_of(items, reads_it))
+            items.push_back(item + " AS MATERIALIZED " + nested(union_all(own_branches(node))));
+    }
+    std::ranges::reverse(items);
+    return items.empty() ? query : "WITH " + commas(items) + "\n" + query;
 }
 
 std::string Evaluation::only_groups(NodeId stage) const {
@@ -51,7 +65,13 @@ std::string Evaluation::only_groups(NodeId stage) const {
 }
 
 Strings Evaluation::branches(NodeId node) {
-    return std::visit(
+    if (plan_.nodes[node].apart) return {select(names(columns(node)), step_name("rows_of", node))};
+    return own_branches(node);
+}
+
+Strings Evaluation::own_branches(NodeId node) {
+    const NodeId outer = std::exchange(node_, node);
+    Strings terms = std::visit(
         [&]<typename Op>(const Op& op) -> Strings {
             if constexpr (Stage<Op>) {
                 return {select(names(columns(node)), machine_.stored(node) + " stage")};
@@ -60,6 +80,8 @@ Strings Evaluation::branches(NodeId node) {
             }
         },
         plan_.nodes[node].op);
+    node_ = outer;
+    return terms;
 }
 
 Changes Evaluation::reading(const Relation& rows, NodeId node, bool net) const {
@@ -112,21 +134,21 @@ std::optional<std::string> Evaluation::advance(const Columns& key, bool key_is_u
         node_ = node;
         changes_[node] = changes_of(node);
         if (options_.careful) net_changes(node);
-        if (plan_.nodes[node].consumers > 1) stored_changes(node);
+        if (plan_.nodes[node].consumers > 1 || plan_.nodes[node].apart) stored_changes(node);
     }
     const Changes& changes = changes_[plan_.root];
     if (!changes) return std::nullopt;
     const Strings list = output_list(plan_.output) + Strings{column::sign};
-    if (changes.net && key_is_unique) return select(list, nested(changes.query, "changes"));
-    return select(list, nested(cancelled(changes.query, columns(plan_.root)), "changes")) + "\nORDER BY " +
-           commas({image(names(key_is_unique ? key : columns(plan_.root))), column::sign});
+    if (changes.net && key_is_unique) return statement(select(list, nested(changes.query, "changes")));
+    return statement(select(list, nested(cancelled(changes.query, columns(plan_.root)), "changes")) + "\nORDER BY " +
+                     commas({image(names(key_is_unique ? key : columns(plan_.root))), column::sign}));
 }
 
 std::string Evaluation::fill(NodeId stage) {
     filling_ = true;
     std::string query = std::visit(
         [&]<typename Op>(const Op& op) -> std::string {
-            if constexpr (Stage<Op>) return op.fill(*this);
+            if constexpr (Stage<Op>) return statement(op.fill(*this));
             throw std::logic_error("only a stage can be filled");
         },
         plan_.nodes[stage].op);
@@ -136,7 +158,7 @@ std::string Evaluation::fill(NodeId stage) {
 
 std::string Evaluation::output(const std::optional<ResultStage>& unstored) {
     if (unstored) return select(output_list(unstored->columns), nested(fill(unstored->node), "result"));
-    return select(output_list(plan_.output), nested(current(plan_.root), "result"));
+    return statement(select(output_list(plan_.output), nested(current(plan_.root), "result")));
 }
 
 }  // namespace rollup::core

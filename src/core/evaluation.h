@@ -44,6 +44,7 @@ public:
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] Machine& machine() const { return machine_; }
     [[nodiscard]] const Columns& columns(NodeId node) const { return plan_.nodes[node].columns; }
+    [[nodiscard]] const Columns& fenced() const { return plan_.nodes[node_].fenced; }  // of node()
     [[nodiscard]] std::string only_groups(NodeId stage) const;
     [[nodiscard]] bool filling() const { return filling_; }  // reading all rows of a stage's input
     void note_recompute() { recomputed_ = true; }
@@ -57,7 +58,7 @@ public:
     const Changes& stored_changes(NodeId node);
     const Changes& net_changes(NodeId node);
 
-    // The node whose changes or patch are being worked out.
+    // The node whose rows, changes or patch are being worked out.
     [[nodiscard]] NodeId node() const { return node_; }
 
     // Runs a query for one of a node's steps.
@@ -65,6 +66,8 @@ public:
     static std::string step_name(std::string_view step, NodeId node);
 
 private:
+    Strings own_branches(NodeId node);
+    std::string statement(const std::string& query);
     Changes changes_of(NodeId node);
     [[nodiscard]] Changes reading(const Relation& rows, NodeId node, bool net) const;
     [[nodiscard]] static Strings output_list(const Columns& columns);

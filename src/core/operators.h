@@ -17,6 +17,12 @@ struct Changes;
 
 using Nodes = std::vector<NodeId>;
 
+// The columns that an operator can give: its own, and all that some of its inputs can.
+struct Provided {
+    Columns own{};
+    Nodes passed_on{};
+};
+
 struct Computed {
     ColumnId column;
     Expr expression;
@@ -31,7 +37,7 @@ struct Scan {
     std::vector<std::vector<int>> unique_keys{};  // of attributes that are never NULL
 
     [[nodiscard]] static Nodes inputs() { return {}; }
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed);
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
@@ -40,7 +46,7 @@ struct Scan {
 // One row with no columns, which never changes.
 struct Unit {
     [[nodiscard]] static Nodes inputs() { return {}; }
-    [[nodiscard]] static ColumnSet provides(const Plan&) { return {}; }
+    [[nodiscard]] static Provided provides() { return {}; }
     static ColumnSet prune(const ColumnSet&) { return {}; }
     static Strings current(Evaluation& run, const Columns& out);
     static Changes changes(Evaluation& run, const Columns& out);
@@ -52,7 +58,7 @@ struct Filter {
     std::optional<Columns> leaves_unique{};  // a key of the rows that pass, if the input does not have it
 
     [[nodiscard]] Nodes inputs() const { return {input}; }
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     [[nodiscard]] ColumnSet prune(const ColumnSet& needed) const;
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
@@ -65,7 +71,7 @@ struct Map {
     bool returns_sets = false;
 
     [[nodiscard]] Nodes inputs() const { return {input}; }
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed);
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
@@ -79,7 +85,7 @@ struct Lateral {
     std::optional<Expr> outer_condition{};  // makes it a LEFT JOIN
 
     [[nodiscard]] Nodes inputs() const { return {input}; }
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     [[nodiscard]] ColumnSet prune(const ColumnSet& needed) const;
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
@@ -95,7 +101,7 @@ struct Union {
     bool pads = false;  // it has all columns of all branches, with NULL where a branch lacks one
 
     [[nodiscard]] Nodes inputs() const;
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed);
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
@@ -119,7 +125,7 @@ struct Join {
     Columns searched{};  // the columns, of either side, that the condition says are equal to something
 
     [[nodiscard]] Nodes inputs() const;
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     [[nodiscard]] ColumnSet prune(const ColumnSet& needed) const;
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
@@ -134,7 +140,7 @@ struct Clock {
     Expr crossing;  // holds for every row in which those two differ, and an index can serve it
 
     [[nodiscard]] Nodes inputs() const { return {input}; }
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     [[nodiscard]] ColumnSet prune(const ColumnSet& needed) const;
     Strings current(Evaluation& run, const Columns& out) const;
     Changes changes(Evaluation& run, const Columns& out) const;
@@ -184,7 +190,7 @@ struct Aggregate {
     Expr rereads{};      // which input rows the parts that can be stale depend on; empty for all
 
     [[nodiscard]] Nodes inputs() const { return {input}; }
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed);
     [[nodiscard]] Layout layout() const;
     std::string fill(Evaluation& run) const;
@@ -200,7 +206,7 @@ struct Extending {
     Columns passed{};  // set by prune(); it holds the keys
 
     [[nodiscard]] Nodes inputs() const { return {input}; }
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed);
     [[nodiscard]] Columns columns() const;
     [[nodiscard]] std::string extended(const std::string& rows) const;
@@ -228,7 +234,7 @@ struct Top : Extending {
     ColumnId place;
     ColumnId more;  // whether the input has rows after the stored ones
 
-    [[nodiscard]] ColumnSet provides(const Plan& plan) const;
+    [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed_columns);
     [[nodiscard]] Layout layout() const;
     std::string fill(Evaluation& run) const;

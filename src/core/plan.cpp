@@ -55,7 +55,15 @@ Nodes Plan::inputs(NodeId node) const {
 }
 
 ColumnSet Plan::provides(NodeId node) const {
-    return std::visit([&](const auto& op) { return op.provides(*this); }, nodes.at(node).op);
+    ColumnSet result;
+    // From the last node back, so that one which is reached in many ways is visited once.
+    for (std::set<NodeId> waiting{node}; !waiting.empty();) {
+        const NodeId next = waiting.extract(*waiting.rbegin()).value();
+        const Provided provided = std::visit([](const auto& op) { return op.provides(); }, nodes.at(next).op);
+        result.insert(provided.own.begin(), provided.own.end());
+        waiting.insert(provided.passed_on.begin(), provided.passed_on.end());
+    }
+    return result;
 }
 
 std::optional<Layout> Plan::layout(NodeId node) const {
@@ -68,10 +76,10 @@ std::optional<Layout> Plan::layout(NodeId node) const {
 }
 
 void Plan::spell_out_padding() {
-    for (Node& node : nodes) {
-        auto* all = std::get_if<Union>(&node.op);
+    for (NodeId id = 0; id < std::ssize(nodes); id++) {
+        auto* all = std::get_if<Union>(&nodes[id].op);
         if (all == nullptr || !all->pads) continue;
-        const ColumnSet wanted = all->provides(*this);
+        const ColumnSet wanted = provides(id);
         for (Union::Branch& branch : all->branches) {
             const ColumnSet own = provides(branch.input);
             for (const ColumnId column : wanted)

@@ -24,6 +24,12 @@ struct Node {
     Columns columns{};                   // those that other nodes read
     int consumers = 0;                   // 0 for a node that the result does not need
     std::vector<Columns> searched_by{};  // for a stage: what joins look its rows up by, other than its key
+
+    // Hints for writing the node's SQL, which change no row. See fences.h.
+    Columns fenced{};    // computed once for each row, however often they are read
+    bool apart = false;  // its rows are worked out once for each statement, in a WITH item
+    bool bulky = false;  // the plan has so many columns that its statements must be kept flat and short
+    double width = 1;    // how many tables the planner has to put in order to join them
 };
 
 struct Plan {

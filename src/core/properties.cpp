@@ -3,9 +3,17 @@
 namespace rollup::core {
 namespace {
 
+// A subquery that is used twice at each of n levels is reached in 2^n ways.
+using Answers = std::map<std::pair<NodeId, ColumnSet>, bool>;
+
 struct Uniqueness {
     const Plan& plan;
     const ColumnSet& columns;
+    Answers& answers;
+
+    [[nodiscard]] bool holds_in(NodeId node, const ColumnSet& set) const {
+        return std::visit(Uniqueness{plan, set, answers}, plan.nodes.at(node).op);
+    }
 
     bool operator()(const Scan& scan) const {
         std::set<int> known;
@@ -21,32 +29,34 @@ struct Uniqueness {
 
     bool operator()(const Filter& filter) const {
         if (filter.leaves_unique && std::ranges::includes(columns, with({}, *filter.leaves_unique))) return true;
-        return is_unique(plan, filter.input, columns);
+        return holds_in(filter.input, columns);
     }
 
     bool operator()(const Join& join) const {
-        if (!is_unique(plan, join.left, columns)) return false;
+        if (!holds_in(join.left, columns)) return false;
         if (join.at_most_one || (join.kind != Join::inner && join.kind != Join::left_outer)) return true;
-        return is_unique(plan, join.right.node, columns);
+        return holds_in(join.right.node, columns);
     }
 
     bool operator()(const Map& map) const {
         ColumnSet below = columns;
         for (const Computed& computed : map.computed) add_if_copied(below, computed.column, computed.expression);
-        return !map.returns_sets && is_unique(plan, map.input, below);
+        return !map.returns_sets && holds_in(map.input, below);
     }
 
     bool operator()(const Union& all) const {
         if (all.branches.size() != 1) return false;
         ColumnSet below;
         for (const auto& [column, value] : all.branches[0].values) add_if_copied(below, column, value);
-        return is_unique(plan, all.branches[0].input, below);
+        const auto [answer, is_new] = answers.try_emplace({all.branches[0].input, below});
+        if (is_new) answer->second = holds_in(all.branches[0].input, below);
+        return answer->second;
     }
 
     template <typename Op>
     bool operator()(const Op& op) const {
         if constexpr (std::is_base_of_v<Extending, Op> || std::is_same_v<Op, Clock>) {
-            return is_unique(plan, op.input, columns);
+            return holds_in(op.input, columns);
         } else if constexpr (Stage<Op>) {
             const Layout layout = op.layout();
             return layout.unique && std::ranges::includes(columns, with({}, layout.key));
@@ -62,7 +72,8 @@ struct Uniqueness {
 }  // namespace
 
 bool is_unique(const Plan& plan, NodeId node, const ColumnSet& columns) {
-    return std::visit(Uniqueness{plan, columns}, plan.nodes.at(node).op);
+    Answers answers;
+    return Uniqueness{plan, columns, answers}.holds_in(node, columns);
 }
 
 std::optional<Columns> unique_subset(const Plan& plan, NodeId node, const Columns& columns) {

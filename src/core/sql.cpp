@@ -70,6 +70,8 @@ std::string select(const Strings& list, const std::string& from, const std::stri
     return "SELECT " + items + (from.empty() ? "" : "\nFROM " + from) + (where.empty() ? "" : "\nWHERE " + where);
 }
 
+std::string unmerged(const std::string& query) { return select({"*"}, nested(query + "\nOFFSET 0", "fenced")); }
+
 std::string union_all(const Strings& queries) { return joined(queries, "\nUNION ALL\n"); }
 
 std::string group_by(const Strings& keys) { return keys.empty() ? "" : "\nGROUP BY " + commas(keys); }

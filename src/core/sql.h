@@ -32,6 +32,7 @@ std::string any_of(const Strings& conditions);  // "false" for none
 std::string as(const std::string& expression, const std::string& alias);
 std::string nested(const std::string& query, std::string_view alias = "");
 std::string select(const Strings& list, const std::string& from, const std::string& where = "");
+std::string unmerged(const std::string& query);  // the same rows, which the planner works out on their own
 std::string union_all(const Strings& queries);
 std::string group_by(const Strings& keys);  // empty for none
 

@@ -8,6 +8,10 @@
 namespace rollup::refresh {
 namespace {
 
+// A cached plan takes about 200 bytes for each character of its SQL, until the session ends. Once a run has used this
+// many, its other statements are planned each time.
+constexpr int64 most_cached_text = 400'000;
+
 void copy_into(const pg::RowBuffer& buffer, int first, RowView row, int count) {
     std::copy_n(row.values, count, buffer.values + first);
     std::copy_n(row.nulls, count, buffer.nulls + first);
@@ -101,6 +105,8 @@ void Machine::overlay_source(int source, const SourceOverlay& overlay) {
 }
 
 std::string Machine::source(int index) {
+    // The core has no server to ask, but comes here for each table that it writes into a statement.
+    pg::check_interrupts();
     return source_overlays_.contains(index) ? source_overlays_.at(index) : rollup_.sources.at(index).sql;
 }
 
@@ -115,12 +121,15 @@ std::optional<core::Relation> Machine::source_changes(int index) {
 }
 
 std::string Machine::stored(core::NodeId stage) {
+    pg::check_interrupts();
     const auto found = overlays_.find(stage);
     return found != overlays_.end() ? found->second : "ONLY " + rollup_.stages.at(stage).sql;
 }
 
 core::Relation Machine::run(const std::string& name, const std::string& query, bool reusable) {
-    return publish(name, select(query, reusable ? pg::Planning::cached : pg::Planning::once));
+    if (reusable) cached_text_ += std::ssize(query) - std::ranges::count(query, ' ');
+    return publish(
+        name, select(query, reusable && cached_text_ <= most_cached_text ? pg::Planning::cached : pg::Planning::once));
 }
 
 std::vector<core::Strings> Machine::values(const std::string& query) {

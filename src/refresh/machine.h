@@ -50,6 +50,7 @@ private:
     std::map<core::NodeId, std::string> overlays_;
     std::map<int, std::string> source_overlays_;
     pg::Rows patch_to_result_;
+    int64 cached_text_ = 0;
 };
 
 // The parameters that every statement of a plan has: now() for the new rows, and for the stored ones.

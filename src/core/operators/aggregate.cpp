@@ -79,7 +79,7 @@ std::string mended(const Plan& plan, const Aggregate& aggregate, const Relation&
 
 }  // namespace
 
-ColumnSet Aggregate::provides(const Plan&) const { return with({}, layout().columns); }
+Provided Aggregate::provides() const { return {layout().columns}; }
 
 ColumnSet Aggregate::prune(const ColumnSet& needed) {
     const auto unread = [&](const Part& part) {

@@ -10,7 +10,7 @@ Strings judged(const Clock& clock, const Columns& out, const std::string& compar
 
 }  // namespace
 
-ColumnSet Clock::provides(const Plan& plan) const { return with(plan.provides(input), {column}); }
+Provided Clock::provides() const { return {{column}, {input}}; }
 
 ColumnSet Clock::prune(const ColumnSet& needed) const {
     return needed.contains(column) ? with(with(needed, now.columns), crossing.columns) : needed;

@@ -3,8 +3,8 @@
 
 namespace rollup::core {
 
-ColumnSet Extending::provides(const Plan& plan) const {
-    return with(plan.provides(input), each(computed, [](const Computed& c) { return c.column; }));
+Provided Extending::provides() const {
+    return {each(computed, [](const Computed& c) { return c.column; }), {input}};
 }
 
 ColumnSet Extending::prune(const ColumnSet& needed) {

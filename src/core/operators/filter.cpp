@@ -2,7 +2,7 @@
 
 namespace rollup::core {
 
-ColumnSet Filter::provides(const Plan& plan) const { return plan.provides(input); }
+Provided Filter::provides() const { return {{}, {input}}; }
 
 ColumnSet Filter::prune(const ColumnSet& needed) const { return with(needed, condition.columns); }
 

@@ -5,6 +5,7 @@
 // The other kinds of join are linear in their left side too, so their first term is the same. For the second they need
 // the flips: the old left rows that gained their first partner (+1) or lost their last (-1).
 #include "core/evaluation.h"
+#include "core/probing.h"
 #include "core/reread.h"
 
 namespace rollup::core {
@@ -26,44 +27,40 @@ Strings marking(const Join& join, const Columns& out, const std::string& value) 
                 [&](ColumnId c) { return join.kind == Join::mark && c == join.marked ? as(value, name(c)) : name(c); });
 }
 
-// The join of some left rows with the present right ones.
-std::string with_present_right(const Join& join, Evaluation& run, const std::string& left, const Columns& out,
-                               const Strings& extra) {
-    const std::string right = run.current(join.right.node);
-    const Expr& on = join.right.condition;
-    switch (join.kind) {
-        case Join::inner:
-        case Join::left_outer:
-            return select(names(out) + extra, joined(left, join.kind == Join::inner ? "JOIN" : "LEFT JOIN", right, on));
-        case Join::semi:
-        case Join::anti:
-            return select(names(out) + extra, nested(left, "l"),
-                          (join.kind == Join::anti ? "NOT " : "") + exists(right, on));
-        case Join::mark:
-            break;
-    }
-    if (!join.at_most_one) return select(marking(join, out, exists(right, on)) + extra, nested(left, "l"));
-    return select(marking(join, out, "_found IS NOT NULL") + extra,
-                  joined(left, "LEFT JOIN", select({"*", as("true", "_found")}, nested(right, "r")), on));
+// A FROM clause for a node's present rows. Names are unique across a plan, so its joins need no subqueries.
+std::string flat_from(Evaluation& run, NodeId id) {
+    const Node& node = run.plan().nodes[id];
+    const auto* join = std::get_if<Join>(&node.op);
+    if (join == nullptr || !gives_right_columns(*join) || (node.apart && id != run.node()))
+        return nested(run.current(id), "l");
+    return fmt::format("{}\n{} {} ON {}", flat_from(run, join->left), join->kind == Join::inner ? "JOIN" : "LEFT JOIN",
+                       nested(run.current(join->right.node), fmt::format("r{}", id)), join->right.condition.sql);
+}
+
+// What the present left rows need to become the old ones.
+Strings undone_left(const Join& join, Evaluation& run) {
+    const Changes& changes = run.changes(join.left);
+    if (!changes) return {};
+    return {
+        select(names(run.columns(join.left)) + Strings{as("-_sign", column::sign)}, nested(changes.query, "changes"))};
 }
 
 // The old left rows, each with a sign.
 Strings old_left(const Join& join, Evaluation& run) {
-    const Strings columns = names(run.columns(join.left));
-    Strings terms = each(run.branches(join.left), [&](const std::string& rows) {
-        return select(columns + Strings{as("1", column::sign)}, nested(rows, "new"));
-    });
-    if (const Changes& changes = run.changes(join.left)) {
-        terms.push_back(select(columns + Strings{as("-_sign", column::sign)}, nested(changes.query, "changes")));
-    }
-    return terms;
+    const Strings list = names(run.columns(join.left)) + Strings{as("1", column::sign)};
+    return each(run.branches(join.left), [&](const std::string& rows) { return select(list, nested(rows, "new")); }) +
+           undone_left(join, run);
 }
 
-Strings old_left_with(const Join& join, Evaluation& run, const std::string& changes, const Expr& on,
+Strings old_left_with(const Join& join, Evaluation& run, const SignedRows& changes, const Expr& on,
                       const Columns& out) {
-    return each(old_left(join, run), [&](const std::string& left) {
-        return select(names(out) + Strings{as("l._sign * r._sign", column::sign)}, joined(left, "JOIN", changes, on));
-    });
+    const auto term = [&](const std::string& left) {
+        return select(names(out) + Strings{as("l._sign * r._sign", column::sign)},
+                      joined(left, "JOIN", changes.query, on));
+    };
+    if (const auto present = probed(run, join.left, changes, on, out))
+        return Strings{*present} + each(undone_left(join, run), term);
+    return each(old_left(join, run), term);
 }
 
 // Where a left row may have any number of partners, they are counted for the rows that a change touches.
@@ -99,9 +96,10 @@ std::optional<Relation> flips(const Join& join, Evaluation& run) {
     const Relation net = run.run("partners", run.node(), cancelled(changes.query, read));
     if (net.rows == 0) return std::nullopt;
     const std::string rows = "TABLE " + net.name;
-    const std::string query = join.partners || join.at_most_one
-                                  ? union_all(old_left_with(join, run, rows, side.condition, run.columns(join.left)))
-                                  : counted_flips(join, run, rows);
+    const std::string query =
+        join.partners || join.at_most_one
+            ? union_all(old_left_with(join, run, {rows, read}, side.condition, run.columns(join.left)))
+            : counted_flips(join, run, rows);
     if (query.empty()) return std::nullopt;
     const Relation found = run.run("flips", run.node(), query);
     return found.rows > 0 ? std::optional(found) : std::nullopt;
@@ -120,13 +118,31 @@ Strings flipped_rows(const Join& join, Evaluation& run, const Relation& flips, c
 
 }  // namespace
 
+std::string with_present_right(const Join& join, Evaluation& run, const std::string& left, const Columns& out,
+                               const Strings& extra) {
+    const std::string right = run.current(join.right.node);
+    const Expr& on = join.right.condition;
+    switch (join.kind) {
+        case Join::inner:
+        case Join::left_outer:
+            return select(names(out) + extra, joined(left, join.kind == Join::inner ? "JOIN" : "LEFT JOIN", right, on));
+        case Join::semi:
+        case Join::anti:
+            return select(names(out) + extra, nested(left, "l"),
+                          (join.kind == Join::anti ? "NOT " : "") + exists(right, on));
+        case Join::mark:
+            break;
+    }
+    if (!join.at_most_one) return select(marking(join, out, exists(right, on)) + extra, nested(left, "l"));
+    return select(marking(join, out, "_found IS NOT NULL") + extra,
+                  joined(left, "LEFT JOIN", select({"*", as("true", "_found")}, nested(right, "r")), on));
+}
+
 Nodes Join::inputs() const { return partners ? Nodes{left, right.node, partners->node} : Nodes{left, right.node}; }
 
-ColumnSet Join::provides(const Plan& plan) const {
-    ColumnSet columns = plan.provides(left);
-    if (gives_right_columns(*this)) columns.merge(plan.provides(right.node));
-    if (kind == mark) columns.insert(marked);
-    return columns;
+Provided Join::provides() const {
+    return {kind == mark ? Columns{marked} : Columns{},
+            gives_right_columns(*this) ? Nodes{left, right.node} : Nodes{left}};
 }
 
 ColumnSet Join::prune(const ColumnSet& needed) const {
@@ -134,6 +150,8 @@ ColumnSet Join::prune(const ColumnSet& needed) const {
 }
 
 Strings Join::current(Evaluation& run, const Columns& out) const {
+    if (run.plan().nodes[run.node()].bulky && gives_right_columns(*this))
+        return {select(names(out), flat_from(run, run.node()))};
     return {with_present_right(*this, run, run.current(left), out, {})};
 }
 
@@ -149,10 +167,14 @@ Changes Join::changes(Evaluation& run, const Columns& out) const {
             terms.push_back(select(signed_names(out), joined(run.changes(left).query, "JOIN", rows, right.condition)));
         }
     } else if (const Changes& changes = run.changes(left)) {
-        terms.push_back(with_present_right(*this, run, changes.query, out, {column::sign}));
+        const auto in_order = kind == inner
+                                  ? probed(run, right.node, {changes.query, run.columns(left)}, right.condition, out)
+                                  : std::nullopt;
+        terms.push_back(in_order ? *in_order : with_present_right(*this, run, changes.query, out, {column::sign}));
     }
     if (const Changes& changes = run.changes(right.node); changes && gives_right_columns(*this)) {
-        terms = std::move(terms) + old_left_with(*this, run, changes.query, right.condition, out);
+        terms = std::move(terms) +
+                old_left_with(*this, run, {changes.query, run.columns(right.node)}, right.condition, out);
     }
     if (const auto flipped = kind != inner ? flips(*this, run) : std::nullopt)
         terms = std::move(terms) + flipped_rows(*this, run, *flipped, out);

@@ -16,20 +16,29 @@ std::string mapped(const Map& map, const std::string& rows, const Columns& out, 
     return select(names(out) + extra, nested(select(list + extra, nested(rows, "input")), "mapped"));
 }
 
-std::string projected(const Map& map, const std::string& rows, const Columns& out, const Strings& extra, bool quick) {
+// `quick` is for rows that no index is to find.
+std::string projected(const Map& map, const std::string& rows, const Columns& out, const Strings& extra,
+                      const Columns& fenced, bool quick) {
     // A set-returning function multiplies the rows even if nobody reads its column.
     if (map.returns_sets) return mapped(map, rows, out, extra);
-    const Strings list = each(out, [&](ColumnId column) {
+    Strings list;
+    Strings beside;
+    for (const ColumnId column : out) {
         const auto found = std::ranges::find(map.computed, column, &Computed::column);
-        return found == map.computed.end() ? name(column) : as(text_of(*found, quick), name(column));
-    });
-    return select(list + extra, nested(rows, "input"));
+        list.push_back(found == map.computed.end() ? name(column) : as(text_of(*found, quick), name(column)));
+        if (!quick && holds(fenced, column)) beside.push_back(std::exchange(list.back(), name(column)));
+    }
+    std::string from = nested(rows, "input");
+    // With the fence around the expressions alone, an index can still find the rows by their other columns.
+    if (!beside.empty()) from += "\nCROSS JOIN LATERAL " + nested(select(beside, "") + "\nOFFSET 0", "fenced");
+    const std::string query = select(list + extra, from);
+    return quick && !fenced.empty() ? unmerged(query) : query;
 }
 
 }  // namespace
 
-ColumnSet Map::provides(const Plan& plan) const {
-    return with(plan.provides(input), each(computed, [](const Computed& c) { return c.column; }));
+Provided Map::provides() const {
+    return {each(computed, [](const Computed& c) { return c.column; }), {input}};
 }
 
 ColumnSet Map::prune(const ColumnSet& needed) {
@@ -41,13 +50,13 @@ ColumnSet Map::prune(const ColumnSet& needed) {
 
 Strings Map::current(Evaluation& run, const Columns& out) const {
     return each(run.branches(input),
-                [&](const std::string& rows) { return projected(*this, rows, out, {}, run.filling()); });
+                [&](const std::string& rows) { return projected(*this, rows, out, {}, run.fenced(), run.filling()); });
 }
 
 Changes Map::changes(Evaluation& run, const Columns& out) const {
     const Changes& below = run.changes(input);
     if (!below) return {};
-    return {projected(*this, below.query, out, {column::sign}, true), false, below.net && !returns_sets};
+    return {projected(*this, below.query, out, {column::sign}, run.fenced(), true), false, below.net && !returns_sets};
 }
 
 }  // namespace rollup::core

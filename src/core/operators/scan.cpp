@@ -3,8 +3,8 @@
 
 namespace rollup::core {
 
-ColumnSet Scan::provides(const Plan&) const {
-    return with({}, each(attributes, [](const auto& entry) { return entry.first; }));
+Provided Scan::provides() const {
+    return {each(attributes, [](const auto& entry) { return entry.first; })};
 }
 
 ColumnSet Scan::prune(const ColumnSet& needed) {

@@ -56,7 +56,7 @@ std::string pooled(const Top& top, const Relation& before, const std::string& ch
 
 }  // namespace
 
-ColumnSet Top::provides(const Plan& plan) const { return with(plan.provides(input), {place}); }
+Provided Top::provides() const { return {{place}, {input}}; }
 
 ColumnSet Top::prune(const ColumnSet& needed_columns) {
     ColumnSet wanted = with(needed_columns, order.columns);

@@ -13,11 +13,9 @@ Nodes Union::inputs() const {
     return each(branches, [](const Branch& branch) { return branch.input; });
 }
 
-ColumnSet Union::provides(const Plan& plan) const {
-    ColumnSet all;
-    for (const Branch& branch : pads ? branches : std::vector<Branch>{}) all.merge(plan.provides(branch.input));
-    if (pads) return all;
-    return with({}, each(branches.at(0).values, [](const auto& entry) { return entry.first; }));
+Provided Union::provides() const {
+    if (pads) return {{}, inputs()};
+    return {each(branches.at(0).values, [](const auto& entry) { return entry.first; })};
 }
 
 ColumnSet Union::prune(const ColumnSet& needed) {
@@ -42,6 +40,8 @@ Strings Union::current(Evaluation& run, const Columns& out) const {
 Changes Union::changes(Evaluation& run, const Columns& out) const {
     Strings terms;
     for (const Branch& branch : branches) {
+        // In a statement for each branch, the planner holds one branch at a time.
+        if (branches.size() > 1 && run.plan().nodes[run.node()].bulky) run.stored_changes(branch.input);
         if (const Changes& below = run.changes(branch.input)) {
             terms.push_back(select(branch_list(branch, out) + Strings{column::sign}, nested(below.query, "input")));
         }
