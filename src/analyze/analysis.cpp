@@ -4,6 +4,7 @@
 #include "analyze/limits.h"
 #include "analyze/query.h"
 #include "core/evaluation.h"
+#include "core/fences.h"
 #include "core/measure_table.h"
 #include "core/stage_indexes.h"
 #include "pg/session.h"
@@ -57,6 +58,7 @@ void make_plan(Analysis& analysis, const Query* query, bool trusts_constraints) 
     const auto trusts = [](const auto& measure) { return measure.second->only_if_certain; };
     if (!analysis.result_stage && std::ranges::any_of(builder.rules, trusts)) return make_plan(analysis, query, false);
     core::choose_stage_indexes(plan);
+    core::place_fences(plan);
     builder.require_storable();
     if (const auto top = core::top_aggregate(plan))
         analysis.group_keys = in_output(plan.output, plan.layout(*top)->key);
