@@ -1,5 +1,6 @@
 #include "analyze/measures.h"
 
+#include "analyze/abbreviation.h"
 #include "analyze/aggregates.h"
 #include "analyze/purity.h"
 #include "analyze/query.h"
@@ -34,8 +35,20 @@ struct Traced {
     bool partitions_rows;  // each input row counts in one output row at most
 };
 
+// So that a view is read once for all output columns, and a subquery's column is traced once for all its uses.
+struct Known {
+    std::map<const RangeTblEntry*, Query*> views;
+    std::map<std::tuple<std::vector<Query*>, Query*, int, bool>, Traced> columns;
+
+    Query* behind(const RangeTblEntry* entry, const std::vector<Query*>& levels) {
+        if (entry->rtekind != RTE_RELATION) return query_behind(entry, levels);
+        if (!views.contains(entry)) views[entry] = query_behind(entry, levels);
+        return views[entry];
+    }
+};
+
 // With `by_name`, it goes on below GROUP BY, and a table's column becomes its name.
-Traced trace(Query* query, int column, std::vector<Query*> levels, bool by_name = false) {
+Traced trace(Known& known, Query* query, int column, std::vector<Query*> levels, bool by_name = false) {
     pg::call([] { check_stack_depth(); });
     pg::call(pg::flatten_group_keys, query);
     levels.push_back(query);
@@ -48,7 +61,7 @@ Traced trace(Query* query, int column, std::vector<Query*> levels, bool by_name 
         if (var == nullptr || depth > 0 || var->varlevelsup > 0 || var->varattno <= 0) return nullptr;
         const RangeTblEntry* entry = rt_fetch(var->varno, query->rtable);
         if (entry->rtekind == RTE_JOIN) return pg::rewrite(list_nth(entry->joinaliasvars, var->varattno - 1), expand);
-        Query* inner = query_behind(entry, levels);
+        Query* inner = known.behind(entry, levels);
         if (inner == nullptr)
             return by_name
                        ? pg::node(pg::call(makeConst, CSTRINGOID, -1, InvalidOid, -2,
@@ -56,7 +69,12 @@ Traced trace(Query* query, int column, std::vector<Query*> levels, bool by_name 
                                                                     const_cast<RangeTblEntry*>(entry), var->varattno)),
                                            false, false))
                        : nullptr;
-        const Traced below = trace(inner, var->varattno, levels, by_name);
+        const auto [place, is_new] = known.columns.try_emplace({levels, inner, var->varattno, by_name});
+        Traced& below = place->second;
+        if (is_new) {
+            below = trace(known, inner, var->varattno, levels, by_name);
+            below.expression = abbreviated(below.expression);
+        }
         traced.partitions_rows = traced.partitions_rows && below.partitions_rows;
         return below.expression;
     };
@@ -111,7 +129,8 @@ bool is_additive(Node* node) {
 class Describer {
 public:
     Describer(const Query* query, const core::Strings& names) : names_(names), query_(pg::copy(query)) {
-        for (size_t i = 0; i < names.size(); i++) outputs_.push_back(trace(query_, static_cast<int>(i) + 1, {}));
+        Known known;
+        for (size_t i = 0; i < names.size(); i++) outputs_.push_back(trace(known, query_, static_cast<int>(i) + 1, {}));
     }
 
     [[nodiscard]] OutputFacts describe(size_t column) const {
@@ -185,19 +204,21 @@ private:
 
 std::vector<int> key_columns(const Query* query) {
     Query* copy = pg::copy(query);
+    Known known;
     std::vector<int> keys;
     for (int column = 0; column < static_cast<int>(visible_targets(copy).size()); column++) {
         const auto is_measure = [](Node* node, int) { return IsA(node, Aggref) || IsA(node, WindowFunc); };
-        if (!pg::contains(trace(copy, column + 1, {}).expression, is_measure)) keys.push_back(column);
+        if (!pg::contains(trace(known, copy, column + 1, {}).expression, is_measure)) keys.push_back(column);
     }
     return keys;
 }
 
 std::set<int> volatile_columns(const Query* query) {
     Query* copy = pg::copy(query);
+    Known known;
     std::set<int> columns;
     for (int column = 0; column < static_cast<int>(visible_targets(copy).size()); column++) {
-        if (has(trace(copy, column + 1, {}, true).expression, Purity::is_volatile)) columns.insert(column);
+        if (has(trace(known, copy, column + 1, {}, true).expression, Purity::is_volatile)) columns.insert(column);
     }
     return columns;
 }
@@ -219,11 +240,12 @@ bool has_volatile_rows(const Query* query) {
 
 List* key_signature(const Query* query) {
     Query* copy = pg::copy(query);
+    Known known;
     std::vector<Node*> parts;
     for (const int column : key_columns(query)) {
         const TargetEntry* target = list_nth_node(TargetEntry, copy->targetList, column);
-        parts.insert(parts.end(),
-                     {pg::node(pg::call(makeString, target->resname)), trace(copy, column + 1, {}, true).expression});
+        parts.insert(parts.end(), {pg::node(pg::call(makeString, target->resname)),
+                                   trace(known, copy, column + 1, {}, true).expression});
     }
     // Keys that are not selected make groups too.
     while (!is_grouped(copy) && reads_one_item(copy) &&
@@ -232,7 +254,7 @@ List* key_signature(const Query* query) {
     }
     for (SortGroupClause* clause : pg::items<SortGroupClause>(copy->groupClause)) {
         const TargetEntry* target = pg::call(get_sortgroupclause_tle, clause, copy->targetList);
-        if (target->resjunk) parts.push_back(trace(copy, target->resno, {}, true).expression);
+        if (target->resjunk) parts.push_back(trace(known, copy, target->resno, {}, true).expression);
     }
     return pg::list_of(parts);
 }
