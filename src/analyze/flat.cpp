@@ -1,5 +1,6 @@
 #include "analyze/flat.h"
 
+#include "analyze/abbreviation.h"
 #include "analyze/query.h"
 #include "pg/compat.h"
 #include "pg/planner.h"
@@ -62,8 +63,24 @@ Query* opened(Query* query, int index) {
     return query;
 }
 
+// How many nodes opening a subquery adds, by copying the expressions of the columns that are read more than once.
+size_t growth(Query* query, int index) {
+    const Query* inner = inner_query(rt_fetch(index, query->rtable));
+    std::set<int> seen;
+    size_t added = 0;
+    pg::walk(query, [&](Node* node, int depth) {
+        if (const Var* var = column_of_entry(node, depth - 1, index);
+            var != nullptr && !seen.insert(var->varattno).second)
+            added += count_nodes(pg::call(get_tle_by_resno, inner->targetList, var->varattno)->expr) - 1;
+        return true;
+    });
+    return added;
+}
+
 Query* with_subqueries_opened(Query* query) {
-    for (;;) {
+    // A chain of subqueries that each read a column three times would triple at each step.
+    constexpr size_t most_growth = 20'000;
+    for (size_t grown = 0;;) {
         pg::check_interrupts();
         int next = 0;
         visit_spine(pg::node(query->jointree), [&](Node* item) {
@@ -71,6 +88,8 @@ Query* with_subqueries_opened(Query* query) {
             if (next == 0 && reference != nullptr && can_open(query, reference->rtindex)) next = reference->rtindex;
         });
         if (next == 0) return query;
+        grown += growth(query, next);
+        if (grown > most_growth) return query;
         query = opened(query, next);
     }
 }
