@@ -18,6 +18,10 @@ Node* text_constant(const char* text) {
 
 Node* joined_by(const char* separator, std::vector<Node*> values) {
     if (values.empty()) return text_constant("");
+    if (values.size() >= FUNC_MAX_ARGS) {
+        const auto middle = values.begin() + std::ssize(values) / 2;
+        values = {joined_by(separator, {values.begin(), middle}), joined_by(separator, {middle, values.end()})};
+    }
     values.insert(values.begin(), text_constant(separator));
     return pg::node(pg::call(makeFuncExpr, F_CONCAT_WS, TEXTOID, pg::list_of(values), DEFAULT_COLLATION_OID,
                              DEFAULT_COLLATION_OID, COERCE_EXPLICIT_CALL));
@@ -41,11 +45,23 @@ Node* gathered(Node* ids) {
     pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, {fmt::format("cannot find the rows behind a query with {}", what)});
 }
 
+bool is_barrier(Oid view) {
+    const pg::OpenRelation relation(view, AccessShareLock);
+    return RelationIsSecurityView(relation.get());
+}
+
 void expand_views(Query* query) {
-    pg::walk(query, [](Node* node, int) {
+    constexpr int harmless_depth = 4;
+    pg::walk(query, [](Node* node, int depth) {
         auto* entry = PG_AS(RangeTblEntry, node);
         if (entry != nullptr && entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW && entry->inFromCl) {
-            pg::become_subquery(entry, pg::view_query(entry->relid));
+            Query* view = pg::view_query(entry->relid);
+            // SQL has no word for a subquery's security barrier. Without one, the planner merges a chain of views, and
+            // their expressions may grow exponentially. OFFSET 0 prevents that, but also keeps the key from an index.
+            if (depth > harmless_depth && view->limitOffset == nullptr && is_barrier(entry->relid))
+                view->limitOffset =
+                    pg::node(pg::call(makeConst, INT8OID, -1, InvalidOid, 8, Int64GetDatum(0), false, FLOAT8PASSBYVAL));
+            pg::become_subquery(entry, view);
             if (entry->alias == nullptr) entry->alias = pg::call(makeAlias, entry->eref->aliasname, NIL);
         }
         if (auto* level = PG_AS(Query, node)) pg::call(pg::flatten_group_keys, level);
