@@ -1,4 +1,5 @@
-// Capture holds a batch in memory, never a statement's worth of changes.
+// Capture holds a batch in memory, never a statement's worth of changes. Our statements take memory in proportion to
+// the query.
 
 #include <fstream>
 
@@ -55,6 +56,66 @@ TEST_F(Memory, StaysBoundedOverLargeValues) {
     // The deleted values, 150 MB in all, have to be fetched from the TOAST table.
     EXPECT_LT(growth_during("DELETE FROM notes"), allowance);
     EXPECT_TRUE(is_right("lengths_live", query));
+}
+
+class LargeQuery : public Memory {
+protected:
+    LargeQuery() {
+        db.exec("CREATE TABLE usage (id serial PRIMARY KEY, k int, v int)");
+        db.exec("INSERT INTO usage (k, v) SELECT n % 10, n % 7 FROM generate_series(1, 300) n");
+    }
+
+    /// The text for each number from 1 on, with that number for each # and the one before it for each @.
+    static std::string repeated(int count, const std::string& text) {
+        std::string all;
+        for (int n = 1; n <= count; n++) {
+            for (const char c : text)
+                all += c == '#' ? std::to_string(n) : c == '@' ? std::to_string(n - 1) : std::string(1, c);
+        }
+        return all;
+    }
+
+    void expect_modest(const std::string& query, long long megabytes) {
+        const std::vector<std::string> statements{"SELECT rollup.explain($q$" + query + "$q$)",
+                                                  "SELECT rollup.create('large', $q$" + query + "$q$, 'manual')",
+                                                  "UPDATE usage SET v = v + 1 WHERE id < 5",
+                                                  "TABLE large_live",
+                                                  "SELECT rollup.verify('large')",
+                                                  "SELECT rollup.drill('large', '{}')",
+                                                  "SELECT rollup.refresh('large', 'incremental')"};
+        for (const std::string& statement : statements)
+            EXPECT_LT(growth_during(statement), megabytes << 20) << statement.substr(0, 30);
+        EXPECT_TRUE(is_right("large", query));
+    }
+};
+
+// Each of these is just large enough to fail without exhausting the machine.
+TEST_F(LargeQuery, AChainOfMaterializedCtes) {
+    expect_modest(
+        "WITH s0 AS (TABLE usage)" +
+            repeated(11, ", s# AS MATERIALIZED (SELECT k, CASE WHEN v < # THEN v + 1 ELSE v - 1 END AS v FROM s@)") +
+            " SELECT k, sum(v) FROM s11 GROUP BY 1",
+        100);
+}
+
+TEST_F(LargeQuery, AChainOfBarrierViews) {
+    db.exec("CREATE VIEW v0 AS TABLE usage;" + repeated(11,
+                                                        "CREATE VIEW v# WITH (security_barrier) AS SELECT k, CASE WHEN "
+                                                        "v < # THEN v + 1 ELSE v - 1 END AS v FROM v@;"));
+    expect_modest("SELECT v, count(*) FROM v11 GROUP BY 1", 100);
+}
+
+TEST_F(LargeQuery, ASelfJoin) {
+    expect_modest(
+        "SELECT t0.v, count(*) FROM usage t0" + repeated(29, " JOIN usage t# ON t#.id = t@.id") + " GROUP BY 1", 300);
+}
+
+TEST_F(LargeQuery, AViewWithManyColumnsAndBranches) {
+    db.exec("CREATE TABLE wide (c0 int" + repeated(49, ", c# int") + ")");
+    db.exec("CREATE VIEW arms AS TABLE wide" +
+            repeated(40, " UNION SELECT w.* FROM wide w" + repeated(7, " JOIN usage u# ON u#.id = w.c#") +
+                             " WHERE w.c0 = #"));
+    expect_modest("TABLE arms", 350);
 }
 
 }  // namespace
