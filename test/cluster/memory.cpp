@@ -61,8 +61,8 @@ TEST_F(Memory, StaysBoundedOverLargeValues) {
 class LargeQuery : public Memory {
 protected:
     LargeQuery() {
-        db.exec("CREATE TABLE usage (id serial PRIMARY KEY, k int, v int)");
-        db.exec("INSERT INTO usage (k, v) SELECT n % 10, n % 7 FROM generate_series(1, 300) n");
+        db.exec("CREATE TABLE events (id serial PRIMARY KEY, k int, v int)");
+        db.exec("INSERT INTO events (k, v) SELECT n % 10, n % 7 FROM generate_series(1, 300) n");
     }
 
     /// The text for each number from 1 on, with that number for each # and the one before it for each @.
@@ -78,7 +78,7 @@ protected:
     void expect_modest(const std::string& query, long long megabytes) {
         const std::vector<std::string> statements{"SELECT rollup.explain($q$" + query + "$q$)",
                                                   "SELECT rollup.create('large', $q$" + query + "$q$, 'manual')",
-                                                  "UPDATE usage SET v = v + 1 WHERE id < 5",
+                                                  "UPDATE events SET v = v + 1 WHERE id < 5",
                                                   "TABLE large_live",
                                                   "SELECT rollup.verify('large')",
                                                   "SELECT rollup.drill('large', '{}')",
@@ -92,28 +92,29 @@ protected:
 // Each of these is just large enough to fail without exhausting the machine.
 TEST_F(LargeQuery, AChainOfMaterializedCtes) {
     expect_modest(
-        "WITH s0 AS (TABLE usage)" +
+        "WITH s0 AS (TABLE events)" +
             repeated(11, ", s# AS MATERIALIZED (SELECT k, CASE WHEN v < # THEN v + 1 ELSE v - 1 END AS v FROM s@)") +
             " SELECT k, sum(v) FROM s11 GROUP BY 1",
         100);
 }
 
 TEST_F(LargeQuery, AChainOfBarrierViews) {
-    db.exec("CREATE VIEW v0 AS TABLE usage;" + repeated(11,
-                                                        "CREATE VIEW v# WITH (security_barrier) AS SELECT k, CASE WHEN "
-                                                        "v < # THEN v + 1 ELSE v - 1 END AS v FROM v@;"));
+    db.exec("CREATE VIEW v0 AS TABLE events;" +
+            repeated(11,
+                     "CREATE VIEW v# WITH (security_barrier) AS SELECT k, CASE WHEN "
+                     "v < # THEN v + 1 ELSE v - 1 END AS v FROM v@;"));
     expect_modest("SELECT v, count(*) FROM v11 GROUP BY 1", 100);
 }
 
 TEST_F(LargeQuery, ASelfJoin) {
     expect_modest(
-        "SELECT t0.v, count(*) FROM usage t0" + repeated(29, " JOIN usage t# ON t#.id = t@.id") + " GROUP BY 1", 300);
+        "SELECT t0.v, count(*) FROM events t0" + repeated(29, " JOIN events t# ON t#.id = t@.id") + " GROUP BY 1", 300);
 }
 
 TEST_F(LargeQuery, AViewWithManyColumnsAndBranches) {
     db.exec("CREATE TABLE wide (c0 int" + repeated(49, ", c# int") + ")");
     db.exec("CREATE VIEW arms AS TABLE wide" +
-            repeated(40, " UNION SELECT w.* FROM wide w" + repeated(7, " JOIN usage u# ON u#.id = w.c#") +
+            repeated(40, " UNION SELECT w.* FROM wide w" + repeated(7, " JOIN events u# ON u#.id = w.c#") +
                              " WHERE w.c0 = #"));
     expect_modest("TABLE arms", 350);
 }
