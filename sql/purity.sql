@@ -24,12 +24,13 @@ SELECT * FROM verdicts(
     $$format('%s %L', at, mood)$$, 'to_jsonb(row(n, row(at, mood)))', $$array_to_string(ARRAY[at], ',')$$, 'pg_typeof(n)',
     'rel::oid::text', $$clock AT TIME ZONE interval '1 hour'$$, 'jsonb_populate_record(NULL::plain, doc)',
     $$jsonb_path_exists_tz(doc, '$.a')$$, 'to_tsvector(word)', 'age(at, at)', $$'2024-01-01'::text::date$$,
-    $$(n || '-01-01')::date$$, $$to_char(at, 'YYYY-MM-01')::date$$, 'n::text::date', 'at::text::timestamp', 'random()')
+    $$(n || '-01-01')::date$$, $$to_char(at, 'YYYY-MM-01')::date$$, 'n::text::date', 'at::text::timestamp', 'random()',
+    $$(doc ->> 'at')::timestamptz$$, 'word::time', 'word::varchar::date')
 WHERE verdict <> 'incremental';
 
 -- Text that is read as a time may name the present one.
 SELECT * FROM verdicts(
-    $$'now'::text::timestamptz$$, $$(doc ->> 'at')::timestamptz$$, $$('to' || 'DAY')::date$$, 'word::time',
+    $$'now'::text::timestamptz$$, $$('to' || 'DAY')::date$$,
     $$to_char(at, '"now"')::date$$, $$'10:00'::text::timetz$$, 'word::date[]', 'word::tstzmultirange', 'word::dated',
     'jsonb_populate_record(NULL::dated, doc)', 'jsonb_populate_record(row(at), doc)', 'date_in(word::cstring)');
 SELECT why_full('SELECT r.* FROM t, jsonb_to_record(doc) r (day date)');
@@ -70,6 +71,16 @@ SELECT pg_sleep_until(:'soon');
 SELECT name, live, stored FROM settle();
 TABLE names;
 TABLE expired;
+-- Once the word has gone, it is incremental again.
+UPDATE t SET word = '2999-01-01';
+SELECT method FROM rollup.refresh('expired');
+INSERT INTO t (id, word) VALUES (2, '2999-01-02');
+SELECT method FROM rollup.refresh('expired', 'incremental');
+INSERT INTO t (id, word) VALUES (3, 'Tomorrow 12:00');
+TABLE expired_live;
+SELECT method FROM rollup.refresh('expired', 'incremental');
+TABLE expired;
+DELETE FROM t WHERE id > 1;
 
 -- So does one whose volatile calls are not stored.
 CREATE TABLE hidden (n int);

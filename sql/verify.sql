@@ -38,3 +38,12 @@ CREATE TABLE samples AS SELECT 0.1::float8 AS x FROM generate_series(1, 10);
 SELECT define('tenths', 'SELECT sum(x) FROM samples');
 SELECT (TABLE tenths) AS stored, (SELECT sum(x) FROM samples) AS query, count(*) AS problems
 FROM rollup.verify('tenths');
+
+-- A volatile column is not compared, however many CTEs or branches lie between it and the output.
+CREATE TABLE drawn (id int PRIMARY KEY);
+INSERT INTO drawn VALUES (1), (2);
+SELECT rollup.create('through_ctes', 'WITH a AS (SELECT id, random() AS r FROM drawn), b AS (TABLE a), c AS (TABLE b) TABLE c',
+                     refresh => 'manual'),
+       rollup.create('second_branch', 'SELECT id, 0::float8 AS r FROM drawn UNION ALL SELECT id, random() FROM drawn',
+                     refresh => 'manual');
+SELECT * FROM rollup.verify('through_ctes') UNION ALL SELECT * FROM rollup.verify('second_branch');

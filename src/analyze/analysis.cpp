@@ -121,8 +121,9 @@ Analysis analyze(const Query* query) {
             pg::subtransaction([&] { make_plan(analysis, query, !analysis.survey.calls_volatile); });
         } catch (const Unsupported& unsupported) {
             analysis.why_full = unsupported.reason;
-            // With no plan to store their results, volatile calls give others each time.
-            if (analysis.survey.calls_volatile) analysis.survey.unwatched = unsupported.reason;
+            // Without a plan, nothing stores the results of volatile calls, and nothing checks the rows for 'now'.
+            if (analysis.survey.calls_volatile || analysis.survey.checks_clock_words)
+                analysis.survey.unwatched = unsupported.reason;
             analysis.unique_key.reset();
             analysis.result_stage.reset();
             analysis.notes = {{"query", core::Strategy::full, unsupported.reason}};

@@ -3,6 +3,7 @@
 #include "analyze/deparse.h"
 #include "analyze/purity.h"
 #include "analyze/quick.h"
+#include "analyze/clock_words.h"
 
 namespace rollup::analyze {
 namespace {
@@ -74,7 +75,7 @@ core::Expr Builder::render_volatile(Node* expression) {
             "the query uses the clock other than in a comparison such as \"column > now() - interval '1 day'\""};
     }
     const core::ColumnSet columns = columns_in(expression);
-    return {deparse(expression, core::name), {columns.begin(), columns.end()}};
+    return {deparse(with_clock_checks(expression), core::name), {columns.begin(), columns.end()}};
 }
 
 Columns Builder::compute(NodeId& node, const std::vector<Node*>& expressions, bool fresh) {
@@ -87,7 +88,8 @@ Columns Builder::compute(NodeId& node, const std::vector<Node*>& expressions, bo
         }
         result.push_back(add_column_for(expression));
         map.computed.push_back({result.back(), render(expression), "", span_of_bucket(expression)});
-        if (Node* quick = with_quick_buckets(expression)) map.computed.back().quick = deparse(quick, core::name);
+        if (Node* quick = with_quick_buckets(expression))
+            map.computed.back().quick = deparse(with_clock_checks(quick), core::name);
         map.returns_sets = map.returns_sets || pg::call(expression_returns_set, expression);
     }
     if (!map.computed.empty()) node = plan.add(std::move(map));

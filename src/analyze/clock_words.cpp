@@ -32,6 +32,30 @@ bool prints_digits(std::string_view format) {
     return true;
 }
 
+constexpr Oid text_concatenation = 654;  // the operator ||, which has no symbol in pg_operator_d.h
+constexpr const char* words = "now|today|tomorrow|yesterday";
+constexpr const char* complaint = "(a word that moves with the clock)";
+
+Node* constant_of(const char* text) {
+    return pg::node(pg::call(makeConst, TEXTOID, -1, DEFAULT_COLLATION_OID, -1, pg::to_text(text), false, false));
+}
+
+// regexp_replace('' COLLATE "C" || text, words, complaint, 'i'), since not every collation allows patterns.
+Expr* checked(Node* text) {
+    const std::array constants{constant_of(""), constant_of(words), constant_of(complaint), constant_of("i")};
+    return pg::call([&] {
+        CollateExpr* empty = makeNode(CollateExpr);
+        empty->arg = reinterpret_cast<Expr*>(constants[0]);
+        empty->collOid = C_COLLATION_OID;
+        Expr* plain = make_opclause(text_concatenation, TEXTOID, false, &empty->xpr, reinterpret_cast<Expr*>(text),
+                                    C_COLLATION_OID, C_COLLATION_OID);
+        return &makeFuncExpr(F_REGEXP_REPLACE_TEXT_TEXT_TEXT_TEXT, TEXTOID,
+                             list_make4(plain, constants[1], constants[2], constants[3]), C_COLLATION_OID,
+                             C_COLLATION_OID, COERCE_EXPLICIT_CALL)
+                    ->xpr;
+    });
+}
+
 }  // namespace
 
 bool lacks_clock_words(Node* text) {
@@ -52,6 +76,34 @@ bool lacks_clock_words(Node* text) {
     if (function == F_TO_CHAR_TIMESTAMP_TEXT || function == F_TO_CHAR_TIMESTAMPTZ_TEXT)
         return prints_digits(literal_text(operands[1]).value_or("?"));
     return core::holds(joiners, function) && std::ranges::all_of(operands, lacks_clock_words);
+}
+
+bool needs_clock_check(Node* node) {
+    const auto* cast = PG_AS(CoerceViaIO, node);
+    if (cast == nullptr) return false;
+    Node* text = pg::node(cast->arg);
+    return core::holds(std::array<Oid, 4>{DATEOID, TIMEOID, TIMESTAMPOID, TIMESTAMPTZOID}, cast->resulttype) &&
+           core::holds(std::array<Oid, 2>{TEXTOID, VARCHAROID}, pg::type_of(text)) && !lacks_clock_words(text) &&
+           pg::contains(text, [](Node* inner, int) { return IsA(inner, Var); });
+}
+
+Node* with_clock_checks(Node* expression) {
+    if (!pg::contains(expression, [](Node* node, int) { return needs_clock_check(node); })) return expression;
+    const pg::Replacer check = [&](Node* node, int depth) -> Node* {
+        if (!needs_clock_check(node)) return nullptr;
+        auto* cast = castNode(CoerceViaIO, pg::rewrite_children(node, check, depth));
+        cast->arg = checked(pg::node(cast->arg));
+        return pg::node(cast);
+    };
+    return pg::rewrite(expression, check);
+}
+
+std::string without_clock_checks(std::string sql) {
+    const std::string opening = R"(regexp_replace(((''::text COLLATE "C") || )";
+    for (const std::string& added : {opening, fmt::format("), '{}'::text, '{}'::text, 'i'::text)", words, complaint)}) {
+        for (size_t at = 0; (at = sql.find(added, at)) != std::string::npos;) sql.erase(at, added.size());
+    }
+    return sql;
 }
 
 }  // namespace rollup::analyze

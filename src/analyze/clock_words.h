@@ -9,4 +9,15 @@ namespace rollup::analyze {
 // constants, numbers and times, such as year || '-01-01' or to_char(at, 'YYYY-MM-01').
 bool lacks_clock_words(Node* text);
 
+// Whether the node casts a row's text, which may hold one of them, to a date or a time. Rows hardly ever do, so such a
+// cast counts as pure, and a plan checks each text.
+bool needs_clock_check(Node* node);
+
+// The expression with those casts made to fail on such a word. The rollup then runs its query, and counts as moving
+// with the clock for as long as the row is there.
+Node* with_clock_checks(Node* expression);
+
+// The SQL that the same expressions have without the checks.
+std::string without_clock_checks(std::string sql);
+
 }  // namespace rollup::analyze

@@ -82,7 +82,7 @@ std::string why_part_is_unwatched(const Conversion& conversion, Oid part) {
     }
     if (prints || form == TextForm::settings) return "";
     if (form == TextForm::todays_zone) return because("text that is read as {} may take today's offset from UTC");
-    if (conversion.text != nullptr && lacks_clock_words(conversion.text)) return "";
+    if (conversion.is_timeless) return "";
     return because("text that is read as {} may be 'now' or 'today'; use to_timestamp() or to_date() with a format");
 }
 
@@ -92,7 +92,8 @@ std::vector<Conversion> conversions_of(Node* node) {
     Conversions found;
     if (const auto* cast = PG_AS(CoerceViaIO, node)) {
         add_conversions(found, Conversion::print, {pg::node(cast->arg)});
-        found.push_back({Conversion::parse, cast->resulttype, pg::node(cast->arg)});
+        found.push_back(
+            {Conversion::parse, cast->resulttype, needs_clock_check(node) || lacks_clock_words(pg::node(cast->arg))});
     } else if (const auto json = pg::json_work(node)) {
         add_conversions(found, Conversion::print_json, json->printed);
         add_conversions(found, Conversion::print_json, json->variables);

@@ -15,7 +15,7 @@ struct Conversion {
     };
     Way way;
     Oid type;
-    Node* text = nullptr;  // what is parsed, where one expression gives it
+    bool is_timeless = false;  // the parsed text is known, or checked, to hold no word such as 'now'
 };
 
 // Those that the node itself makes. A row without a named type is taken apart if it is written out in place.

@@ -2,6 +2,7 @@
 
 #include "core/fingerprint.h"
 #include "pg/catalog.h"
+#include "analyze/clock_words.h"
 
 namespace rollup::analyze {
 namespace {
@@ -31,7 +32,8 @@ int64 fingerprint(const Analysis& analysis) {
 int64 fingerprint_0_1(const Analysis& analysis) {
     // Version 0.1 did not watch more_meaning, so such a rollup is rebuilt, unless that would repeat volatile calls.
     const std::string unwatched = analysis.survey.calls_volatile ? "" : analysis.survey.more_meaning;
-    return hash_with_sources(analysis, unwatched + (analysis.plan ? core::fingerprint_0_1(*analysis.plan) : ""));
+    const std::string plan = analysis.plan ? without_clock_checks(core::fingerprint_0_1(*analysis.plan)) : "";
+    return hash_with_sources(analysis, unwatched + plan);
 }
 
 }  // namespace rollup::analyze

@@ -47,6 +47,18 @@ struct Known {
     }
 };
 
+// The output of a set operation names only its first branch.
+Node* of_all_branches(const Query* query, int column) {
+    std::vector<Node*> values;
+    pg::walk(query->setOperations, [&](Node* node, int) {
+        if (const auto* branch = PG_AS(RangeTblRef, node))
+            values.push_back(pg::node(
+                pg::call(makeVar, branch->rtindex, static_cast<AttrNumber>(column), TEXTOID, -1, InvalidOid, 0)));
+        return true;
+    });
+    return pg::node(pg::list_of(values));
+}
+
 // With `by_name`, it goes on below GROUP BY, and a table's column becomes its name.
 Traced trace(Known& known, Query* query, int column, std::vector<Query*> levels, bool by_name = false) {
     pg::call([] { check_stack_depth(); });
@@ -69,15 +81,19 @@ Traced trace(Known& known, Query* query, int column, std::vector<Query*> levels,
                                                                     const_cast<RangeTblEntry*>(entry), var->varattno)),
                                            false, false))
                        : nullptr;
-        const auto [place, is_new] = known.columns.try_emplace({levels, inner, var->varattno, by_name});
+        // A CTE counts its levels from the query that defines it.
+        const std::vector<Query*> above(levels.begin(),
+                                        levels.end() - (entry->rtekind == RTE_CTE ? entry->ctelevelsup : 0));
+        const auto [place, is_new] = known.columns.try_emplace({above, inner, var->varattno, by_name});
         Traced& below = place->second;
         if (is_new) {
-            below = trace(known, inner, var->varattno, levels, by_name);
+            below = trace(known, inner, var->varattno, above, by_name);
             below.expression = abbreviated(below.expression);
         }
         traced.partitions_rows = traced.partitions_rows && below.partitions_rows;
         return below.expression;
     };
+    if (by_name && query->setOperations != nullptr) traced.expression = of_all_branches(query, column);
     traced.expression = pg::rewrite(traced.expression, expand);
     return traced;
 }

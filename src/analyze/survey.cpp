@@ -7,6 +7,7 @@
 #include "pg/catalog.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "analyze/clock_words.h"
 
 namespace rollup::analyze {
 namespace {
@@ -242,6 +243,7 @@ private:
         const Purity purity = purity_of(node);
         result.reads_clock = result.reads_clock || purity.kind == Purity::clock;
         result.calls_volatile = result.calls_volatile || purity.kind == Purity::is_volatile;
+        result.checks_clock_words = result.checks_clock_words || needs_clock_check(node);
         if (purity.kind == Purity::unwatched) cannot_watch(purity.reason);
     }
 

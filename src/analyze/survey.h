@@ -26,6 +26,7 @@ struct Survey {
     // Why the result may change with no write to a source, or empty.
     std::string unwatched;
     bool reads_clock = false;
+    bool checks_clock_words = false;  // see clock_words.h
     bool calls_volatile = false;
     bool reads_unlogged = false;  // a crash empties such a table with no trigger
 

@@ -76,7 +76,8 @@ std::string structure_of(const Plan& plan) {
     return text;
 }
 
-std::string fingerprint_0_1(const Plan& plan) {
+std::string fingerprint_0_1(Plan plan) {
+    for (Node& node : plan.nodes) node = {node.op, node.columns, node.consumers};  // that version had no fences
     Anonymous machine;
     Evaluation run(plan, machine);
     std::string text = run.output();

@@ -10,6 +10,6 @@ std::string structure_of(const Plan& plan);
 
 // What version 0.1 went by: the statements that fill the stages. Their text must stay as it is for the plans that 0.1
 // could make, or the first refresh after an update rebuilds. test/cluster/update.cpp notices.
-std::string fingerprint_0_1(const Plan& plan);
+std::string fingerprint_0_1(Plan plan);
 
 }  // namespace rollup::core

@@ -81,7 +81,7 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const refr
         known = known && above.patch;
         if (above.patch && above.patch->size() > 0) patches.push_back({source, &above.rollup->result, *above.patch});
     }
-    if (known && !backlog.pending() && patches.empty() && !rollup.analysis.survey.moves_alone()) return pg::Rows{};
+    if (known && !backlog.pending() && patches.empty() && !backlog.moves_alone(rollup.definition)) return pg::Rows{};
 
     if (rollup.definition.options.policy.kind == core::Policy::lazy) catalog::announce_now(rollup.definition.table);
     if (!known || !can_merge(rollup, backlog, narrowing)) return std::nullopt;

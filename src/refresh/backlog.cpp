@@ -14,7 +14,7 @@ int64 Backlog::total() const {
 }
 
 core::Situation Backlog::situation(const catalog::Definition& rollup) const {
-    core::Situation now{rollup.options.policy, rollup.options.paused, pending(), rollup.moves_alone};
+    core::Situation now{rollup.options.policy, rollup.options.paused, pending(), moves_alone(rollup)};
     if (!control) return now;
     if (control->refreshed_at) now.last_refresh = catalog::to_time(*control->refreshed_at);
     now.last_duration = control->duration;

@@ -20,6 +20,10 @@ struct Backlog {
 
     [[nodiscard]] int64 total() const;
     [[nodiscard]] bool pending() const { return batches > 0 || !rebuild_reason.empty(); }
+    // Whether the result can change with no write. Rows that no stage could take may hold a time such as 'today'.
+    [[nodiscard]] bool moves_alone(const catalog::Definition& rollup) const {
+        return rollup.moves_alone || (control && !control->stages_valid);
+    }
     [[nodiscard]] core::Situation situation(const catalog::Definition& rollup) const;
 };
 

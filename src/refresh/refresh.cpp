@@ -82,7 +82,7 @@ public:
         if (IsolationUsesXactSnapshot()) require_present_shape(snapshot);
         require_unique_keys(snapshot);
         entry_.changes = backlog_.total();
-        if (!asked_for && !backlog_.pending() && !rollup_->analysis.survey.moves_alone() && control_.errors == 0) {
+        if (!asked_for && !backlog_.pending() && !backlog_.moves_alone(rollup_->definition) && control_.errors == 0) {
             pg::call(UnregisterSnapshot, snapshot);
             return entry_;
         }
@@ -139,7 +139,7 @@ private:
         const analyze::Analysis& analysis = rollup_->analysis;
         if (!backlog_.rebuild_reason.empty()) return backlog_.rebuild_reason;
         if (method_ == Method::full) return "a full refresh was asked for";
-        if (!backlog_.pending() && !analysis.survey.moves_alone()) return "";
+        if (!backlog_.pending() && !backlog_.moves_alone(rollup_->definition)) return "";
         if (!analysis.plan) return analysis.why_full;
         if (!control_.stages_valid) return "a stage raised an error for rows that the query does not get to";
         return "";

@@ -123,7 +123,7 @@ private:
             const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot(), 1);
             if (table == table_) situation = backlog.situation(rollup->definition);
             pending = pending || backlog.pending();
-            moves_alone = moves_alone || rollup->definition.moves_alone;
+            moves_alone = moves_alone || backlog.moves_alone(rollup->definition);
             deltas_.push_back(member.delta);
         }
         situation.pending = pending;

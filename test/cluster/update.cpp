@@ -22,6 +22,7 @@ const std::map<std::string, std::string> stored_by_0_1{
     {"ranked", "SELECT id, sum(units) OVER (PARTITION BY customer ORDER BY id) FROM usage"},
     {"leading_rows", "SELECT id, units FROM usage ORDER BY units, id LIMIT 5"},
     {"recent", "SELECT count(*) FROM usage WHERE date '2020-01-01' + units * 100 < current_date"},
+    {"parsed", "SELECT (('2020-01-0' || id) || left(body, 0))::date AS day, count(*) FROM notes GROUP BY 1"},
     {"above", "SELECT sum(units) AS units FROM totals"}};
 
 // All that the extension consists of, with nothing that differs between two installations.
