@@ -31,6 +31,8 @@ END $$;
 SELECT key, behind(:'regions', key) FROM (VALUES ('{"region": "south"}'::jsonb), ('{"region": "north"}'), ('{"region": null}')) k (key);
 SELECT behind($$ WITH u AS (TABLE usage) SELECT a.customer, count(*) FROM u a JOIN u b USING (customer) GROUP BY 1 $$,
               '{"customer": 1}');
+SELECT behind($$ SELECT customer, count(*) FROM ((TABLE usage) u FULL JOIN customers c (customer) USING (customer)) j
+                 GROUP BY 1 $$, '{"customer": 1}');
 
 SELECT behind('SELECT customer, sum(doubled) FROM large GROUP BY 1', '{"customer": 1}');
 SELECT behind('SELECT customer FROM usage UNION SELECT id FROM customers', '{"customer": 1}');

@@ -8,6 +8,12 @@ namespace rollup::analyze {
 // Adds an output column after the others.
 void add_output(Query* query, Node* expression, const std::string& name);
 
+// Leaves it only for sorting and grouping.
+void hide_first_output(Query* query);
+
+// Gives every join an ON condition and no alias, and all the columns that its inputs have by now.
+void open_joins(Query* top);
+
 // The same query, whatever its aliases and spelling?
 bool is_same_query(const Query* a, const Query* b);
 

@@ -105,7 +105,7 @@ private:
             auto* inner = castNode(Query, again->subselect);
             if (inner->setOperations != nullptr || !reads_tables(inner)) return false;
             annotate(inner);
-            linitial_node(TargetEntry, inner->targetList)->resjunk = true;
+            hide_first_output(inner);
             ids.push_back(pg::node(again));
             return false;
         });
@@ -214,6 +214,7 @@ void Provenance::narrow(const Range& range, int low_parameter, Oid low_type, Oid
 
 std::string Provenance::sql() {
     Annotator().annotate(query_);
+    open_joins(query_);
     return query_sql(query_);
 }
 

@@ -59,4 +59,20 @@ void subtransaction(const std::function<void()>& body) {
     }
 }
 
+void during_commit(const std::function<void()>& body) {
+#ifdef USE_ASSERT_CHECKING
+    std::exception_ptr failure;
+    subtransaction([&] {
+        try {
+            subtransaction(body);
+        } catch (...) {
+            failure = std::current_exception();
+        }
+    });
+    if (failure) std::rethrow_exception(failure);
+#else
+    body();
+#endif
+}
+
 }  // namespace rollup::pg

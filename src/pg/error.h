@@ -81,6 +81,10 @@ auto boundary(Body body) {
 // Runs `body` in a subtransaction, which is rolled back if it throws.
 void subtransaction(const std::function<void()>& body);
 
+// Runs `body` during COMMIT. A server built with assertions allows subtransactions then, but wrongly asserts that none
+// is rolled back straight to the committing transaction. There, two more stand in between.
+void during_commit(const std::function<void()>& body);
+
 inline void check_interrupts() {
     if (InterruptPending) call([] { CHECK_FOR_INTERRUPTS(); });
 }

@@ -79,10 +79,11 @@ Node* make_state(CustomScan*) {
 }
 
 // The executor takes a scan with a range table index for one of a table, so the columns come as a list of their own.
-Plan* make_plan(PlannerInfo* root, RelOptInfo* rel, CustomPath*, List* targets, List* clauses, List*) {
+Plan* make_plan(PlannerInfo* root, RelOptInfo* rel, CustomPath* path, List* targets, List* clauses, List*) {
     static const CustomScanMethods methods{scan_name, make_state};
     const RangeTblEntry* entry = planner_rt_fetch(rel->relid, root);
     CustomScan* scan = makeNode(CustomScan);
+    scan->flags = path->flags;
     scan->scan.plan.targetlist = targets;
     scan->scan.plan.qual = extract_actual_clauses(clauses, false);
     scan->custom_scan_tlist = build_physical_tlist(root, rel);

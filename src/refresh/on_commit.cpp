@@ -28,7 +28,7 @@ void refresh_on_commit() {
             pipeline.add(*rollup, catalog::follows_along);
             return false;
         });
-        refresh(pipeline, InvalidOid, Method::automatic);
+        pg::during_commit([&] { refresh(pipeline, InvalidOid, Method::automatic); });
     });
     std::erase_if(catalog::announcements(),
                   [&](const auto& announced) { return !announced.urgent && core::holds(tables, announced.table); });
