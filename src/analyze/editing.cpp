@@ -66,7 +66,8 @@ RangeTblEntry* with_all_columns(Query* query, Node* item) {
     join->usingClause = entry->joinaliasvars = entry->joinleftcols = entry->joinrightcols = entry->eref->colnames = NIL;
     join->isNatural = false;
     entry->joinmergedcols = 0;
-    for (const auto& [side, numbers] : {std::pair(join->larg, &entry->joinleftcols), {join->rarg, &entry->joinrightcols}}) {
+    for (const auto& [side, numbers] :
+         {std::pair(join->larg, &entry->joinleftcols), {join->rarg, &entry->joinrightcols}}) {
         int number = 0;
         for (Node* name : pg::items<Node>(with_all_columns(query, side)->eref->colnames)) {
             number++;
@@ -99,7 +100,8 @@ void hide_first_output(Query* query) {
 
 void open_joins(Query* top) {
     pg::walk(top, [](Node* node, int) {
-        if (auto* var = PG_AS(Var, node)) std::tie(var->varnosyn, var->varattnosyn) = std::pair(var->varno, var->varattno);
+        if (auto* var = PG_AS(Var, node))
+            std::tie(var->varnosyn, var->varattnosyn) = std::pair(var->varno, var->varattno);
         if (auto* query = PG_AS(Query, node)) {
             read_past_joins(query);
             for (Node* item : pg::items<Node>(query->jointree->fromlist)) with_all_columns(query, item);
