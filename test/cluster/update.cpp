@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "cluster/fixture.h"
+#include "support/oracle.h"
 
 namespace rollup::test {
 namespace {
