@@ -1,5 +1,5 @@
 -- Every function and type of the server has been judged. One that this test names is new: if it depends on its
--- arguments and the pinned settings alone, list it in src/analyze/builtins.cpp, and otherwise here.
+-- arguments and the pinned settings alone, list it in src/analyze/facts/builtins.cpp, and otherwise here.
 \i test/support/regress.sql
 CREATE FUNCTION listed_as(catalog regclass, object oid) RETURNS text STRICT LANGUAGE c AS '$libdir/rollup', 'rollup_listed_as';
 \i test/support/unwatched.sql

@@ -1,7 +1,7 @@
 // Queries that run often, take long and have no rollup.
 #include "advise/finding.h"
 #include "advise/statements.h"
-#include "catalog/lifecycle.h"
+#include "lifecycle/lifecycle.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
 
@@ -55,11 +55,11 @@ Oid schema_for(const pg::RelationFacts& source) {
 }
 
 std::string free_name(Oid schema, const std::string& wish, std::set<std::string>& advised) {
-    const std::string stem = clipped(wish, NAMEDATALEN - 5 - static_cast<int>(catalog::live_suffix.size()));
+    const std::string stem = clipped(wish, NAMEDATALEN - 5 - static_cast<int>(lifecycle::live_suffix.size()));
     for (int copy = 1;; copy++) {
         const std::string name = copy == 1 ? stem : fmt::format("{}_{}", stem, copy);
         const bool is_free = pg::find_relation(schema, name) == InvalidOid &&
-                             pg::find_relation(schema, name + std::string(catalog::live_suffix)) == InvalidOid;
+                             pg::find_relation(schema, name + std::string(lifecycle::live_suffix)) == InvalidOid;
         if (is_free && advised.insert(pg::qualified(schema, name)).second) return pg::qualified(schema, name);
     }
 }

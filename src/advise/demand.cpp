@@ -3,11 +3,11 @@
 
 #include "advise/finding.h"
 #include "advise/normalised.h"
-#include "analyze/aggregates.h"
+#include "analyze/facts/purity.h"
 #include "analyze/flat.h"
-#include "analyze/purity.h"
+#include "analyze/translate/aggregates.h"
 #include "pg/catalog.h"
-#include "read/rewrite/sameness.h"
+#include "rewrite/sameness.h"
 
 namespace rollup::advise {
 namespace {
@@ -48,8 +48,7 @@ bool can_be_rerolled(const Aggref* call, const std::string& name) {
     constexpr std::array sums{"sum", "avg", "variance", "var_pop", "var_samp", "stddev", "stddev_pop", "stddev_samp"};
     if (!pg::is_builtin(call->aggfnoid) || call->aggorder != NIL) return false;
     const bool of_floats = call->aggtype == FLOAT4OID || call->aggtype == FLOAT8OID;
-    if (name == "min" || name == "max")
-        return of_floats || read::rewrite::has_one_spelling(analyze::arguments_of(call)[0]);
+    if (name == "min" || name == "max") return of_floats || rewrite::has_one_spelling(analyze::arguments_of(call)[0]);
     // A sum of floats depends on the order of its terms.
     return core::holds(counts, name) || (core::holds(sums, name) && !of_floats);
 }
@@ -128,7 +127,7 @@ private:
 
     void add_key(Node* expression, bool grouped) {
         // A group of 1.0 and 1.00 shows either, and a rollup might hold the other.
-        possible_ = possible_ && (!grouped || read::rewrite::has_one_spelling(expression));
+        possible_ = possible_ && (!grouped || rewrite::has_one_spelling(expression));
         Demand::Key& key = demand_.keys[sql(expression)];
         key.name = first_column(expression);
         key.is_grouped_by = key.is_grouped_by || grouped;

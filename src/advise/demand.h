@@ -1,7 +1,7 @@
 // What a rollup on one table must hold to answer an aggregate query, whatever the query's constants.
 #pragma once
 
-#include "analyze/survey.h"
+#include "analyze/facts/survey.h"
 #include "core/sql.h"
 
 namespace rollup::advise {

@@ -1,6 +1,6 @@
 // A refresh has to scan a source to find a few of its rows.
 #include "advise/finding.h"
-#include "analyze/indexes.h"
+#include "analyze/translate/indexes.h"
 #include "catalog/rollup.h"
 
 namespace rollup::advise {

@@ -7,7 +7,7 @@
 #include "catalog/relations.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
-#include "read/rewrite/rewrite.h"
+#include "rewrite/rewrite.h"
 
 namespace rollup::advise {
 namespace {
@@ -89,8 +89,8 @@ void refine_by_rows(Demand& demand, double rows_per_call) {
 bool is_answered(const Query* level, const Demand& demand) {
     Query* advised = nullptr;
     analyze::with_deparse_settings([&] { advised = catalog::parse_select(demand.query()); });
-    return read::rewrite::can_be_answered(advised) ||
-           (!has_lost_constant(level->jointree) && read::rewrite::can_be_answered(level));
+    return rewrite::can_be_answered(advised) ||
+           (!has_lost_constant(level->jointree) && rewrite::can_be_answered(level));
 }
 
 std::vector<Need> needs_of(const Statement& statement, Query* query) {

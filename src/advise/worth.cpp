@@ -2,7 +2,7 @@
 
 #include "catalog/pipeline.h"
 #include "catalog/seals.h"
-#include "refresh/backlog.h"
+#include "engine/backlog.h"
 
 namespace rollup::advise {
 namespace {
@@ -12,7 +12,7 @@ std::optional<core::Duration> full_refresh_time(const catalog::Rollup& rollup) {
     const core::Timings timings = control ? core::Timings::decode(control->timings) : core::Timings{};
     if (timings.full.empty()) return std::nullopt;
     double rows = 0;
-    for (const core::SourceSize& source : refresh::workload_of(rollup, {})) rows += source.rows;
+    for (const core::SourceSize& source : engine::workload_of(rollup, {})) rows += source.rows;
     const double per_row = std::ranges::min(timings.full, {}, &core::Timings::Sample::cost).cost;
     return core::Duration(std::llround(per_row * std::max(rows, 1.0) * USECS_PER_SEC));
 }

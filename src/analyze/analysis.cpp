@@ -1,8 +1,8 @@
 #include "analyze/analysis.h"
 
-#include "analyze/deparse.h"
-#include "analyze/limits.h"
-#include "analyze/query.h"
+#include "analyze/translate/deparse.h"
+#include "analyze/translate/limits.h"
+#include "analyze/translate/query.h"
 #include "core/evaluation.h"
 #include "core/fences.h"
 #include "core/measure_table.h"

@@ -1,8 +1,8 @@
 // From a rollup's query to its plan.
 #pragma once
 
+#include "analyze/facts/survey.h"
 #include "analyze/summary.h"
-#include "analyze/survey.h"
 #include "core/properties.h"
 
 namespace rollup::analyze {

@@ -1,8 +1,8 @@
 #include "analyze/fingerprint.h"
 
+#include "analyze/facts/clock_words.h"
 #include "core/fingerprint.h"
 #include "pg/catalog.h"
-#include "analyze/clock_words.h"
 
 namespace rollup::analyze {
 namespace {

@@ -1,7 +1,7 @@
 #include "analyze/flat.h"
 
-#include "analyze/abbreviation.h"
-#include "analyze/query.h"
+#include "analyze/facts/abbreviation.h"
+#include "analyze/translate/query.h"
 #include "pg/compat.h"
 #include "pg/planner.h"
 #include "pg/sql_json.h"

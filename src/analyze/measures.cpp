@@ -1,9 +1,9 @@
 #include "analyze/measures.h"
 
-#include "analyze/abbreviation.h"
-#include "analyze/aggregates.h"
-#include "analyze/purity.h"
-#include "analyze/query.h"
+#include "analyze/facts/abbreviation.h"
+#include "analyze/facts/purity.h"
+#include "analyze/translate/aggregates.h"
+#include "analyze/translate/query.h"
 #include "pg/compat.h"
 
 namespace rollup::analyze {

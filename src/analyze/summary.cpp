@@ -1,7 +1,7 @@
 #include "analyze/summary.h"
 
 #include "analyze/flat.h"
-#include "analyze/query.h"
+#include "analyze/translate/query.h"
 
 namespace rollup::analyze {
 namespace {

@@ -1,12 +1,12 @@
 // The functions that the server calls: triggers, the wrapper's handler and the type of batches.
 #include "api/entry.h"
-#include "capture/batch.h"
-#include "capture/capture.h"
-#include "ddl/events.h"
-#include "catalog/restore.h"
+#include "capture/trigger/capture.h"
 #include "catalog/seals.h"
 #include "core/sql.h"
-#include "read/wrapper.h"
+#include "ddl/events.h"
+#include "lifecycle/restore.h"
+#include "live/wrapper.h"
+#include "log/batch.h"
 
 using namespace rollup;
 
@@ -29,7 +29,7 @@ ROLLUP_FUNCTION(guard) {
     require_context(CALLED_AS_TRIGGER(fcinfo), "a trigger");
     const Oid table = reinterpret_cast<TriggerData*>(fcinfo->context)->tg_relation->rd_id;
     if (catalog::in_own_ddl() && pg::relation_name(table).ends_with(catalog::seals_part)) return 0;
-    if (catalog::admit_restore(*reinterpret_cast<TriggerData*>(fcinfo->context))) return 0;
+    if (lifecycle::admit_restore(*reinterpret_cast<TriggerData*>(fcinfo->context))) return 0;
     const auto rollup = catalog::find_definition(table);
     if (!rollup) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
@@ -53,12 +53,12 @@ ROLLUP_FUNCTION(ddl_event) {
 
 ROLLUP_PLAIN_FUNCTION(live_handler) {
     FdwRoutine* routine = makeNode(FdwRoutine);
-    read::set_planner_callbacks(*routine);
-    read::set_executor_callbacks(*routine);
+    live::set_planner_callbacks(*routine);
+    live::set_executor_callbacks(*routine);
     PG_RETURN_POINTER(routine);
 }
 
 // A restored rollup is built again, so a dump need not carry what was pending.
-ROLLUP_FUNCTION(batch_in) { return capture::empty_batch(); }
+ROLLUP_FUNCTION(batch_in) { return log::empty_batch(); }
 
 ROLLUP_PLAIN_FUNCTION(batch_out) { PG_RETURN_CSTRING(psprintf("%zu bytes", toast_raw_datum_size(PG_GETARG_DATUM(0)))); }

@@ -1,18 +1,18 @@
 // rollup.create.
-#include "analyze/lineage.h"
+#include "analyze/lineage/lineage.h"
 #include "analyze/measures.h"
 #include "api/entry.h"
 #include "api/input.h"
-#include "capture/decoder.h"
-#include "catalog/lifecycle.h"
-#include "catalog/replace.h"
+#include "capture/wal/decoder.h"
+#include "catalog/hll.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
+#include "lifecycle/lifecycle.h"
+#include "lifecycle/replace.h"
+#include "pg/giving_way.h"
 #include "refresh/fill.h"
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
-#include "pg/giving_way.h"
-#include "catalog/hll.h"
 
 namespace rollup::api {
 namespace {
@@ -118,11 +118,11 @@ Oid create(const Arguments& arguments) {
     bool is_new = true;
     if (existing) {
         pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }),
-                          [&] { is_new = catalog::replace_query(table, query, options.lineage); });
+                          [&] { is_new = lifecycle::replace_query(table, query, options.lineage); });
         options.version = catalog::get_definition(table).options.version;
         refresh::change_options(table, options);
     } else {
-        table = catalog::create_rollup(name.schema, name.name, query, std::move(options));
+        table = lifecycle::create_rollup(name.schema, name.name, query, std::move(options));
     }
     if (is_new) tell_about(analysis, query, name.name);
     if (is_new || !is_populated(table)) refresh::fill(table, populate);

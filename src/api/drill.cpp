@@ -1,10 +1,10 @@
 // rollup.drill and rollup.trace.
-#include "analyze/lineage.h"
+#include "analyze/lineage/lineage.h"
 #include "analyze/measures.h"
 #include "api/entry.h"
+#include "audit/distinct_rows.h"
 #include "catalog/rights.h"
 #include "pg/nodes.h"
-#include "read/distinct_rows.h"
 
 namespace rollup::api {
 namespace {
@@ -33,17 +33,17 @@ std::vector<int> identifying_keys(const catalog::Rollup& rollup) {
 // Level by level, so that a row that two ways lead to is listed at the smaller depth.
 void trace_row(Oid table, Datum data, const ResultSet& result) {
     pg::Workspace workspace;
-    read::DistinctRows met(workspace);
+    audit::DistinctRows met(workspace);
     std::set<Oid> rollups;
     const auto step = [&](Oid from, Datum row) {
         const auto rollup = catalog::open_rollup(from);
         for (const auto& [source, upstream] : rollup->upstream) rollups.insert(upstream);
-        read::rows_behind(*rollup, read::parse_key(*rollup, row, identifying_keys(*rollup)),
-                          [&](const read::SourceRow& behind) { met.add(behind); });
+        audit::rows_behind(*rollup, audit::parse_key(*rollup, row, identifying_keys(*rollup)),
+                           [&](const audit::SourceRow& behind) { met.add(behind); });
     };
     step(table, data);
     for (int depth = 1; met.has_unvisited(); depth++) {
-        met.visit_new([&](const read::SourceRow& row) {
+        met.visit_new([&](const audit::SourceRow& row) {
             result.add({Int32GetDatum(depth), ObjectIdGetDatum(row.source), row.data});
             if (rollups.contains(row.source)) step(row.source, row.data);
         });
@@ -61,10 +61,10 @@ ROLLUP_FUNCTION(drill) {
     const Arguments arguments(fcinfo);
     const auto rollup = catalog::open_rollup(arguments.readable_rollup());
     const ResultSet result(fcinfo);
-    read::rows_behind(*rollup, read::parse_key(*rollup, arguments.value(1, "key"), repeatable_keys(*rollup)),
-                      [&](const read::SourceRow& row) {
-                          result.add({ObjectIdGetDatum(row.source), row.data});
-                      });
+    audit::rows_behind(*rollup, audit::parse_key(*rollup, arguments.value(1, "key"), repeatable_keys(*rollup)),
+                       [&](const audit::SourceRow& row) {
+                           result.add({ObjectIdGetDatum(row.source), row.data});
+                       });
     return 0;
 }
 

@@ -1,24 +1,24 @@
 // What the library sets up when it is loaded, whether that is at the server's start or at first use.
 #include "api/entry.h"
 #include "api/settings.h"
-#include "capture/capture.h"
-#include "capture/plugin.h"
-#include "capture/shortcut.h"
-#include "catalog/announce.h"
-#include "ddl/events.h"
-#include "read/rewrite/rewrite.h"
-#include "read/wrapper.h"
-#include "refresh/on_commit.h"
-#include "worker/board.h"
-#include "worker/process.h"
-#include "capture/slot.h"
-#include "catalog/cron.h"
+#include "board/announce.h"
+#include "board/board.h"
+#include "capture/trigger/capture.h"
+#include "capture/trigger/shortcut.h"
+#include "capture/wal/plugin.h"
+#include "capture/wal/slot.h"
 #include "catalog/hll.h"
 #include "catalog/relations.h"
 #include "ddl/dropping.h"
+#include "ddl/events.h"
+#include "lifecycle/cron.h"
+#include "live/wrapper.h"
 #include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "refresh/mend_apart.h"
+#include "refresh/on_commit.h"
+#include "rewrite/rewrite.h"
+#include "worker/process.h"
 
 namespace rollup::api {
 namespace {
@@ -59,13 +59,13 @@ void on_executor_end(QueryDesc* query) {
 void follow_unreported(const Node* command) {
     const auto* transaction = PG_AS(TransactionStmt, command);
     // What that transaction wrote is not known here.
-    if (transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED) catalog::announce(InvalidOid);
+    if (transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED) board::announce(InvalidOid);
     const auto* rename = PG_AS(RenameStmt, command);
     const bool renames_role = rename != nullptr && rename->renameType == OBJECT_ROLE;
     if (!renames_role && !IsA(command, ReassignOwnedStmt)) return;
     pg::call([] { CommandCounterIncrement(); });
-    catalog::follow_job_owners();
-    if (renames_role) renamed_for_cron_in = catalog::cron_database();
+    lifecycle::follow_job_owners();
+    if (renames_role) renamed_for_cron_in = lifecycle::cron_database();
 }
 
 void on_utility(PlannedStmt* statement, const char* text, bool read_only, ProcessUtilityContext context,
@@ -92,26 +92,25 @@ void on_utility(PlannedStmt* statement, const char* text, bool read_only, Proces
 void on_transaction(XactEvent event, void*) {
     if (event == XACT_EVENT_PRE_COMMIT) pg::boundary(ddl::follow_ddl_before_commit);
     if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) flush_batches();
-    if (event == XACT_EVENT_PRE_COMMIT && !catalog::announcements().empty()) pg::boundary(refresh::refresh_on_commit);
+    if (event == XACT_EVENT_PRE_COMMIT && !board::announcements().empty()) pg::boundary(refresh::refresh_on_commit);
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;
     // A batch commits with the change that it records.
     Assert(event == XACT_EVENT_ABORT || !capture::has_open_batches());
     // A writer that fires no trigger cannot know whether it wrote a source.
-    if (event == XACT_EVENT_COMMIT && worker::has_board() && GetTopTransactionIdIfAny() != InvalidTransactionId)
+    if (event == XACT_EVENT_COMMIT && board::has_board() && GetTopTransactionIdIfAny() != InvalidTransactionId)
         has_written = !worker::is_worker;
-    if (event != XACT_EVENT_COMMIT || !worker::has_board()) catalog::announcements().clear();
+    if (event != XACT_EVENT_COMMIT || !board::has_board()) board::announcements().clear();
     capture::discard(InvalidSubTransactionId);
     ddl::forget_ddl(InvalidSubTransactionId);
 }
 
 // By now others can see the commit and its changes to the catalogs, and its locks are free.
 void on_release(ResourceReleasePhase phase, bool committed, bool is_top_level, void*) {
-    if (phase != RESOURCE_RELEASE_AFTER_LOCKS || !committed || !is_top_level || !worker::has_board()) return;
-    for (const auto& announced : catalog::announcements())
-        worker::post(MyDatabaseId, announced.table, announced.urgent);
-    catalog::announcements().clear();
-    if (const Oid database = std::exchange(renamed_for_cron_in, InvalidOid)) worker::post(database, InvalidOid, false);
-    if (std::exchange(has_written, false)) worker::post_if_known(catalog::decoder_job);
+    if (phase != RESOURCE_RELEASE_AFTER_LOCKS || !committed || !is_top_level || !board::has_board()) return;
+    for (const auto& announced : board::announcements()) board::post(MyDatabaseId, announced.table, announced.urgent);
+    board::announcements().clear();
+    if (const Oid database = std::exchange(renamed_for_cron_in, InvalidOid)) board::post(database, InvalidOid, false);
+    if (std::exchange(has_written, false)) board::post_if_known(board::decoder_job);
 }
 
 void on_subtransaction(SubXactEvent event, SubTransactionId level, SubTransactionId, void*) {
@@ -128,7 +127,7 @@ using namespace rollup;
 using namespace rollup::api;
 
 void rollup_entry_init() {
-    read::rewrite::define_settings();
+    rewrite::define_settings();
     define_settings();
     next_analysis = std::exchange(post_parse_analyze_hook, on_analysis);
     next_executor_start = std::exchange(ExecutorStart_hook, on_executor_start);
@@ -138,12 +137,11 @@ void rollup_entry_init() {
     RegisterResourceReleaseCallback(on_release, nullptr);
     RegisterSubXactCallback(on_subtransaction, nullptr);
     ddl::install_ddl_hook();
-    read::install_statistics_hook();
+    live::install_statistics_hook();
     if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;
-    read::rewrite::install_planner_hook();
-    read::rewrite::install_executor_hook();
-    worker::request_board();
-    catalog::tell_worker = worker::post_read;
+    rewrite::install_planner_hook();
+    rewrite::install_executor_hook();
+    board::request_board();
     pg::boundary(worker::register_launcher);
 }
 

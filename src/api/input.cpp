@@ -1,11 +1,11 @@
 #include "api/input.h"
 
-#include "capture/decoder.h"
-#include "catalog/cron.h"
-#include "catalog/lifecycle.h"
+#include "board/board.h"
+#include "capture/wal/decoder.h"
+#include "lifecycle/cron.h"
+#include "lifecycle/lifecycle.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
-#include "worker/board.h"
 
 namespace rollup::api {
 namespace {
@@ -69,7 +69,7 @@ void refuse_word(const char* option, const std::string& word, const std::string&
 
 NewName parse_name(const std::string& text) {
     RangeVar* name = pg::call([&] { return makeRangeVarFromNameList(pg::parse_qualified_name(text.c_str())); });
-    constexpr size_t longest = NAMEDATALEN - 1 - catalog::live_suffix.size();
+    constexpr size_t longest = NAMEDATALEN - 1 - lifecycle::live_suffix.size();
     if (strlen(name->relname) > longest) {
         pg::fail(ERRCODE_NAME_TOO_LONG,
                  {fmt::format("the name \"{}\" is too long for a rollup", name->relname), "",
@@ -84,7 +84,7 @@ NewName parse_name(const std::string& text) {
 }
 
 void require_free(const NewName& name) {
-    for (const std::string& wanted : {name.name, name.name + std::string(catalog::live_suffix)}) {
+    for (const std::string& wanted : {name.name, name.name + std::string(lifecycle::live_suffix)}) {
         if (pg::find_relation(name.schema, wanted) == InvalidOid) continue;
         pg::fail(ERRCODE_DUPLICATE_TABLE, {fmt::format("relation \"{}\" already exists", wanted), "",
                                            "A rollup takes its name, and that name followed by \"_live\"."});
@@ -123,7 +123,7 @@ void set_refresh(catalog::Options& options, const std::string& word) {
         kind && *kind != core::Policy::interval && *kind != core::Policy::cron) {
         options.policy = {*kind};
     } else if (looks_like_cron(word)) {
-        catalog::require_cron(word);
+        lifecycle::require_cron(word);
         options.policy = {core::Policy::cron};
     } else if (const auto period = parse_interval(word)) {
         options.policy = {core::Policy::interval, *period};
@@ -132,7 +132,7 @@ void set_refresh(catalog::Options& options, const std::string& word) {
             "refresh", word,
             "Use 'eager', 'lazy', 'on_commit', 'manual', a positive interval such as '15 minutes', or a cron line.");
     }
-    if (!options.policy.needs_worker() || worker::has_board()) return;
+    if (!options.policy.needs_worker() || board::has_board()) return;
     pg::report(WARNING, {"no worker will refresh this rollup", "Its live view is exact, and rollup.refresh() works.",
                          "Add rollup to shared_preload_libraries and restart the server."});
 }
@@ -143,7 +143,7 @@ void set_capture(catalog::Options& options, const std::string& word) {
     options.capture = word;
     if (!begins) return;
     capture::require_wal_capture();
-    if (worker::has_board()) return;
+    if (board::has_board()) return;
     pg::report(WARNING,
                {"no worker will advance the replication slot", "The server keeps all WAL since the last refresh.",
                 "Add rollup to shared_preload_libraries and restart the server."});

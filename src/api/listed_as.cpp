@@ -1,5 +1,5 @@
 // For sql/builtins.sql, which declares this function itself. It is no part of the extension's schema.
-#include "analyze/builtins.h"
+#include "analyze/facts/builtins.h"
 #include "api/entry.h"
 #include "pg/catalog.h"
 

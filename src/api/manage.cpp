@@ -1,22 +1,22 @@
 // rollup.alter, refresh and drop.
 #include "api/entry.h"
 #include "api/input.h"
-#include "capture/decoder.h"
-#include "ddl/events.h"
-#include "catalog/lifecycle.h"
-#include "catalog/restore.h"
+#include "board/board.h"
+#include "capture/wal/decoder.h"
 #include "catalog/rights.h"
+#include "ddl/events.h"
+#include "lifecycle/lifecycle.h"
+#include "lifecycle/restore.h"
+#include "pg/giving_way.h"
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
-#include "worker/board.h"
-#include "pg/giving_way.h"
 
 namespace rollup::api {
 namespace {
 
 // A worker does this after the commit. Without one it is done now, and a rollback then costs a rebuild.
 void drop_unused_slot() {
-    if (!worker::has_board() && capture::slot_state() && capture::try_lock_decoder()) capture::keep_slot_if_used();
+    if (!board::has_board() && capture::slot_state() && capture::try_lock_decoder()) capture::keep_slot_if_used();
 }
 
 refresh::Method parse_method(const std::string& word) {
@@ -47,7 +47,7 @@ void drop(Oid table, bool cascade) {
                               core::commas(readers)),
                   "", "Use cascade => true to drop them too."});
     }
-    catalog::drop_rollup(catalog::get_definition(table), cascade ? DROP_CASCADE : DROP_RESTRICT);
+    lifecycle::drop_rollup(catalog::get_definition(table), cascade ? DROP_CASCADE : DROP_RESTRICT);
     ddl::follow_ddl();
 }
 
@@ -86,7 +86,7 @@ ROLLUP_FUNCTION(scheduled_refresh) {
                  {fmt::format("no rollup has the id \"{}\"", prefix), "", "Unschedule the job."});
     catalog::require_owner(rollup->table);
     const catalog::Pipeline pipeline = catalog::pipeline_of(*rollup, catalog::follows_along);
-    const auto is_free = [](const auto& member) { return catalog::try_lock_out_restores(member.first); };
+    const auto is_free = [](const auto& member) { return lifecycle::try_lock_out_restores(member.first); };
     if (rollup->options.paused || !std::ranges::all_of(pipeline.rollups, is_free)) PG_RETURN_VOID();
     const TimestampTz start = GetCurrentTimestamp();
     try {

@@ -1,11 +1,11 @@
 // rollup.seal, unseal and is_sealed, and the rows of rollup.seals.
 #include "api/entry.h"
+#include "audit/behind.h"
+#include "audit/compare.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
-#include "read/behind.h"
-#include "read/compare.h"
+#include "engine/sealed.h"
 #include "refresh/refresh.h"
-#include "refresh/sealed.h"
 
 namespace rollup::api {
 namespace {
@@ -21,7 +21,7 @@ void require_no_loss(const catalog::Rollup& rollup, const std::string& predicate
     constexpr int actual = 2;
     int64 lost = 0;
     pg::Workspace workspace;
-    read::late_groups(rollup, catalog::to_condition(rollup, predicate), workspace).each([&](TupleTableSlot* row) {
+    audit::late_groups(rollup, catalog::to_condition(rollup, predicate), workspace).each([&](TupleTableSlot* row) {
         lost += !row->tts_isnull[stored] && row->tts_isnull[actual] ? 1 : 0;
     });
     workspace.close();
@@ -84,11 +84,11 @@ ROLLUP_FUNCTION(is_sealed) {
     const int width = static_cast<int>(rollup->result.names.size());
     const pg::RowBuffer row(width);
     std::fill_n(row.nulls, width, true);
-    for (const auto& [position, value] : read::parse_key(*rollup, arguments.value(1, "key"), rollup->keys))
+    for (const auto& [position, value] : audit::parse_key(*rollup, arguments.value(1, "key"), rollup->keys))
         row.set(position, value.value, value.is_null);
     bool sealed = false;
     catalog::as_owner(rollup->definition, [&] {
-        sealed = refresh::Sealed(*rollup, catalog::read_control(rollup->definition.table, GetActiveSnapshot()))
+        sealed = engine::Sealed(*rollup, catalog::read_control(rollup->definition.table, GetActiveSnapshot()))
                      .holds({row.values, row.nulls});
     });
     PG_RETURN_BOOL(sealed);

@@ -1,11 +1,11 @@
 #include "api/settings.h"
 
-#include "catalog/delta.h"
-#include "catalog/lifecycle.h"
-#include "worker/board.h"
-#include "worker/process.h"
-#include "capture/shortcut.h"
+#include "board/board.h"
+#include "capture/trigger/shortcut.h"
+#include "lifecycle/lifecycle.h"
+#include "log/delta.h"
 #include "pg/giving_way.h"
+#include "worker/process.h"
 
 namespace rollup::api {
 
@@ -17,13 +17,13 @@ void define_settings() {
                              "Makes the extension's commands find a deadlock, and give way, before a writer does.",
                              nullptr, &pg::looks_early_for_deadlocks, true, PGC_SUSET, 0, nullptr, nullptr, nullptr);
     DefineCustomIntVariable("rollup.max_rollups", "Sets the most rollups that a database can have.", nullptr,
-                            &catalog::max_rollups, catalog::max_rollups, 1, INT_MAX, PGC_SUSET, 0, nullptr, nullptr,
+                            &lifecycle::max_rollups, lifecycle::max_rollups, 1, INT_MAX, PGC_SUSET, 0, nullptr, nullptr,
                             nullptr);
     DefineCustomIntVariable(
         "rollup.max_backlog", "Sets the size past which a rollup's pending changes give way to a rebuild.", nullptr,
-        &catalog::max_backlog, catalog::max_backlog, 1, INT_MAX, PGC_SUSET, GUC_UNIT_MB, nullptr, nullptr, nullptr);
+        &log::max_backlog, log::max_backlog, 1, INT_MAX, PGC_SUSET, GUC_UNIT_MB, nullptr, nullptr, nullptr);
     DefineCustomIntVariable("rollup.max_workers", "Sets the most workers that refresh rollups at once.", nullptr,
-                            &worker::max_workers, worker::max_workers, 1, worker::max_worker_slots, PGC_SIGHUP, 0,
+                            &worker::max_workers, worker::max_workers, 1, board::max_worker_slots, PGC_SIGHUP, 0,
                             nullptr, nullptr, nullptr);
     DefineCustomIntVariable("rollup.sweep_interval",
                             "Sets how often each database is searched for work that no commit announced.", nullptr,

@@ -1,14 +1,14 @@
 // The functions behind rollup.status. They wait for no lock, since monitoring matters most when something is stuck.
 #include "api/entry.h"
-#include "capture/capture.h"
-#include "capture/decoder.h"
-#include "catalog/announce.h"
+#include "board/announce.h"
+#include "board/board.h"
+#include "capture/trigger/capture.h"
+#include "capture/wal/decoder.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
+#include "engine/backlog.h"
 #include "pg/nodes.h"
-#include "refresh/backlog.h"
-#include "worker/board.h"
 #include "worker/failures.h"
 #include "worker/obstacles.h"
 
@@ -45,7 +45,7 @@ public:
         read();
         if (rollup.options.from_wal() && !RecoveryInProgress()) read_slot();
         if (problem_.empty()) problem_ = worker::noted_failure(rollup.table);
-        if (problem_.empty() && rollup.options.from_wal()) problem_ = worker::noted_failure(catalog::decoder_job);
+        if (problem_.empty() && rollup.options.from_wal()) problem_ = worker::noted_failure(board::decoder_job);
         if (look_upstream) add_upstream();
     }
 
@@ -53,7 +53,7 @@ public:
         const catalog::Options& options = rollup_.options;
         const catalog::Control control = backlog_.control.value_or(catalog::Control{});
         const TimestampTz now = GetCurrentTimestamp();
-        const auto next = worker::has_board() && !RecoveryInProgress()
+        const auto next = board::has_board() && !RecoveryInProgress()
                               ? core::planned_refresh(backlog_.situation(rollup_))
                               : std::nullopt;
         std::string error = !problem_.empty() ? problem_ : control.error;
@@ -83,7 +83,7 @@ private:
                 pg::subtransaction([&] {
                     planned_ = catalog::open_rollup(rollup_.table);
                     for (const auto& [stage, table] : planned_->stages) stored_.push_back(table.relation);
-                    backlog_ = refresh::read_backlog(*planned_, GetActiveSnapshot());
+                    backlog_ = engine::read_backlog(*planned_, GetActiveSnapshot());
                     counted_ = true;
                     catalog::require_read_rights(planned_->analysis.survey, rollup_.owner);
                 });
@@ -93,7 +93,7 @@ private:
                 problem_ = error.what();
             }
         } else if (can_lock(rollup_.delta)) {
-            backlog_ = refresh::read_backlog(rollup_, GetActiveSnapshot());
+            backlog_ = engine::read_backlog(rollup_, GetActiveSnapshot());
             counted_ = true;
         }
         if (!counted_) backlog_.control = catalog::read_control(rollup_.table, GetActiveSnapshot());
@@ -112,7 +112,7 @@ private:
     void add_upstream() {
         for (const auto& [table, upstream] : catalog::pipeline_of(rollup_).rollups) {
             if (table == rollup_.table) continue;
-            const refresh::Backlog above = Status(upstream, false).backlog_;
+            const engine::Backlog above = Status(upstream, false).backlog_;
             if (above.pending()) backlog_.batches++;
             if (above.oldest) backlog_.oldest = std::min(*above.oldest, backlog_.oldest.value_or(*above.oldest));
         }
@@ -134,7 +134,7 @@ private:
     std::vector<Oid> sources_;
     bool unlocked_ = false;
     bool counted_ = false;
-    refresh::Backlog backlog_;
+    engine::Backlog backlog_;
     std::string problem_;
     Value wal_bytes_;
 };

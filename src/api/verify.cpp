@@ -1,10 +1,10 @@
 // rollup.verify and rollup.late.
 #include "analyze/measures.h"
 #include "api/entry.h"
+#include "audit/compare.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
-#include "read/compare.h"
 
 namespace rollup::api {
 namespace {
@@ -33,7 +33,7 @@ using namespace rollup::api;
 ROLLUP_FUNCTION(verify) {
     const auto rollup = open_to_compare(Arguments(fcinfo));
     pg::Workspace workspace;
-    ResultSet(fcinfo).add_all(read::open_mismatches(*rollup, workspace));
+    ResultSet(fcinfo).add_all(audit::open_mismatches(*rollup, workspace));
     workspace.close();
     return 0;
 }
@@ -43,7 +43,7 @@ ROLLUP_FUNCTION(late) {
     const auto rollup = open_to_compare(arguments);
     pg::Workspace workspace;
     ResultSet(fcinfo).add_all(
-        read::late_groups(*rollup, catalog::to_condition(*rollup, arguments.predicate(1)), workspace));
+        audit::late_groups(*rollup, catalog::to_condition(*rollup, arguments.predicate(1)), workspace));
     workspace.close();
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "capture/targets.h"
 
-#include "catalog/announce.h"
+#include "board/announce.h"
 #include "catalog/pipeline.h"
 #include "pg/catalog.h"
 #include "pg/invalidation.h"
@@ -34,7 +34,7 @@ Targets find_targets(Relation table) {
     for (const catalog::Reader& reader : catalog::readers_of(table->rd_id)) {
         const Target& target = targets.list.emplace_back(target_for(table, reader));
         for (const Announced& rollup : target.rollups) target_cache().watched.insert(rollup.table);
-        for (const BatchColumn& column : target.columns)
+        for (const log::BatchColumn& column : target.columns)
             targets.last_attribute = std::max<int>(targets.last_attribute, column.attribute);
     }
     return targets;
@@ -55,13 +55,14 @@ Target target_for(Relation table, const catalog::Reader& reader) {
         // A partition may have its columns in another order.
         const int attribute =
             pg::call(get_attnum, table->rd_id, pg::column_name(captured.source.relation, number).c_str());
-        if (attribute > 0) target.columns.push_back(batch_column(number, TupleDescAttr(table->rd_att, attribute - 1)));
+        if (attribute > 0)
+            target.columns.push_back(log::batch_column(number, TupleDescAttr(table->rd_att, attribute - 1)));
     }
     return target;
 }
 
 void announce(const Target& target) {
-    for (const auto& [table, on_commit] : target.rollups) catalog::announce(table, false, on_commit);
+    for (const auto& [table, on_commit] : target.rollups) board::announce(table, false, on_commit);
 }
 
 const Targets& targets_of(Relation table) {

@@ -1,8 +1,8 @@
 // For each table that a backend writes, the rollups that want its changes. This spares the trigger any look-up.
 #pragma once
 
-#include "capture/batch.h"
 #include "catalog/triggers.h"
+#include "log/batch.h"
 
 namespace rollup::capture {
 
@@ -17,7 +17,7 @@ struct Target {
     int source;
     bool keeps_values;  // a rollup that is refreshed in full only needs to know that something changed
     bool from_wal;
-    BatchColumns columns;
+    log::BatchColumns columns;
     mutable size_t last_batch = 0;  // where its open batch is likely to be
 };
 

@@ -1,7 +1,7 @@
 // A rollup's definition, which is schema: it lives in a view, so that dumps, renames and DROP treat it as such.
 #pragma once
 
-#include "analyze/survey.h"
+#include "analyze/facts/survey.h"
 #include "core/schedule.h"
 #include "pg/session.h"
 

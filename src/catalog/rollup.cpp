@@ -1,15 +1,15 @@
 #include "catalog/rollup.h"
 
+#include "analyze/fingerprint.h"
 #include "analyze/measures.h"
-#include "catalog/delta.h"
+#include "catalog/hll.h"
 #include "catalog/seals.h"
 #include "catalog/triggers.h"
+#include "log/delta.h"
 #include "pg/invalidation.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
-#include "analyze/fingerprint.h"
 #include "pg/select.h"
-#include "catalog/hll.h"
 
 namespace rollup::catalog {
 namespace {
@@ -136,7 +136,7 @@ Rollup derive(Oid table) {
         rollup.fingerprint =
             with_tables(hash_combine64(analyze::fingerprint(rollup.analysis), definition.query), rollup);
     });
-    if (!has_guard(definition.delta) || !is_delta_table(definition.delta))
+    if (!has_guard(definition.delta) || !log::is_delta_table(definition.delta))
         rollup.defect = "the delta table was altered";
     rollup.lacks_only_stages = rollup.defect.empty() && rollup.stages.size() < rollup.analysis.hidden_stages().size();
     if (rollup.lacks_only_stages) rollup.defect = "the query needs other stages than before";

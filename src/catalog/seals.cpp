@@ -1,6 +1,6 @@
 #include "catalog/seals.h"
 
-#include "analyze/purity.h"
+#include "analyze/facts/purity.h"
 #include "catalog/control.h"
 #include "catalog/triggers.h"
 #include "pg/nodes.h"

@@ -1,10 +1,10 @@
 #include "catalog/triggers.h"
 
-#include "analyze/table_kinds.h"
+#include "analyze/facts/table_kinds.h"
+#include "catalog/identity.h"
 #include "catalog/relations.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
-#include "catalog/identity.h"
 
 namespace rollup::catalog {
 namespace {

@@ -1,16 +1,16 @@
 #include "ddl/events.h"
 
-#include "catalog/announce.h"
+#include "board/announce.h"
 #include "catalog/control.h"
-#include "catalog/cron.h"
-#include "catalog/lifecycle.h"
+#include "ddl/dropping.h"
 #include "ddl/follow_source.h"
 #include "ddl/follow_table.h"
 #include "ddl/partitions.h"
 #include "ddl/retype.h"
+#include "lifecycle/cron.h"
+#include "lifecycle/lifecycle.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
-#include "ddl/dropping.h"
 
 namespace rollup::ddl {
 namespace {
@@ -68,9 +68,9 @@ Oid table_of_trigger(Oid trigger) {
 
 // Without the extension nothing can be dropped in its name, and sealed rows have no other copy.
 void follow_lost_definition(const catalog::Definition& rollup) {
-    if (pg::find_schema(catalog::data_schema) != InvalidOid) return catalog::drop_rollup(rollup, DROP_CASCADE);
-    later([=] { catalog::remove_cron_job(rollup); }, Touch::before_commit);
-    if (rollup.options.from_wal()) catalog::announce(catalog::decoder_job, true);
+    if (pg::find_schema(catalog::data_schema) != InvalidOid) return lifecycle::drop_rollup(rollup, DROP_CASCADE);
+    later([=] { lifecycle::remove_cron_job(rollup); }, Touch::before_commit);
+    if (rollup.options.from_wal()) board::announce(board::decoder_job, true);
     if (!pg::relation_facts(rollup.table)) return;
     pg::report(WARNING, {fmt::format("{} is now an ordinary table, which nothing keeps up to date",
                                      pg::relation_sql(rollup.table)),
@@ -108,7 +108,7 @@ void note_relation(ObjectAccessType access, Oid relation, int column) {
     } else if (column > 0) {
         // One that goes along with the whole rollup is another matter.
         later([=] {
-            if (catalog::find_definition(relation)) catalog::refuse_column_change(relation);
+            if (catalog::find_definition(relation)) lifecycle::refuse_column_change(relation);
         });
     }
 }

@@ -1,15 +1,15 @@
 #include "ddl/follow_source.h"
 
-#include "analyze/table_kinds.h"
-#include "catalog/announce.h"
-#include "catalog/delta.h"
-#include "catalog/lifecycle.h"
+#include "analyze/facts/table_kinds.h"
+#include "board/announce.h"
+#include "catalog/identity.h"
 #include "catalog/pipeline.h"
-#include "catalog/restore.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "core/sql.h"
-#include "catalog/identity.h"
+#include "lifecycle/lifecycle.h"
+#include "lifecycle/restore.h"
+#include "log/delta.h"
 #include "pg/compat.h"
 
 namespace rollup::ddl {
@@ -19,7 +19,7 @@ bool is_decoded_table(Oid table) {
     const auto facts = pg::relation_facts(table);
     return facts && facts->kind == RELKIND_RELATION &&
            std::ranges::any_of(catalog::readers_of(table), [](const catalog::Reader& reader) {
-               return catalog::is_decoded(reader.definition, reader.source) && catalog::is_running(reader.definition);
+               return catalog::is_decoded(reader.definition, reader.source) && lifecycle::is_running(reader.definition);
            });
 }
 
@@ -32,15 +32,15 @@ bool has_full_identity(Oid table) {
 
 void follow_triggers(Oid table) {
     if (!pg::relation_facts(table)) return;
-    catalog::follow_guard(table);
+    lifecycle::follow_guard(table);
     for (const catalog::Definition& rollup : catalog::definitions_using(table)) {
-        if (rollup.table == table && catalog::is_running(rollup) && !catalog::has_guard(table)) {
+        if (rollup.table == table && lifecycle::is_running(rollup) && !catalog::has_guard(table)) {
             catalog::require_rebuild(table, "its guard trigger was disabled or dropped");
-            catalog::announce(table, true);
+            board::announce(table, true);
         }
     }
     for (const auto& [rollup, source] : catalog::readers_of(table)) {
-        if (catalog::is_running(rollup) && catalog::can_capture(table))
+        if (lifecycle::is_running(rollup) && catalog::can_capture(table))
             catalog::ensure_capture(table, catalog::is_decoded(rollup, source));
     }
 }
@@ -54,15 +54,15 @@ void require_right_to_capture(Oid view) {
 }
 
 void follow_new_meaning(Oid object) {
-    catalog::announce(InvalidOid, true);
+    board::announce(InvalidOid, true);
     for (const catalog::Definition& rollup : catalog::all_definitions()) {
-        if (rollup.options.policy.kind != core::Policy::on_commit || !catalog::is_running(rollup)) continue;
+        if (rollup.options.policy.kind != core::Policy::on_commit || !lifecycle::is_running(rollup)) continue;
         const analyze::Survey survey = analyze::survey(pg::view_query(rollup.query));
         if (!survey.functions.contains(object) && !survey.types.contains(object) && !core::holds(survey.views, object))
             continue;
-        catalog::announce(rollup.table, true, true);
+        board::announce(rollup.table, true, true);
         for (const catalog::Definition& below : catalog::downstream_of(rollup.table))
-            catalog::announce(below.table, true, below.options.policy.kind == core::Policy::on_commit);
+            board::announce(below.table, true, below.options.policy.kind == core::Policy::on_commit);
     }
 }
 
@@ -81,7 +81,7 @@ void follow_logging(Oid table) {
     Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
     for (const auto& [rollup, source] : catalog::readers_of(table)) {
         if (!catalog::is_uncrashed(rollup.table, latest))
-            catalog::append_marker(rollup, "a crash may have emptied an unlogged source");
+            log::append_marker(rollup, "a crash may have emptied an unlogged source");
     }
     pg::call(UnregisterSnapshot, latest);
 }
@@ -109,7 +109,7 @@ void follow_table_kind(Oid table) {
     const std::string kind = analyze::unknown_table_kind(table);
     if (kind.empty()) return;
     for (const auto& [rollup, source] : catalog::readers_of(table)) {
-        if (catalog::is_running(rollup)) catalog::append_marker(rollup, pg::relation_sql(table) + " is " + kind);
+        if (lifecycle::is_running(rollup)) log::append_marker(rollup, pg::relation_sql(table) + " is " + kind);
     }
     catalog::release_capture(table);
 }
@@ -121,7 +121,7 @@ void follow_new_values(const RangeVar* table, const char* column) {
         for (const auto& [rollup, source] : catalog::readers_of(member)) {
             const catalog::Captured& captured = rollup.captured[source];
             if (captured.attributes.contains(pg::call(get_attnum, captured.source.relation, column)))
-                catalog::append_marker(rollup, fmt::format("column {} was generated afresh", pg::quote_name(column)));
+                log::append_marker(rollup, fmt::format("column {} was generated afresh", pg::quote_name(column)));
         }
     }
 }

@@ -1,7 +1,7 @@
 #include "ddl/follow_table.h"
 
-#include "catalog/cron.h"
-#include "catalog/lifecycle.h"
+#include "lifecycle/cron.h"
+#include "lifecycle/lifecycle.h"
 #include "pg/spi.h"
 
 namespace rollup::ddl {
@@ -18,15 +18,15 @@ void follow_owner(const catalog::Definition& rollup, Oid owner) {
         if (pg::relation_facts(part).value().owner == rollup.owner)
             alter(part, "OWNER TO " + pg::quote_name(pg::call(GetUserNameFromId, owner, false)));
     }
-    catalog::remove_cron_job(rollup);
-    catalog::sync_cron_job(catalog::get_definition(rollup.table));
+    lifecycle::remove_cron_job(rollup);
+    lifecycle::sync_cron_job(catalog::get_definition(rollup.table));
 }
 
 void follow_name(Oid live, const pg::RelationFacts& before, const pg::RelationFacts& now) {
     if (now.schema != before.schema && pg::relation_facts(live).value().schema != now.schema) {
         alter(live, "SET SCHEMA " + pg::quote_name(pg::call(get_namespace_name, now.schema)));
     }
-    const std::string name = now.name + std::string(catalog::live_suffix);
+    const std::string name = now.name + std::string(lifecycle::live_suffix);
     if (now.name == before.name || pg::relation_name(live) == name) return;
     if (name.size() >= NAMEDATALEN) {
         pg::fail(ERRCODE_NAME_TOO_LONG, {fmt::format("the name \"{}\" is too long for a rollup", now.name),

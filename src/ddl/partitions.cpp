@@ -1,9 +1,9 @@
 #include "ddl/partitions.h"
 
-#include "capture/whole_table.h"
-#include "catalog/delta.h"
-#include "catalog/lifecycle.h"
+#include "capture/trigger/whole_table.h"
 #include "core/sql.h"
+#include "lifecycle/lifecycle.h"
+#include "log/delta.h"
 #include "pg/nodes.h"
 #include "pg/replication.h"
 
@@ -17,7 +17,7 @@ const analyze::Source& source_of(const catalog::Reader& reader) {
 }
 
 Readers running(Readers readers) {
-    std::erase_if(readers, [](const catalog::Reader& reader) { return !catalog::is_running(reader.definition); });
+    std::erase_if(readers, [](const catalog::Reader& reader) { return !lifecycle::is_running(reader.definition); });
     return readers;
 }
 
@@ -121,8 +121,8 @@ void follow_unread_child(Oid parent) {
     const Readers readers = readers_of_children(parent);
     count_as_written(readers);
     for (const catalog::Reader& reader : readers)
-        catalog::append_marker(reader.definition,
-                               "a partition or child of " + pg::relation_sql(parent) + " came or went unread");
+        log::append_marker(reader.definition,
+                           "a partition or child of " + pg::relation_sql(parent) + " came or went unread");
 }
 
 }  // namespace rollup::ddl

@@ -1,13 +1,13 @@
 #include "ddl/retype.h"
 
-#include "catalog/columns.h"
 #include "catalog/control.h"
-#include "catalog/lifecycle.h"
 #include "catalog/pipeline.h"
+#include "lifecycle/columns.h"
+#include "lifecycle/lifecycle.h"
 #include "pg/compat.h"
+#include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "refresh/fill.h"
-#include "pg/giving_way.h"
 
 namespace rollup::ddl {
 namespace {
@@ -21,8 +21,8 @@ Rollups users_of(Oid table, const core::Strings& columns, LOCKMODE lock) {
         for (catalog::Definition& rollup : catalog::definitions_using(member)) {
             const auto is_read = [&](const std::string& column) {
                 const int attribute = pg::call(get_attnum, member, column.c_str());
-                return catalog::depends_on(rollup.query, member, attribute) ||
-                       catalog::depends_on(rollup.view, member, attribute);
+                return lifecycle::depends_on(rollup.query, member, attribute) ||
+                       lifecycle::depends_on(rollup.view, member, attribute);
             };
             if (rollup.is_trusted() && std::ranges::any_of(columns, is_read)) users[rollup.table] = std::move(rollup);
         }
@@ -42,14 +42,14 @@ void lock_with_downstream(const Rollups& rollups) {
 
 void suspend(const Rollups& rollups, Suspended& suspended) {
     for (const auto& [table, rollup] : rollups) {
-        if (!suspended.contains(table)) suspended.emplace(table, catalog::suspend_query(table));
+        if (!suspended.contains(table)) suspended.emplace(table, lifecycle::suspend_query(table));
     }
 }
 
 // Returns whether NAME's rows had to give up a column's values.
 bool resume(Oid table, Suspended& suspended) {
     const catalog::Definition rollup = catalog::get_definition(table);
-    const catalog::SuspendedQuery own = std::move(suspended.extract(table).mapped());
+    const lifecycle::SuspendedQuery own = std::move(suspended.extract(table).mapped());
     Query* query = nullptr;
     catalog::as_owner(rollup, [&] { query = catalog::parse_select(own.sql); });
 
@@ -60,10 +60,10 @@ bool resume(Oid table, Suspended& suspended) {
     for (size_t i = 0; i < std::min(stored.size(), wanted.size()); i++) {
         if (stored[i] == wanted[i]) continue;
         retyped.push_back(stored[i].name);
-        loses_values = loses_values || !catalog::keeps_values(stored[i], wanted[i]);
+        loses_values = loses_values || !lifecycle::keeps_values(stored[i], wanted[i]);
     }
     suspend(users_of(table, retyped, AccessShareLock), suspended);
-    catalog::resume_query(table, query, own);
+    lifecycle::resume_query(table, query, own);
     return loses_values;
 }
 
@@ -84,7 +84,7 @@ Suspended begin_retyping(AlterTableStmt* command) {
     if (columns.empty()) return {};
     const Oid named = pg::find_relation(command->relation);
     if (named == InvalidOid || !pg::call(pg::owns_relation, named, GetUserId())) return {};
-    if (catalog::find_definition(named)) catalog::refuse_column_change(named);
+    if (catalog::find_definition(named)) lifecycle::refuse_column_change(named);
     Rollups users = users_of(named, columns, NoLock);
     const auto lock = [&] {
         lock_with_downstream(users);

@@ -2,12 +2,12 @@
 // the command starts, and replaces itself when the command has ended.
 #pragma once
 
-#include "catalog/replace.h"
+#include "lifecycle/replace.h"
 
 namespace rollup::ddl {
 
 // The queries, by NAME.
-using Suspended = std::map<Oid, catalog::SuspendedQuery>;
+using Suspended = std::map<Oid, lifecycle::SuspendedQuery>;
 
 Suspended begin_retyping(AlterTableStmt* command);
 void finish_retyping(Suspended suspended);

@@ -1,7 +1,7 @@
 #include "refresh/fill.h"
 
-#include "capture/decoder.h"
-#include "catalog/lifecycle.h"
+#include "capture/wal/decoder.h"
+#include "lifecycle/lifecycle.h"
 #include "refresh/refresh.h"
 
 namespace rollup::refresh {
@@ -28,7 +28,7 @@ void fill(Oid table, bool populate) {
         refresh(table, Method::automatic, true);
         return;
     }
-    catalog::ensure_indexes(*catalog::open_rollup(table));
+    lifecycle::ensure_indexes(*catalog::open_rollup(table));
     if (populate)
         pg::report(
             NOTICE,

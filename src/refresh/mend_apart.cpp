@@ -1,6 +1,6 @@
 #include "refresh/mend_apart.h"
 
-#include "catalog/lifecycle.h"
+#include "lifecycle/lifecycle.h"
 #include "pg/catalog.h"
 #include "pg/errand.h"
 #include "pg/giving_way.h"
@@ -13,13 +13,13 @@ void mend_apart(Oid table) {
     const auto rollup = catalog::open_rollup(table);
     // A statement that is about to write has already copied its table's triggers.
     const auto is_written = [](Oid member) { return pg::holds_lock(member, RowExclusiveLock); };
-    if (catalog::mending_stops_writers(*rollup) && std::ranges::none_of(rollup->members, is_written))
+    if (lifecycle::mending_stops_writers(*rollup) && std::ranges::none_of(rollup->members, is_written))
         pg::send_errand("rollup mender", "rollup_mender_main", {table}, nullptr);
 }
 
 void serve_mending_errand(Datum argument) {
     pg::serve_errand(argument, [](const pg::ErrandArguments& arguments, const pg::Messenger&) {
-        pg::giving_way([&] { catalog::mend(*catalog::open_rollup(static_cast<Oid>(arguments[0]))); });
+        pg::giving_way([&] { lifecycle::mend(*catalog::open_rollup(static_cast<Oid>(arguments[0]))); });
     });
 }
 

@@ -1,17 +1,17 @@
 #include "refresh/on_commit.h"
 
-#include "catalog/announce.h"
-#include "catalog/restore.h"
+#include "board/announce.h"
+#include "lifecycle/restore.h"
 #include "refresh/refresh.h"
 
 namespace rollup::refresh {
 
 void refresh_on_commit() {
-    if (catalog::reserve_for_restore()) return;
+    if (lifecycle::reserve_for_restore()) return;
     // An older snapshot could not see what other writers have applied. The worker has been told, and will do it.
     if (IsolationUsesXactSnapshot() || XactReadOnly) return;
     std::vector<Oid> tables;
-    for (const catalog::Announcement& announced : catalog::announcements()) {
+    for (const board::Announcement& announced : board::announcements()) {
         if (announced.on_commit) tables.push_back(announced.table);
     }
     if (tables.empty()) return;
@@ -30,7 +30,7 @@ void refresh_on_commit() {
         });
         pg::during_commit([&] { refresh(pipeline, InvalidOid, Method::automatic); });
     });
-    std::erase_if(catalog::announcements(),
+    std::erase_if(board::announcements(),
                   [&](const auto& announced) { return !announced.urgent && core::holds(tables, announced.table); });
 }
 

@@ -1,13 +1,13 @@
 #include "refresh/rebuild.h"
 
-#include "catalog/delta.h"
-#include "catalog/lifecycle.h"
 #include "core/evaluation.h"
+#include "engine/advance.h"
+#include "engine/sealed.h"
+#include "engine/writer.h"
+#include "lifecycle/lifecycle.h"
+#include "log/delta.h"
 #include "pg/spi.h"
-#include "refresh/advance.h"
 #include "refresh/progress.h"
-#include "refresh/sealed.h"
-#include "refresh/writer.h"
 
 namespace rollup::refresh {
 namespace {
@@ -42,12 +42,12 @@ pg::Rows filtered(const pg::Rows& rows, pg::Workspace& workspace, const std::fun
 }
 
 // A data-only restore adds its row beside the one that the table had for the group, such as the total of no rows.
-bool has_younger_copy(const Table& table, Table& others) {
-    const auto age = [](const Table& at) {
+bool has_younger_copy(const engine::Table& table, engine::Table& others) {
+    const auto age = [](const engine::Table& at) {
         bool is_null = false;
         const Datum writer = pg::call(slot_getsysattr, at.slot(), int{MinTransactionIdAttributeNumber}, &is_null);
         const ItemPointerData& place = at.slot()->tts_tid;
-        return std::tuple(catalog::full_id(DatumGetTransactionId(writer)), ItemPointerGetBlockNumber(&place),
+        return std::tuple(log::full_id(DatumGetTransactionId(writer)), ItemPointerGetBlockNumber(&place),
                           ItemPointerGetOffsetNumber(&place));
     };
     for (others.seek(table.row()); others.next();) {
@@ -56,13 +56,13 @@ bool has_younger_copy(const Table& table, Table& others) {
     return false;
 }
 
-pg::Rows sparing_sealed(const pg::Rows& patch, const catalog::StoredTable& stored, Sealed& sealed, bool one_copy,
-                        pg::Workspace& workspace) {
-    Table table(stored, AccessShareLock);
-    Table others(stored, AccessShareLock);
+pg::Rows sparing_sealed(const pg::Rows& patch, const catalog::StoredTable& stored, engine::Sealed& sealed,
+                        bool one_copy, pg::Workspace& workspace) {
+    engine::Table table(stored, AccessShareLock);
+    engine::Table others(stored, AccessShareLock);
     const pg::Rows kept = filtered(patch, workspace, [&](TupleTableSlot* row) {
-        if (row_id_in(row) == nullptr) return true;
-        table.fetch(row_id_in(row));
+        if (engine::row_id_in(row) == nullptr) return true;
+        table.fetch(engine::row_id_in(row));
         return !sealed.holds(table.row()) || (one_copy && has_younger_copy(table, others));
     });
     others.close();
@@ -95,7 +95,9 @@ int64 rows_after(const pg::Rows& patch, const catalog::StoredTable& table, pg::W
     reading_all("SELECT count(*) FROM ONLY " + table.sql, workspace).each([&](TupleTableSlot* row) {
         count = DatumGetInt64(row->tts_values[0]);
     });
-    patch.each([&](TupleTableSlot* row) { count += (is_kept(row) ? 1 : 0) - (row_id_in(row) != nullptr ? 1 : 0); });
+    patch.each([&](TupleTableSlot* row) {
+        count += (engine::is_kept(row) ? 1 : 0) - (engine::row_id_in(row) != nullptr ? 1 : 0);
+    });
     return count;
 }
 
@@ -104,16 +106,16 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
                    const std::optional<std::vector<int>>& key, bool may_repeat_keys) {
     pg::Workspace workspace;
     Progress::enter(Phase::running_query);
-    pg::Rows rows = pg::run({query, pg::Planning::parallel, clock_parameters(0)}, workspace);
+    pg::Rows rows = pg::run({query, pg::Planning::parallel, engine::clock_parameters(0)}, workspace);
     Progress::enter(Phase::writing_rows);
     // The stages go on following sealed groups. Only NAME is frozen.
-    Sealed sealed(rollup, std::nullopt);
+    engine::Sealed sealed(rollup, std::nullopt);
     const bool has_seals = &table == &rollup.result && sealed.possible();
     if (has_seals)
-        rows = filtered(rows, workspace, [&](TupleTableSlot* row) { return !sealed.holds(RowView::of(row)); });
+        rows = filtered(rows, workspace, [&](TupleTableSlot* row) { return !sealed.holds(engine::RowView::of(row)); });
     int64 written = rows.size();
     if (is_empty(table.relation)) {
-        insert_all(table, rows);
+        engine::insert_all(table, rows);
     } else {
         pg::Rows patch = patch_towards(rows, table, key, may_repeat_keys, workspace);
         // Whatever has gone wrong before, a key that is there twice must not outlast a full refresh.
@@ -123,12 +125,12 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
         const auto is_group_key = [&](int position) { return core::holds(rollup.keys, position); };
         const bool one_copy = may_repeat_keys && key && table.index && key->size() == rollup.keys.size() &&
                               std::ranges::all_of(*key, is_group_key);
-        written = apply(table, has_seals ? sparing_sealed(patch, table, sealed, one_copy, workspace) : patch);
+        written = engine::apply(table, has_seals ? sparing_sealed(patch, table, sealed, one_copy, workspace) : patch);
     }
     workspace.close();
     // An index is built much faster than it is filled row by row.
     Progress::enter(Phase::building_indexes);
-    catalog::ensure_indexes(table);
+    lifecycle::ensure_indexes(table);
     // The next stage is planned right away, and needs to know what it joins.
     if (rollup.analysis.plan && rollup.analysis.plan->stages().size() > 1 && &table != &rollup.result && written > 0) {
         pg::as_superuser([&] { pg::execute("ANALYZE (SKIP_LOCKED) " + table.sql); });
@@ -139,7 +141,7 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
 int64 rebuild_by_stages(const catalog::Rollup& rollup, bool trust_keys, bool may_repeat_keys) {
     const core::Plan& plan = rollup.analysis.plan.value();
     pg::Workspace unused;
-    Machine machine(rollup, unused, Effect::write, {});
+    engine::Machine machine(rollup, unused, engine::Effect::write, {});
     core::Evaluation evaluation(plan, machine);
     const auto placed = [&](core::NodeId stage, const catalog::StoredTable& table, const std::string& query) {
         const bool is_first_fill =
@@ -175,7 +177,7 @@ Rebuilt rebuild(const catalog::Rollup& rollup, bool may_repeat_keys) {
             return result;
         } catch (const pg::Error& error) {
             // A stage may compute what the query itself never gets to, such as a group that no row joins.
-            if (error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED || !may_be_spurious(error)) throw;
+            if (error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED || !engine::may_be_spurious(error)) throw;
             if (rollup.analysis.remembers()) throw;
             if (error.sqlstate() != ERRCODE_UNIQUE_VIOLATION) break;
         }

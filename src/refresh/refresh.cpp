@@ -1,21 +1,21 @@
 #include "refresh/refresh.h"
 
-#include "capture/capture.h"
-#include "capture/decoder.h"
-#include "catalog/delta.h"
-#include "catalog/lifecycle.h"
+#include "capture/trigger/capture.h"
+#include "capture/wal/decoder.h"
 #include "catalog/rights.h"
-#include "catalog/shape.h"
 #include "catalog/triggers.h"
+#include "engine/advance.h"
+#include "engine/unique_keys.h"
+#include "engine/unversioned_ddl.h"
+#include "lifecycle/lifecycle.h"
+#include "log/delta.h"
 #include "pg/compat.h"
+#include "pg/giving_way.h"
 #include "pg/nodes.h"
-#include "refresh/advance.h"
+#include "pg/restore.h"
+#include "refresh/mend_apart.h"
 #include "refresh/progress.h"
 #include "refresh/rebuild.h"
-#include "pg/restore.h"
-#include "pg/giving_way.h"
-#include "catalog/unique_keys.h"
-#include "refresh/mend_apart.h"
 
 namespace rollup::refresh {
 namespace {
@@ -56,7 +56,7 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     }
     catalog::require_current_control(table);
     if (!rollup->defect.empty()) {
-        pg::giving_way([&] { catalog::mend(*rollup); });
+        pg::giving_way([&] { lifecycle::mend(*rollup); });
         rollup = catalog::open_rollup(table);
     }
     // TRUNCATE ignores snapshots, so it is locked out before the snapshot is taken.
@@ -76,7 +76,7 @@ public:
         Progress::enter(Phase::reading_changes);
         pg::see_own_writes();
         Snapshot snapshot = pg::call([] { return RegisterSnapshot(GetActiveSnapshot()); });
-        backlog_ = read_backlog(*rollup_, snapshot);
+        backlog_ = engine::read_backlog(*rollup_, snapshot);
         control_ = backlog_.control.value_or(catalog::Control{});
         require_complete_snapshot();
         if (IsolationUsesXactSnapshot()) require_present_shape(snapshot);
@@ -94,9 +94,9 @@ public:
         });
         require_present_shape(snapshot);
         // What it applied must be what it deletes.
-        Assert(read_backlog(rollup_->definition, snapshot).batches == backlog_.batches);
-        catalog::consume_delta(rollup_->definition.delta, backlog_.horizon, snapshot);
-        control_.horizon = catalog::horizon_after(snapshot);
+        Assert(engine::read_backlog(rollup_->definition, snapshot).batches == backlog_.batches);
+        log::consume_delta(rollup_->definition.delta, backlog_.horizon, snapshot);
+        control_.horizon = log::horizon_after(snapshot);
         pg::call(UnregisterSnapshot, snapshot);
         // Rollups that read this one have captured what was written.
         capture::flush();
@@ -119,7 +119,7 @@ private:
     }
 
     void require_present_shape(Snapshot snapshot) const {
-        if (!catalog::sees_present_shape(*rollup_, snapshot)) {
+        if (!engine::sees_present_shape(*rollup_, snapshot)) {
             pg::fail(
                 ERRCODE_T_R_SERIALIZATION_FAILURE,
                 {fmt::format("a source of rollup \"{}\" was altered after this refresh's snapshot", rollup_->name()),
@@ -128,7 +128,7 @@ private:
     }
 
     void require_unique_keys(Snapshot snapshot) const {
-        if (!catalog::may_see_key_twice(*rollup_, snapshot)) return;
+        if (!engine::may_see_key_twice(*rollup_, snapshot)) return;
         pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
                  {fmt::format("rollup \"{}\" cannot be refreshed under this transaction's snapshot", rollup_->name()),
                   "Another transaction has changed a source since, so the snapshot may show two rows with one key.",
@@ -151,7 +151,7 @@ private:
             entry_.reason = "nothing has changed";
             return;
         }
-        const core::Workload workload = workload_of(*rollup_, backlog_);
+        const core::Workload workload = engine::workload_of(*rollup_, backlog_);
         core::Timings timings = core::Timings::decode(control_.timings);
         core::Choice choice{!entry_.reason.empty(), entry_.reason};
         if (!choice.full && method_ == Method::automatic && !rollup_->analysis.remembers())
@@ -181,7 +181,7 @@ private:
             if (error.sqlstate() != ERRCODE_PROGRAM_LIMIT_EXCEEDED || !widen_indexes()) throw;
             rebuilt = rebuild(*rollup_, may_repeat_keys);
         }
-        if (control_.fingerprint != rollup_->fingerprint) catalog::drop_unused_stages(*rollup_);
+        if (control_.fingerprint != rollup_->fingerprint) lifecycle::drop_unused_stages(*rollup_);
         if (rollup_->analysis.survey.reads_unlogged) catalog::mark_uncrashed(rollup_->definition.table);
         entry_.method = "full";
         entry_.rows_written = rebuilt.rows_written;
@@ -191,14 +191,15 @@ private:
     bool incrementally() {
         Progress::enter(Phase::applying_changes);
         if (!rollup_->indexed) {
-            catalog::ensure_indexes(*rollup_);
+            lifecycle::ensure_indexes(*rollup_);
             reopen();
         }
         pg::Workspace workspace;
         const auto attempt = [&] {
-            return advance({*rollup_, backlog_, workspace, Effect::write, clock_parameters(control_.clock)});
+            return engine::advance(
+                {*rollup_, backlog_, workspace, engine::Effect::write, engine::clock_parameters(control_.clock)});
         };
-        Advanced result = attempt();
+        engine::Advanced result = attempt();
         if (result.sqlstate == ERRCODE_PROGRAM_LIMIT_EXCEEDED && widen_indexes()) result = attempt();
         entry_.rows_written = result.rows_written;
         workspace.close();
@@ -235,7 +236,7 @@ private:
     Method method_;
     std::shared_ptr<const catalog::Rollup> rollup_;
     std::vector<std::shared_ptr<const catalog::Rollup>> earlier_;  // callers further up still refer to them
-    Backlog backlog_;
+    engine::Backlog backlog_;
     catalog::Control control_;
     catalog::HistoryEntry entry_;
 };
@@ -291,7 +292,7 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
     for (const auto& [table, definition] : pipeline.rollups) mend_apart(table);
 
     // No lock of a refresh keeps a partition from being attached. A new snapshot sees that it was.
-    const auto has_families = [](const auto& member) { return catalog::has_families(member.second); };
+    const auto has_families = [](const auto& member) { return engine::has_families(member.second); };
     const int tries = !IsolationUsesXactSnapshot() && std::ranges::any_of(pipeline.rollups, has_families) ? 5 : 1;
     for (int attempt = 1; attempt < tries; attempt++) {
         try {

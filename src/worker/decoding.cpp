@@ -1,6 +1,6 @@
 #include "worker/decoding.h"
 
-#include "capture/decoder.h"
+#include "capture/wal/decoder.h"
 #include "core/schedule.h"
 #include "worker/process.h"
 

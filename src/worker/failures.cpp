@@ -1,12 +1,12 @@
 #include "worker/failures.h"
 
-#include "worker/board.h"
+#include "board/board.h"
 
 namespace rollup::worker {
 namespace {
 
-Failure* find_failure(const BoardAccess& board, Oid table) {
-    auto* found = std::ranges::find_if(board->failures, [&](const Failure& failure) {
+board::Failure* find_failure(const board::BoardAccess& board, Oid table) {
+    auto* found = std::ranges::find_if(board->failures, [&](const board::Failure& failure) {
         return failure.database == MyDatabaseId && failure.table == table;
     });
     return found != board->failures.end() ? found : nullptr;
@@ -15,22 +15,23 @@ Failure* find_failure(const BoardAccess& board, Oid table) {
 }  // namespace
 
 void note_failure(Oid table, const std::string& message) {
-    Failure noted{};
+    board::Failure noted{};
     if (!message.empty()) {
         noted = {MyDatabaseId, table, GetCurrentTimestamp(), {}};
         message.copy(noted.message.data(), pg_mbcliplen(message.c_str(), static_cast<int>(message.size()),
                                                         static_cast<int>(noted.message.size()) - 1));
     }
-    const BoardAccess board;
-    Failure* place = find_failure(board, table);
-    if (place == nullptr && !message.empty()) place = std::ranges::min_element(board->failures, {}, &Failure::at);
+    const board::BoardAccess board;
+    board::Failure* place = find_failure(board, table);
+    if (place == nullptr && !message.empty())
+        place = std::ranges::min_element(board->failures, {}, &board::Failure::at);
     if (place != nullptr) *place = noted;
 }
 
 std::string noted_failure(Oid table) {
-    if (!has_board()) return "";
-    const BoardAccess board(LW_SHARED);
-    const Failure* failure = find_failure(board, table);
+    if (!board::has_board()) return "";
+    const board::BoardAccess board(LW_SHARED);
+    const board::Failure* failure = find_failure(board, table);
     return failure != nullptr ? failure->message.data() : "";
 }
 

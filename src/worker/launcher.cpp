@@ -1,6 +1,6 @@
 // The launcher starts a worker for each database that has a job due, and another when all of those are kept busy.
+#include "board/board.h"
 #include "pg/catalog.h"
-#include "worker/board.h"
 #include "worker/process.h"
 
 namespace rollup::worker {
@@ -42,13 +42,13 @@ private:
     // Finds what no commit announced: work from before a restart, or in a database that was copied.
     void sweep(bool thorough) {
         const std::set<Oid> databases = open_databases(false);
-        const BoardAccess board;
-        for (const Oid database : databases) BoardAccess::want(database, InvalidOid, thorough);
+        const board::BoardAccess board;
+        for (const Oid database : databases) board::BoardAccess::want(database, InvalidOid, thorough);
         last_sweep_ = now_;
     }
 
     void postpone(Oid database) {
-        BoardAccess::each_job([&](Job& job) {
+        board::BoardAccess::each_job([&](board::Job& job) {
             if (job.database == database) job.not_before = std::max(job.not_before, after(now_, retry_delay));
             return true;
         });
@@ -57,32 +57,32 @@ private:
 
     // A worker frees its slot as it leaves, unless it never got as far as its database.
     void reap() {
-        for (int i = 0; i < max_worker_slots; i++) {
+        for (int i = 0; i < board::max_worker_slots; i++) {
             BackgroundWorkerHandle*& handle = handles_.at(i);
             pid_t pid = 0;
             if (handle == nullptr || pg::call(GetBackgroundWorkerPid, handle, &pid) != BGWH_STOPPED) continue;
             pfree(std::exchange(handle, nullptr));
-            const BoardAccess board;
-            Slot& slot = board->slots.at(i);
-            if (slot.state == Slot::starting) postpone(slot.database);
-            slot.state = Slot::unused;
+            const board::BoardAccess board;
+            board::Slot& slot = board->slots.at(i);
+            if (slot.state == board::Slot::starting) postpone(slot.database);
+            slot.state = board::Slot::unused;
         }
     }
 
     // The databases that need another worker, the longest waiting first.
     std::vector<Oid> unserved() {
         std::map<Oid, TimestampTz> due;
-        const BoardAccess board;
-        BoardAccess::each_job([&](Job& job) {
+        const board::BoardAccess board;
+        board::BoardAccess::each_job([&](board::Job& job) {
             if (!job.waits()) return job.worker >= 0 || job.not_before > now_;
             TimestampTz& earliest = job.due() > now_ ? wake_at_ : due.try_emplace(job.database, now_).first->second;
             earliest = std::min(earliest, job.due());
             return true;
         });
-        for (const Slot& slot : board->slots) {
-            if (slot.state == Slot::unused || !due.contains(slot.database)) continue;
-            if (slot.state == Slot::busy && now_ >= after(slot.since, patience)) continue;
-            if (slot.state == Slot::idle) SetLatch(slot.latch);
+        for (const board::Slot& slot : board->slots) {
+            if (slot.state == board::Slot::unused || !due.contains(slot.database)) continue;
+            if (slot.state == board::Slot::busy && now_ >= after(slot.since, patience)) continue;
+            if (slot.state == board::Slot::idle) SetLatch(slot.latch);
             wake_at_ = std::min(wake_at_, after(now_, patience));
             due.erase(slot.database);
         }
@@ -94,27 +94,28 @@ private:
     }
 
     std::optional<int> take_slot(Oid database) {
-        const BoardAccess board;
+        const board::BoardAccess board;
         for (int i = 0; i < max_workers; i++) {
-            if (board->slots.at(i).state != Slot::unused || handles_.at(i) != nullptr) continue;
-            board->slots.at(i) = {Slot::starting, database, nullptr, now_};
+            if (board->slots.at(i).state != board::Slot::unused || handles_.at(i) != nullptr) continue;
+            board->slots.at(i) = {board::Slot::starting, database, nullptr, now_};
             return i;
         }
         // Workers make room for a database that has none.
-        if (std::ranges::any_of(board->slots,
-                                [&](const Slot& s) { return s.state != Slot::unused && s.database == database; }))
+        if (std::ranges::any_of(board->slots, [&](const board::Slot& s) {
+                return s.state != board::Slot::unused && s.database == database;
+            }))
             return std::nullopt;
         board->crowded = true;
-        for (const Slot& slot : board->slots) {
-            if (slot.state == Slot::idle) SetLatch(slot.latch);
+        for (const board::Slot& slot : board->slots) {
+            if (slot.state == board::Slot::idle) SetLatch(slot.latch);
         }
         return std::nullopt;
     }
 
     void start(Oid database) {
         if (!open_databases(true).contains(database)) {
-            const BoardAccess board;
-            BoardAccess::each_job([&](const Job& job) { return job.database != database; });
+            const board::BoardAccess board;
+            board::BoardAccess::each_job([&](const board::Job& job) { return job.database != database; });
             return;
         }
         const std::optional<int> slot = take_slot(database);
@@ -128,10 +129,10 @@ private:
                        {"no background worker process is free to refresh rollups", "", "Raise max_worker_processes."});
         }
         out_of_processes_ = !started;
-        const BoardAccess board;
+        const board::BoardAccess board;
         board->out_of_processes = !started;
         if (started) return;
-        board->slots.at(*slot).state = Slot::unused;
+        board->slots.at(*slot).state = board::Slot::unused;
         board->crowded = true;
         postpone(database);
     }
@@ -140,7 +141,7 @@ private:
     TimestampTz wake_at_ = 0;
     TimestampTz last_sweep_ = 0;
     bool out_of_processes_ = false;
-    std::array<BackgroundWorkerHandle*, max_worker_slots> handles_{};
+    std::array<BackgroundWorkerHandle*, board::max_worker_slots> handles_{};
 };
 
 }  // namespace
@@ -155,10 +156,10 @@ void run_launcher() {
     begin_process(InvalidOid);
     const auto leave = [](int, Datum) {
         LWLockReleaseAll();
-        BoardAccess()->launcher = nullptr;
+        board::BoardAccess()->launcher = nullptr;
     };
     pg::call([&] { before_shmem_exit(leave, 0); });
-    BoardAccess()->launcher = MyLatch;
+    board::BoardAccess()->launcher = MyLatch;
     Launcher().run();
 }
 

@@ -1,24 +1,24 @@
 #include "worker/obstacles.h"
 
-#include "catalog/cron.h"
+#include "board/board.h"
 #include "catalog/pipeline.h"
-#include "catalog/restore.h"
+#include "lifecycle/cron.h"
+#include "lifecycle/restore.h"
 #include "pg/spi.h"
-#include "worker/board.h"
 #include "worker/process.h"
 
 namespace rollup::worker {
 namespace {
 
 std::string lack_of_workers(Oid table) {
-    if (!has_board()) return "no worker runs: add rollup to shared_preload_libraries";
-    const BoardAccess board(LW_SHARED);
-    const Job* job = BoardAccess::find(MyDatabaseId, table);
+    if (!board::has_board()) return "no worker runs: add rollup to shared_preload_libraries";
+    const board::BoardAccess board(LW_SHARED);
+    const board::Job* job = board::BoardAccess::find(MyDatabaseId, table);
     if (job != nullptr && job->worker >= 0) return "";
     if (board->launcher == nullptr) return "the launcher of the workers does not run: raise max_worker_processes";
     if (board->out_of_processes) return "no worker process is free: raise max_worker_processes";
     if (job != nullptr && job->waits() && job->due() <= GetCurrentTimestamp() &&
-        std::ranges::count(board->slots, Slot::busy, &Slot::state) >= max_workers) {
+        std::ranges::count(board->slots, board::Slot::busy, &board::Slot::state) >= max_workers) {
         return "all workers are busy with other rollups: raise rollup.max_workers";
     }
     return "";
@@ -47,10 +47,10 @@ std::string lock_holder(const catalog::Definition& rollup) {
 }  // namespace
 
 std::string obstacle_to(const catalog::Definition& rollup, const catalog::Rollup* planned,
-                        const refresh::Backlog& backlog) {
+                        const engine::Backlog& backlog) {
     if (RecoveryInProgress()) return "";
     const bool by_cron = rollup.options.policy.kind == core::Policy::cron && !rollup.options.paused;
-    if (by_cron && !catalog::has_cron_job(rollup)) return "it has no active pg_cron job: set its policy again";
+    if (by_cron && !lifecycle::has_cron_job(rollup)) return "it has no active pg_cron job: set its policy again";
     const bool awaits_worker = core::next_refresh(backlog.situation(rollup)).has_value();
     // Whether the WAL holds changes is not known until it has been decoded.
     const bool awaits_decoder = rollup.options.from_wal();
@@ -58,10 +58,10 @@ std::string obstacle_to(const catalog::Definition& rollup, const catalog::Rollup
         if (std::string lack = lack_of_workers(rollup.table); !lack.empty()) return lack;
     }
     if (!awaits_worker && !awaits_decoder && !by_cron) return "";
-    if (catalog::is_reserved(rollup.table)) return "a restore is loading it: wait until that session has ended";
+    if (lifecycle::is_reserved(rollup.table)) return "a restore is loading it: wait until that session has ended";
     if (planned != nullptr && planned->guard_disabled)
         return "a guard trigger is disabled: enable it, or run rollup.refresh()";
-    if (planned != nullptr && !backlog.control && !catalog::is_complete(*planned))
+    if (planned != nullptr && !backlog.control && !lifecycle::is_complete(*planned))
         return "a restore has not made all its triggers and indexes: if that has ended, run rollup.refresh()";
     return awaits_worker || awaits_decoder ? lock_holder(rollup) : "";
 }

@@ -1,17 +1,17 @@
 #include "worker/visit.h"
 
-#include "capture/decoder.h"
-#include "catalog/announce.h"
-#include "catalog/cron.h"
-#include "catalog/delta.h"
-#include "catalog/restore.h"
-#include "pg/nodes.h"
-#include "refresh/backlog.h"
-#include "refresh/refresh.h"
-#include "worker/board.h"
-#include "worker/process.h"
+#include "board/announce.h"
+#include "board/board.h"
+#include "capture/wal/decoder.h"
+#include "engine/backlog.h"
+#include "lifecycle/cron.h"
+#include "lifecycle/lifecycle.h"
+#include "lifecycle/restore.h"
+#include "log/delta.h"
 #include "pg/giving_way.h"
-#include "catalog/lifecycle.h"
+#include "pg/nodes.h"
+#include "refresh/refresh.h"
+#include "worker/process.h"
 
 namespace rollup::worker {
 namespace {
@@ -44,16 +44,16 @@ void vacuum(Oid delta) {
 void vacuum_if_due(Oid delta) {
     constexpr int64 dead_batches = 2000;
     static auto& vacuumed = *new std::map<Oid, TimestampTz>;
-    if (catalog::consumed_rows()[delta] < dead_batches || GetCurrentTimestamp() < after(vacuumed[delta], 1s)) return;
+    if (log::consumed_rows()[delta] < dead_batches || GetCurrentTimestamp() < after(vacuumed[delta], 1s)) return;
     vacuum(delta);
-    catalog::consumed_rows().erase(delta);
+    log::consumed_rows().erase(delta);
     vacuumed[delta] = GetCurrentTimestamp();
 }
 
 bool can_decode() {
     if (!capture::try_lock_decoder()) return false;
     if (capture::has_usable_slot()) return true;
-    post(MyDatabaseId, catalog::decoder_job, false);
+    board::post(MyDatabaseId, board::decoder_job, false);
     return false;
 }
 
@@ -88,7 +88,7 @@ private:
 
     // Looks at the control row alone, so that a rollup that cannot even be planned backs off too.
     bool is_too_early(const catalog::Definition& definition) {
-        refresh::Backlog assumed;
+        engine::Backlog assumed;
         assumed.control = catalog::read_control(table_, GetActiveSnapshot());
         assumed.batches = 1;
         const auto time = due(assumed.situation(definition));
@@ -108,19 +108,19 @@ private:
         for (const auto& [table, member] : pipeline.rollups) {
             if (!catalog::try_lock_rollup(table) || !pg::relation_facts(table)) return wait(while_locked, true);
             if (member.options.from_wal() && !can_decode()) return wait(while_locked, true);
-            if (!catalog::try_lock_out_restores(table)) return wait(while_restoring, true);
+            if (!lifecycle::try_lock_out_restores(table)) return wait(while_restoring, true);
             const auto rollup = catalog::open_rollup(table);
             // Before the backlog is read, which takes the delta table's index.
             if (rollup->guard_disabled ||
-                (!catalog::read_control(table, GetActiveSnapshot()) && !catalog::is_complete(*rollup))) {
+                (!catalog::read_control(table, GetActiveSnapshot()) && !lifecycle::is_complete(*rollup))) {
                 return wait(while_incomplete, true);
             }
-            if (catalog::mending_stops_writers(*rollup)) {
+            if (lifecycle::mending_stops_writers(*rollup)) {
                 // In a transaction of its own, so that they do not wait for the rebuild.
-                pg::giving_way([&] { catalog::mend(*rollup); });
+                pg::giving_way([&] { lifecycle::mend(*rollup); });
                 return wait(0s, true);
             }
-            const refresh::Backlog backlog = refresh::read_backlog(*rollup, GetActiveSnapshot(), 1);
+            const engine::Backlog backlog = engine::read_backlog(*rollup, GetActiveSnapshot(), 1);
             if (table == table_) situation = backlog.situation(rollup->definition);
             pending = pending || backlog.pending();
             moves_alone = moves_alone || backlog.moves_alone(rollup->definition);
@@ -159,19 +159,19 @@ private:
 // database.
 void restore_cron_job(const catalog::Definition& rollup) {
     const auto failure = in_transaction([&] {
-        if (catalog::read_control(rollup.table, GetActiveSnapshot()) || !catalog::has_cron() ||
-            catalog::has_cron_job(rollup) || !catalog::try_lock_rollup(rollup.table)) {
+        if (catalog::read_control(rollup.table, GetActiveSnapshot()) || !lifecycle::has_cron() ||
+            lifecycle::has_cron_job(rollup) || !catalog::try_lock_rollup(rollup.table)) {
             return;
         }
         const auto planned = catalog::open_rollup(rollup.table);
-        if (catalog::is_complete(*planned)) catalog::sync_cron_job(planned->definition);
+        if (lifecycle::is_complete(*planned)) lifecycle::sync_cron_job(planned->definition);
     });
     if (failure) pg::report(LOG, {"scheduling a restored rollup failed: " + *failure});
 }
 
 void bound_backlog(const catalog::Definition& rollup) {
     int64 batches = 0;
-    const auto failure = in_transaction([&] { batches = refresh::collapse_if_overflowing(rollup); });
+    const auto failure = in_transaction([&] { batches = engine::collapse_if_overflowing(rollup); });
     if (failure) pg::report(LOG, {"bounding the backlog of a rollup failed: " + *failure});
     if (!failure && batches > 0) vacuum(rollup.delta);
 }
@@ -186,10 +186,10 @@ Outcome sweep(bool thorough) {
         if (pg::find_schema(catalog::data_schema) != InvalidOid) rollups = catalog::all_definitions();
         if (capture::slot_state() ||
             std::ranges::any_of(rollups, [](const auto& rollup) { return rollup.options.from_wal(); })) {
-            post(MyDatabaseId, catalog::decoder_job, false);
+            board::post(MyDatabaseId, board::decoder_job, false);
         }
     });
-    if (const auto failure = in_transaction(catalog::follow_job_owners))
+    if (const auto failure = in_transaction(lifecycle::follow_job_owners))
         pg::report(LOG, {"giving pg_cron jobs to the owners of their rollups failed: " + *failure});
     for (const catalog::Definition& rollup : rollups) {
         bound_backlog(rollup);
@@ -201,12 +201,12 @@ Outcome sweep(bool thorough) {
                 wanted = std::ranges::any_of(
                     catalog::pipeline_of(rollup, catalog::follows_along).rollups, [](const auto& member) {
                         const core::Situation situation =
-                            refresh::read_backlog(member.second, GetActiveSnapshot(), 1).situation(member.second);
+                            engine::read_backlog(member.second, GetActiveSnapshot(), 1).situation(member.second);
                         return situation.pending || situation.moves_alone || situation.errors > 0;
                     });
             });
         }
-        if (wanted) post(MyDatabaseId, rollup.table, thorough);
+        if (wanted) board::post(MyDatabaseId, rollup.table, thorough);
     }
     return {};
 }

@@ -1,12 +1,12 @@
 // A worker takes the jobs of one database as they fall due, and leaves when it has had none for a while.
-#include "catalog/announce.h"
-#include "worker/board.h"
+#include "board/announce.h"
+#include "board/board.h"
+#include "capture/wal/slot.h"
+#include "pg/catalog.h"
 #include "worker/decoding.h"
 #include "worker/failures.h"
 #include "worker/process.h"
 #include "worker/visit.h"
-#include "pg/catalog.h"
-#include "capture/slot.h"
 
 namespace rollup::worker {
 namespace {
@@ -19,14 +19,14 @@ constexpr auto linger = 2s;
 void leave(int code, Datum argument) {
     LWLockReleaseAll();
     const int number = DatumGetInt32(argument);
-    const BoardAccess board;
-    BoardAccess::each_job([&](Job& job) {
+    const board::BoardAccess board;
+    board::BoardAccess::each_job([&](board::Job& job) {
         if (job.worker == number)
             job = {job.database, job.table, true, job.urgent, -1, after(GetCurrentTimestamp(), code == 0 ? 0s : 1s), 0};
         return true;
     });
-    board->slots.at(number).state = Slot::unused;
-    BoardAccess::wake_launcher();
+    board->slots.at(number).state = board::Slot::unused;
+    board::BoardAccess::wake_launcher();
 }
 
 // DROP DATABASE and CREATE DATABASE ... TEMPLATE hold this lock while they wait for all sessions to leave.
@@ -39,7 +39,7 @@ bool is_in_the_way() {
 // Under the board's lock.
 int busy_jobs() {
     int count = 0;
-    BoardAccess::each_job([&](const Job& job) {
+    board::BoardAccess::each_job([&](const board::Job& job) {
         count += job.database == MyDatabaseId && job.is_busy ? 1 : 0;
         return true;
     });
@@ -55,14 +55,14 @@ public:
             pg::check_interrupts();
             if (std::exchange(ConfigReloadPending, 0) != 0) pg::call(ProcessConfigFile, PGC_SIGHUP);
             TimestampTz wake_at = stay_until_;
-            if (const std::optional<Job> job = claim(wake_at)) {
-                const Outcome outcome = job->table == InvalidOid             ? sweep(job->urgent)
-                                        : job->table == catalog::decoder_job ? visit_decoder(job->wanted)
-                                                                             : visit(job->table, job->was_read);
+            if (const std::optional<board::Job> job = claim(wake_at)) {
+                const Outcome outcome = job->table == InvalidOid           ? sweep(job->urgent)
+                                        : job->table == board::decoder_job ? visit_decoder(job->wanted)
+                                                                           : visit(job->table, job->was_read);
                 note_failure(job->table, outcome.failure);
                 if (outcome.refreshed) stay_until_ = after(GetCurrentTimestamp(), linger);
                 if (finish(*job, outcome)) return;
-            } else if (GetCurrentTimestamp() >= stay_until_ || BoardAccess(LW_SHARED)->crowded) {
+            } else if (GetCurrentTimestamp() >= stay_until_ || board::BoardAccess(LW_SHARED)->crowded) {
                 return;
             } else {
                 pg::call(pgstat_report_activity, STATE_IDLE, nullptr);
@@ -74,34 +74,35 @@ public:
 private:
     // Takes the job that has waited longest. It stops being wanted before the refresh takes its snapshot, so a commit
     // that the snapshot misses asks for it again.
-    std::optional<Job> claim(TimestampTz& wake_at) const {
+    std::optional<board::Job> claim(TimestampTz& wake_at) const {
         const TimestampTz now = GetCurrentTimestamp();
-        const BoardAccess board;
-        Job* first = nullptr;
+        const board::BoardAccess board;
+        board::Job* first = nullptr;
         int waiting = 0;
-        BoardAccess::each_job([&](Job& job) {
+        board::BoardAccess::each_job([&](board::Job& job) {
             if (job.database != MyDatabaseId || !job.waits()) return true;
             waiting++;
             if (first == nullptr || job.due() < first->due()) first = &job;
             return true;
         });
         const bool due = first != nullptr && first->due() <= now;
-        board->slots.at(slot_) = {due ? Slot::busy : Slot::idle, MyDatabaseId, MyLatch, now};
+        board->slots.at(slot_) = {due ? board::Slot::busy : board::Slot::idle, MyDatabaseId, MyLatch, now};
         if (!due) {
             if (first != nullptr) wake_at = std::min(wake_at, first->due());
             return std::nullopt;
         }
-        const Job claimed = std::exchange(*first, Job{MyDatabaseId, first->table, false, false, slot_, 0, 0});
+        const board::Job claimed =
+            std::exchange(*first, board::Job{MyDatabaseId, first->table, false, false, slot_, 0, 0});
         // If this takes long, the others need another worker.
-        if (waiting > 1) BoardAccess::wake(MyDatabaseId);
+        if (waiting > 1) board::BoardAccess::wake(MyDatabaseId);
         return claimed;
     }
 
     // Returns whether to make room for another database.
-    [[nodiscard]] bool finish(const Job& claimed, const Outcome& outcome) const {
+    [[nodiscard]] bool finish(const board::Job& claimed, const Outcome& outcome) const {
         const TimestampTz now = GetCurrentTimestamp();
-        const BoardAccess board;
-        if (Job* job = BoardAccess::find(claimed.database, claimed.table)) {
+        const board::BoardAccess board;
+        if (board::Job* job = board::BoardAccess::find(claimed.database, claimed.table)) {
             job->worker = -1;
             job->is_busy = job->wanted && outcome.work;
             job->wanted = job->wanted || outcome.again;
@@ -123,7 +124,7 @@ private:
 }  // namespace
 
 void run_worker(int slot) {
-    const Oid database = BoardAccess(LW_SHARED)->slots.at(slot).database;
+    const Oid database = board::BoardAccess(LW_SHARED)->slots.at(slot).database;
     is_worker = capture::may_use_slot_here = true;
     begin_process(database);
     pg::call(before_shmem_exit, leave, Int32GetDatum(slot));

@@ -1,5 +1,5 @@
 \set ECHO none
--- For builtins.sql: what PostgreSQL 15 to 18 have that src/analyze/builtins.cpp leaves out on purpose.
+-- For builtins.sql: what PostgreSQL 15 to 18 have that src/analyze/facts/builtins.cpp leaves out on purpose.
 
 -- They read tables, catalogs, files or the state of the session or the server, or parse a type that only their
 -- arguments' values tell. Some have an overload that is listed.

@@ -1,0 +1,31 @@
+#include "analyze/facts/table_kinds.h"
+
+#include "pg/catalog.h"
+
+namespace rollup::analyze {
+namespace {
+
+// Distributed, reference and Citus-local tables all have a row in this catalog, and so do their partitions. Citus
+// invalidates a table's cache entry when its row comes or goes.
+bool is_citus_table(Oid table) {
+    const Oid catalog = pg::find_relation(PG_CATALOG_NAMESPACE, "pg_dist_partition");
+    if (catalog == InvalidOid) return false;
+    bool found = false;
+    pg::scan_catalog(catalog, pg::find_relation(PG_CATALOG_NAMESPACE, "pg_dist_partition_logical_relid_index"),
+                     {{pg::call(get_attnum, catalog, "logicalrelid"), table}}, [&](HeapTuple) { found = true; });
+    return found;
+}
+
+}  // namespace
+
+std::string unknown_table_kind(Oid table) {
+    HeapTuple row = pg::cached_row(RELOID, table);
+    if (row == nullptr) return "";
+    const auto* form = pg::row_of<Form_pg_class>(row);
+    if (form->relkind != RELKIND_RELATION && form->relkind != RELKIND_PARTITIONED_TABLE) return "";
+    if (is_citus_table(table)) return "a Citus table";
+    if (form->relkind == RELKIND_PARTITIONED_TABLE || form->relam == HEAP_TABLE_AM_OID) return "";
+    return "a table of access method " + pg::quote_name(pg::call(get_am_name, form->relam));
+}
+
+}  // namespace rollup::analyze

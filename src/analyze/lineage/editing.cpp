@@ -1,0 +1,128 @@
+#include "analyze/lineage/editing.h"
+
+#include "pg/nodes.h"
+#include "pg/planner.h"
+
+namespace rollup::analyze {
+namespace {
+
+Query* without_names(const Query* original) {
+    Query* top = pg::copy(original);
+    std::map<std::string, std::string> cte_names;
+    const auto rename = [&](char*& name) {
+        name = pg::call(pstrdup, cte_names.try_emplace(name, std::to_string(cte_names.size())).first->second.c_str());
+    };
+    pg::walk(top, [&](Node* node, int depth) {
+        if (auto* entry = PG_AS(RangeTblEntry, node)) {
+            entry->alias = entry->eref = entry->join_using_alias = nullptr;
+            if (entry->ctename != nullptr) rename(entry->ctename);
+        } else if (auto* join = PG_AS(JoinExpr, node)) {
+            join->alias = join->join_using_alias = nullptr;
+        } else if (auto* cte = PG_AS(CommonTableExpr, node)) {
+            rename(cte->ctename);
+            cte->aliascolnames = cte->ctecolnames = NIL;
+        } else if (auto* target = PG_AS(TargetEntry, node); target != nullptr && (depth > 1 || target->resjunk)) {
+            target->resname = nullptr;
+        } else if (auto* query = PG_AS(Query, node)) {
+            for (WindowClause* clause : pg::items<WindowClause>(query->windowClause)) {
+                clause->name = clause->refname = nullptr;
+                clause->copiedOrder = false;
+            }
+            query->stmt_len = 0;
+            query->queryId = 0;
+        }
+        return true;
+    });
+    return top;
+}
+
+void set_targets(Query* query, const std::vector<TargetEntry*>& targets) {
+    for (size_t i = 0; i < targets.size(); i++) targets[i]->resno = static_cast<AttrNumber>(i + 1);
+    query->targetList = pg::list_of(targets);
+}
+
+// Afterwards no Var of this level names a join.
+void read_past_joins(Query* query) {
+    const auto flatten = [&]<typename T>(T*& tree) {
+        tree = reinterpret_cast<T*>(pg::call(pg::without_join_aliases, query, pg::node(tree)));
+    };
+    flatten(query->targetList);
+    flatten(query->jointree);
+    flatten(query->havingQual);
+    for (RangeTblEntry* entry : pg::items<RangeTblEntry>(query->rtable)) {
+        if (!entry->lateral) continue;
+        flatten(entry->subquery);
+        flatten(entry->functions);
+        flatten(entry->tablefunc);
+        flatten(entry->values_lists);
+    }
+}
+
+RangeTblEntry* with_all_columns(Query* query, Node* item) {
+    auto* join = PG_AS(JoinExpr, item);
+    if (join == nullptr) return rt_fetch(castNode(RangeTblRef, item)->rtindex, query->rtable);
+    RangeTblEntry* entry = rt_fetch(join->rtindex, query->rtable);
+    join->alias = join->join_using_alias = entry->alias = entry->join_using_alias = nullptr;
+    join->usingClause = entry->joinaliasvars = entry->joinleftcols = entry->joinrightcols = entry->eref->colnames = NIL;
+    join->isNatural = false;
+    entry->joinmergedcols = 0;
+    for (const auto& [side, numbers] :
+         {std::pair(join->larg, &entry->joinleftcols), {join->rarg, &entry->joinrightcols}}) {
+        int number = 0;
+        for (Node* name : pg::items<Node>(with_all_columns(query, side)->eref->colnames)) {
+            number++;
+            if (*strVal(name) == '\0') continue;  // dropped
+            *numbers = pg::call(lappend_int, *numbers, number);
+            entry->eref->colnames = pg::call(lappend, entry->eref->colnames, static_cast<void*>(name));
+            entry->joinaliasvars = pg::call(lappend, entry->joinaliasvars, nullptr);
+        }
+    }
+    return entry;
+}
+
+}  // namespace
+
+void add_output(Query* query, Node* expression, const std::string& name) {
+    std::vector<TargetEntry*> targets = pg::items<TargetEntry>(query->targetList);
+    const auto first_hidden = std::ranges::find(targets, true, &TargetEntry::resjunk);
+    targets.insert(first_hidden, pg::call([&] {
+                       return makeTargetEntry(reinterpret_cast<Expr*>(expression), 0, pstrdup(name.c_str()), false);
+                   }));
+    set_targets(query, targets);
+}
+
+void hide_first_output(Query* query) {
+    std::vector<TargetEntry*> targets = pg::items<TargetEntry>(query->targetList);
+    targets.front()->resjunk = true;
+    std::ranges::stable_partition(targets, std::logical_not(), &TargetEntry::resjunk);
+    set_targets(query, targets);
+}
+
+void open_joins(Query* top) {
+    pg::walk(top, [](Node* node, int) {
+        if (auto* var = PG_AS(Var, node))
+            std::tie(var->varnosyn, var->varattnosyn) = std::pair(var->varno, var->varattno);
+        if (auto* query = PG_AS(Query, node)) {
+            read_past_joins(query);
+            for (Node* item : pg::items<Node>(query->jointree->fromlist)) with_all_columns(query, item);
+        }
+        return true;
+    });
+}
+
+bool is_same_query(const Query* a, const Query* b) { return pg::call(equal, without_names(a), without_names(b)); }
+
+std::vector<int> from_items(const Query* query) {
+    std::vector<int> items;
+    pg::walk(query->jointree, [&](Node* node, int) {
+        if (const auto* item = PG_AS(RangeTblRef, node)) items.push_back(item->rtindex);
+        return !IsA(node, Query);
+    });
+    return items;
+}
+
+Node* make_var(int item, int attribute, Oid type, Oid collation) {
+    return pg::node(pg::call(makeVar, item, static_cast<AttrNumber>(attribute), type, -1, collation, 0));
+}
+
+}  // namespace rollup::analyze

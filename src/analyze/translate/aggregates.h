@@ -1,0 +1,29 @@
+// Calls of aggregates, in the terms of the table of measures.
+#pragma once
+
+#include "analyze/translate/builder.h"
+#include "core/measures.h"
+
+namespace rollup::analyze {
+
+// Enough of a call to find its entry. An aggregate is known by its OID: a user's own never is, whatever its name.
+core::Call identify(const Aggref* call);
+
+struct Treatment {
+    const core::MeasureRule& rule;
+    bool by_distinct_values;  // it aggregates a stage that counts each value of each group
+};
+Treatment treatment_of(const Aggref* call);
+
+// The whole call, for a bound one.
+core::Call describe_call(Aggref* call);
+
+// Whether a bound call takes a value from every row, and of one scale if it is a numeric.
+bool has_certain_values(const Builder& builder, const Aggref* call);
+
+// SQL for what a bound call gives for no rows, or empty if that is NULL.
+std::string value_for_no_rows(Aggref* call);
+
+std::vector<Node*> arguments_of(const Aggref* call);
+
+}  // namespace rollup::analyze

@@ -1,0 +1,133 @@
+#include "analyze/translate/deparse.h"
+
+namespace rollup::analyze {
+namespace {
+
+Node* as_operator(const OpExpr* special) {
+    auto* plain = pg::copy(special);
+    NodeSetTag(plain, T_OpExpr);
+    plain->opresulttype = BOOLOID;
+    plain->opcollid = InvalidOid;
+    return pg::node(plain);
+}
+
+bool uses_own_operator(const CaseWhen* when) {
+    return pg::contains(when->expr, [](Node* node, int) {
+        const auto* op = PG_AS(OpExpr, node);
+        return op != nullptr && !pg::is_builtin(op->opno);
+    });
+}
+
+Node* searched_case(const CaseExpr* simple) {
+    auto* result = pg::copy(simple);
+    for (CaseWhen* when : pg::items<CaseWhen>(result->args)) {
+        when->expr = reinterpret_cast<Expr*>(pg::rewrite(when->expr, [&](Node* node, int) -> Node* {
+            if (IsA(node, CaseTestExpr)) return pg::node(simple->arg);
+            // These have a test value of their own.
+            return IsA(node, CaseExpr) || IsA(node, ArrayCoerceExpr) ? node : nullptr;
+        }));
+    }
+    result->arg = nullptr;
+    return pg::node(result);
+}
+
+// IS DISTINCT FROM, NULLIF and CASE x WHEN have no syntax for an operator's schema. Read back under the safe search
+// path, they would compare citext as text. This gives the same thing with the operator written out, or null.
+Node* with_operator_named(Node* node) {
+    if (const auto* simple = PG_AS(CaseExpr, node)) {
+        return simple->arg != nullptr && std::ranges::any_of(pg::items<CaseWhen>(simple->args), uses_own_operator)
+                   ? searched_case(simple)
+                   : nullptr;
+    }
+    if (!IsA(node, DistinctExpr) && !IsA(node, NullIfExpr)) return nullptr;
+    const auto* op = reinterpret_cast<OpExpr*>(node);
+    if (pg::is_builtin(op->opno)) return nullptr;
+    const std::vector<Node*> sides = pg::items<Node>(op->args);
+    if (IsA(node, NullIfExpr)) return make_case({{as_operator(op), make_null_like(sides[0])}}, sides[0]);
+    return make_case(
+        {{make_is_null(sides[0]), make_not(make_is_null(sides[1]))}, {make_is_null(sides[1]), make_bool(true)}},
+        make_not(as_operator(op)));
+}
+
+Node* connect(BoolExprType how, const std::vector<Node*>& conditions) {
+    if (conditions.size() < 2) return conditions.empty() ? nullptr : conditions[0];
+    return pg::node(pg::call(makeBoolExpr, how, pg::list_of(conditions), -1));
+}
+
+}  // namespace
+
+std::string deparse(Node* expression, const std::function<std::string(ColumnId)>& name) {
+    if (const auto column = column_of(expression)) return pg::quote_name(name(*column));
+    core::Strings known;
+    List* names = NIL;
+    const std::function<Node*(Node*, int)> prepare = [&](Node* node, int depth) -> Node* {
+        if (Node* named = with_operator_named(node)) return pg::rewrite_children(named, prepare, depth);
+        const auto* field = PG_AS(FieldSelect, node);
+        if (field != nullptr && column_of(pg::node(field->arg)) && pg::type_of(pg::node(field->arg)) == RECORDOID) {
+            throw Unsupported{"the query takes a field from a row value without a named type"};
+        }
+        const auto column = column_of(node);
+        if (!column) return nullptr;
+        // Columns of one name share a place, or the server would number them.
+        const std::string text = name(*column);
+        if (!core::holds(known, text)) {
+            known.push_back(text);
+            names = pg::call([&] { return lappend(names, makeString(pstrdup(text.c_str()))); });
+        }
+        const auto* var = reinterpret_cast<Var*>(node);
+        const auto number = static_cast<AttrNumber>(std::ranges::find(known, text) - known.begin() + 1);
+        return pg::node(pg::call(makeVar, 1, number, var->vartype, -1, var->varcollid, depth));
+    };
+    Node* prepared = pg::rewrite(expression, prepare);
+    return pg::call([&] {
+        // One range table entry without a name holds the columns, so that they come out unqualified.
+        RangeTblEntry* entry = makeNode(RangeTblEntry);
+        entry->rtekind = RTE_VALUES;
+        entry->eref = makeAlias("input", names);
+        PlannedStmt* statement = makeNode(PlannedStmt);
+        statement->rtable = list_make1(entry);
+        return deparse_expression(prepared, deparse_context_for_plan_tree(statement, list_make1(nullptr)), false, true);
+    });
+}
+
+Node* make_not(Node* condition) { return pg::node(pg::call(make_notclause, reinterpret_cast<Expr*>(condition))); }
+
+Node* make_is_null(Node* value) {
+    return pg::call([&] {
+        NullTest* test = makeNode(NullTest);
+        test->arg = reinterpret_cast<Expr*>(value);
+        test->nulltesttype = IS_NULL;
+        test->location = -1;
+        return pg::node(test);
+    });
+}
+
+Node* make_and(const std::vector<Node*>& conditions) { return connect(AND_EXPR, conditions); }
+
+Node* make_or(const std::vector<Node*>& conditions) { return connect(OR_EXPR, conditions); }
+
+Node* make_bool(bool value, bool is_null) { return pg::call(makeBoolConst, value, is_null); }
+
+Node* make_null_like(Node* value) {
+    return pg::call([&] { return pg::node(makeNullConst(getBaseType(exprType(value)), -1, exprCollation(value))); });
+}
+
+Node* make_case(const std::vector<std::pair<Node*, Node*>>& whens, Node* otherwise) {
+    return pg::call([&] {
+        CaseExpr* result = makeNode(CaseExpr);
+        result->casetype = exprType(otherwise);
+        result->casecollid = exprCollation(otherwise);
+        result->defresult = reinterpret_cast<Expr*>(otherwise);
+        result->location = -1;
+        for (const auto& [condition, value] : whens) {
+            CaseWhen* when = makeNode(CaseWhen);
+            when->expr = reinterpret_cast<Expr*>(condition);
+            when->result = reinterpret_cast<Expr*>(value);
+            when->location = -1;
+            result->args = lappend(result->args, when);
+        }
+        return pg::node(result);
+    });
+}
+
+}  // namespace rollup::analyze

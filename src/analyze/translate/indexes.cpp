@@ -1,0 +1,150 @@
+#include "analyze/translate/indexes.h"
+
+#include "analyze/translate/buckets.h"
+#include "pg/compat.h"
+
+namespace rollup::analyze {
+namespace {
+
+constexpr std::string_view is_served = "an index or partition pruning finds the rows by ";
+
+// Visits the valid indexes that cover every row.
+void each_index(const pg::OpenRelation& table, const std::function<void(Relation)>& visit) {
+    for (const Oid oid : pg::items<Oid>(pg::call(RelationGetIndexList, table.get()))) {
+        const pg::OpenRelation index(oid, AccessShareLock);
+        if (index->rd_index->indisvalid && pg::call(RelationGetIndexPredicate, index.get()) == NIL) visit(index.get());
+    }
+}
+
+// Whether the index calls two values equal just when GROUP BY does.
+bool compares_as_usual(const pg::OpenRelation& table, Relation index, int position) {
+    const auto* attribute = table.attribute(index->rd_index->indkey.values[position]);
+    const TypeCacheEntry* type =
+        pg::call(lookup_type_cache, pg::call(getBaseType, attribute->atttypid), TYPECACHE_BTREE_OPFAMILY);
+    return index->rd_opfamily[position] == type->btree_opf &&
+           index->rd_indcollation[position] == attribute->attcollation;
+}
+
+bool has_expression_index(const Builder& builder, Node* key) {
+    const core::ColumnSet columns = columns_in(key);
+    if (columns.empty() || builder.origin(*columns.begin()).relation == InvalidOid) return false;
+    const pg::OpenRelation table(builder.origin(*columns.begin()).relation, AccessShareLock);
+    Node* unbound = pg::rewrite(key, [&](Node* node, int) -> Node* {
+        const auto column = column_of(node);
+        if (!column || builder.origin(*column).relation != table->rd_id) return nullptr;
+        const auto* attribute = table.attribute(builder.origin(*column).attribute);
+        return pg::node(pg::call(makeVar, 1, attribute->attnum, attribute->atttypid, attribute->atttypmod,
+                                 attribute->attcollation, 0));
+    });
+    bool found = false;
+    each_index(table, [&](Relation index) {
+        found = found || (index->rd_index->indkey.values[0] == 0 &&
+                          pg::call([&] { return equal(linitial(RelationGetIndexExpressions(index)), unbound); }));
+    });
+    return found;
+}
+
+// The position after the quoted name, string or parenthesis that opens at `start`.
+size_t after_group(const std::string& text, size_t start) {
+    if (text[start] != '(') return std::min(text.find(text[start], start + 1), text.size() - 1) + 1;
+    size_t at = start + 1;
+    while (at < text.size() && text[at] != ')')
+        at = std::string_view("('\"").find(text[at]) != std::string_view::npos ? after_group(text, at) : at + 1;
+    return at + 1;
+}
+
+}  // namespace
+
+std::vector<std::vector<int>> unique_keys(const pg::OpenRelation& table, bool with_children) {
+    std::vector<std::vector<int>> keys;
+    // An index does not reach into the tables that inherit from this one.
+    if (with_children && table->rd_rel->relhassubclass && table->rd_rel->relkind == RELKIND_RELATION) return keys;
+    each_index(table, [&](Relation index) {
+        const auto* form = index->rd_index;
+        if (!form->indisunique || !form->indimmediate) return;
+        std::vector<int> key;
+        for (int i = 0; i < form->indnkeyatts; i++) {
+            const int attribute = form->indkey.values[i];
+            if (attribute <= 0 || !pg::is_not_null(table.get(), attribute) || !compares_as_usual(table, index, i))
+                return;
+            key.push_back(attribute);
+        }
+        keys.insert(form->indisprimary ? keys.begin() : keys.end(), std::move(key));
+    });
+    return keys;
+}
+
+bool is_indexed(const Builder::Origin& column, bool must_lead) {
+    if (column.relation == InvalidOid) return false;
+    bool found = false;
+    // Partitions are mostly alike, so the table and the last of them speak for all.
+    for (const Oid member : std::set{column.relation, pg::family(column.relation, NoLock).back()}) {
+        const pg::OpenRelation table(member, AccessShareLock);
+        const int attribute = pg::call(get_attnum, member, pg::column_name(column.relation, column.attribute).c_str());
+        each_index(table, [&](Relation index) {
+            const std::span<const int16> attributes(index->rd_index->indkey.values,
+                                                    must_lead ? 1 : index->rd_index->indnkeyatts);
+            found = found || core::holds(attributes, attribute);
+        });
+        if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE) {
+            found = found || pg::call(RelationGetPartitionKey, table.get())->partattrs[0] == attribute;
+        }
+    }
+    return found;
+}
+
+std::string reread_advice(const Builder& builder, NodeId input, const Columns& keys,
+                          const std::vector<core::Bucket>& buckets) {
+    if (keys.empty()) return "there is no key, so that is the whole input";
+    std::map<Oid, core::Strings> wanted;
+    std::map<Oid, core::Strings> wanted_last;
+    for (const ColumnId key : keys) {
+        Node* definition = builder.definition(builder.reference(key));
+        if (std::ranges::none_of(columns_in(definition),
+                                 [&](ColumnId c) { return builder.is_read_directly(input, c); }) &&
+            !columns_in(definition).empty()) {
+            return "its rows come from a stage, not from a source";
+        }
+        const auto bucket = std::ranges::find(buckets, key, &core::Bucket::key);
+        const auto column = bucket != buckets.end() ? bucket->column : column_of(definition);
+        if (column ? is_indexed(builder.origin(*column), true) : has_expression_index(builder, definition)) {
+            return std::string(is_served) + builder.spell(column ? builder.reference(*column) : definition);
+        }
+        const core::ColumnSet reads = column ? core::ColumnSet{*column} : columns_in(definition);
+        if (reads.empty() || (!column && pg::call(contain_mutable_functions, definition))) continue;
+        const Oid table = builder.origin(*reads.begin()).relation;
+        if (table == InvalidOid ||
+            !std::ranges::all_of(reads, [&](ColumnId c) { return builder.origin(c).relation == table; })) {
+            continue;
+        }
+        // A range ends what an index can use, so it goes last.
+        (bucket != buckets.end() ? wanted_last : wanted)[table].push_back(
+            column ? builder.spell(builder.reference(*column)) : "(" + builder.spell(definition) + ")");
+    }
+    for (const auto& [table, columns] : wanted_last) wanted[table].push_back(columns[0]);
+    if (wanted.empty()) return "no index on a source can find the rows, so the input is scanned";
+    return fmt::format("no index finds the rows, so the source is scanned: CREATE INDEX ON {} ({})",
+                       pg::relation_sql(wanted.begin()->first), core::commas(wanted.begin()->second));
+}
+
+// A name or a constant may look like advice. But names are quoted, and constants follow only `is_served` or stand
+// within the advice itself.
+std::vector<WantedIndex> indexes_wanted_by(const Note& note, const Survey& survey) {
+    const std::string& text = note.reason;
+    std::vector<WantedIndex> wanted;
+    for (size_t at = 0; at < text.size() && !std::string_view(text).substr(at).starts_with(is_served);) {
+        size_t next = text[at] == '"' ? after_group(text, at) : at + 1;
+        for (size_t i = 0; text[at] == 'C' && i < survey.sources.size(); i++) {
+            const std::string head = fmt::format("CREATE INDEX ON {} (", pg::relation_sql(survey.sources[i].relation));
+            if (text.compare(at, head.size(), head) != 0) continue;
+            const size_t list = at + head.size() - 1;
+            next = after_group(text, list);
+            wanted.push_back({survey.sources[i], text.substr(list, next - list)});
+            break;
+        }
+        at = next;
+    }
+    return wanted;
+}
+
+}  // namespace rollup::analyze

@@ -1,0 +1,87 @@
+#include "analyze/translate/lower.h"
+
+#include "analyze/facts/purity.h"
+#include "analyze/translate/clock.h"
+#include "analyze/translate/lateral.h"
+#include "analyze/translate/sublinks.h"
+#include "core/properties.h"
+
+namespace rollup::analyze {
+namespace {
+
+bool is_table_sublink(Node* node) {
+    return IsA(node, SubLink) && reads_tables(castNode(Query, castNode(SubLink, node)->subselect));
+}
+
+// `only_truth` holds where NULL and false come to the same, as in WHERE under AND and OR alone.
+Node* join_parts(Scope& scope, NodeId& rows, Node* expression, bool only_truth) {
+    core::Plan& plan = scope.builder().plan;
+    if (only_truth && (is_andclause(expression) || is_orclause(expression))) {
+        auto* both = pg::copy(castNode(BoolExpr, expression));
+        both->args = pg::list_of(
+            core::each(pg::items<Node>(both->args), [&](Node* term) { return join_parts(scope, rows, term, true); }));
+        return pg::node(both);
+    }
+    const auto is_at_hand = [&](Node* node) { return std::ranges::includes(plan.provides(rows), columns_in(node)); };
+    Node* joined = pg::rewrite(expression, [&](Node* node, int depth) -> Node* {
+        if (depth > 0 || !is_table_sublink(node)) return nullptr;
+        return is_at_hand(node) ? join_sublink(scope, rows, castNode(SubLink, node), only_truth && node == expression)
+                                : node;
+    });
+    return pg::rewrite(joined, [&](Node* node, int depth) -> Node* {
+        if (depth > 0 || !IsA(node, OpExpr) || !is_at_hand(node)) return nullptr;
+        return compare_with_clock(scope.builder(), rows, castNode(OpExpr, node));
+    });
+}
+
+// Whole expressions are kept, so that a CASE still guards the calls in it.
+void remember(Builder& builder, NodeId& rows, std::vector<Node*>& expressions) {
+    core::Memo memo{{rows, {}, {}}};
+    std::string name;
+    for (Node*& expression : expressions) {
+        name = volatile_function(expression).value_or(name);
+        if (!has(expression, Purity::is_volatile)) continue;
+        if (pg::call(expression_returns_set, expression) || IsA(expression, TableFunc))
+            throw Unsupported{name + "() is volatile and takes part in returning a set"};
+        memo.computed.push_back({builder.add_column_for(expression), Builder::render_volatile(expression)});
+        expression = builder.reference(memo.computed.back().column);
+    }
+    if (memo.computed.empty()) return;
+    const core::ColumnSet provided = builder.plan.provides(rows);
+    const auto key = core::unique_subset(builder.plan, rows, {provided.begin(), provided.end()});
+    if (!key)
+        throw Unsupported{name + "() is volatile, and its results can be kept only for rows that have a primary key"};
+    memo.keys = *key;
+    rows = builder.plan.add(std::move(memo));
+    builder.note(rows, {"calls of " + name + "()", core::Strategy::delta,
+                        "it is volatile: it is called once for each new or changed row, and the result is kept"});
+}
+
+}  // namespace
+
+bool needs_lowering(Node* expression) {
+    return pg::contains(expression, [](Node* node, int) {
+        const Purity::Kind kind = purity_of(node).kind;
+        return is_table_sublink(node) || kind == Purity::clock || kind == Purity::is_volatile;
+    });
+}
+
+Node* lower_within(Scope& scope, NodeId& rows, Node* expression) {
+    return needs_lowering(expression) ? join_parts(scope, rows, expression, false) : expression;
+}
+
+std::vector<Node*> lower(Scope& scope, NodeId& rows, std::vector<Node*> expressions) {
+    for (Node*& expression : expressions) expression = lower_within(scope, rows, expression);
+    remember(scope.builder(), rows, expressions);
+    return expressions;
+}
+
+Node* lower(Scope& scope, NodeId& rows, Node* expression) { return lower(scope, rows, std::vector{expression})[0]; }
+
+void keep_where(Scope& scope, NodeId& rows, Node* condition) {
+    if (filter_by_sublink(scope, rows, condition)) return;
+    if (needs_lowering(condition)) condition = lower(scope, rows, join_parts(scope, rows, condition, true));
+    scope.builder().filter(rows, condition);
+}
+
+}  // namespace rollup::analyze

@@ -1,0 +1,20 @@
+// Takes out of a bound expression what is not a function of its row alone: subqueries on tables, comparisons with the
+// clock and volatile calls. Each becomes a column of an operator that is added above `rows`.
+#pragma once
+
+#include "analyze/translate/scope.h"
+
+namespace rollup::analyze {
+
+bool needs_lowering(Node* expression);
+
+Node* lower(Scope& scope, NodeId& rows, Node* expression);
+std::vector<Node*> lower(Scope& scope, NodeId& rows, std::vector<Node*> expressions);
+
+// Only the subqueries and comparisons for which `rows` has all the columns.
+Node* lower_within(Scope& scope, NodeId& rows, Node* expression);
+
+// Keeps the rows that meet a condition.
+void keep_where(Scope& scope, NodeId& rows, Node* condition);
+
+}  // namespace rollup::analyze

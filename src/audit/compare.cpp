@@ -1,0 +1,85 @@
+#include "audit/compare.h"
+
+#include "analyze/measures.h"
+#include "catalog/seals.h"
+#include "core/verify.h"
+#include "live/overlay.h"
+
+namespace rollup::audit {
+namespace {
+
+core::Compared::Way way_for(Oid type) {
+    const Oid base = pg::call(getBaseType, type);
+    // A t-digest depends on the order in which it took its values.
+    if (pg::type_sql(base).ends_with(".tdigest")) return core::Compared::not_at_all;
+    if (base == FLOAT4OID) return core::Compared::as_real;
+    if (base == FLOAT8OID) return core::Compared::as_double;
+    return pg::call(lookup_type_cache, base, TYPECACHE_LT_OPR)->lt_opr != InvalidOid ? core::Compared::by_value
+                                                                                     : core::Compared::as_text;
+}
+
+std::vector<core::Compared> compared_columns(const catalog::Rollup& rollup) {
+    auto columns = core::each(catalog::columns_of(rollup.definition.table), [](const catalog::ColumnSpec& column) {
+        return core::Compared{pg::quote_name(column.name), way_for(column.type)};
+    });
+    // A volatile function gives the query other values than it gave the rollup.
+    if (rollup.analysis.survey.calls_volatile) {
+        for (const int position : analyze::volatile_columns(pg::view_query(rollup.definition.query)))
+            columns[position].way = core::Compared::not_at_all;
+    }
+    return columns;
+}
+
+std::string sealed_condition(const catalog::Rollup& rollup) {
+    return catalog::any_seal(catalog::read_seals(rollup.definition, rollup.seals));
+}
+
+// `stored` is a FROM item.
+std::string mismatches(const catalog::Rollup& rollup, const std::string& stored, const std::string& condition) {
+    return core::mismatches(catalog::rows_where(rollup, stored, condition),
+                            catalog::rows_where(rollup, pg::relation_sql(rollup.definition.query), condition),
+                            compared_columns(rollup));
+}
+
+pg::Rows run_as_owner(const catalog::Rollup& rollup, const std::string& sql, pg::Workspace& workspace) {
+    pg::Rows rows;
+    catalog::as_owner(rollup.definition, [&] {
+        pg::without_forced_row_security([&] {
+            rows = pg::run({sql, pg::Planning::once, {}, live::looking_through(rollup)}, workspace);
+        });
+    });
+    return rows;
+}
+
+}  // namespace
+
+pg::Rows open_mismatches(const catalog::Rollup& rollup, pg::Workspace& workspace) {
+    return run_as_owner(rollup,
+                        mismatches(rollup, pg::relation_sql(rollup.definition.scan), "NOT " + sealed_condition(rollup)),
+                        workspace);
+}
+
+pg::Rows late_groups(const catalog::Rollup& rollup, const std::string& condition, pg::Workspace& workspace) {
+    const catalog::ColumnSpecs columns = catalog::columns_of(rollup.definition.table);
+    core::Strings measures;
+    if (!rollup.definition.options.lineage.empty()) measures = {"'_row_id'", "'_source_id'"};
+    for (int position = 0; position < static_cast<int>(columns.size()); position++) {
+        if (!core::holds(rollup.keys, position)) measures.push_back(pg::quote_text(columns[position].name));
+    }
+    const std::string differing =
+        mismatches(rollup, "ONLY " + rollup.result.sql, core::all_of({condition, sealed_condition(rollup)}));
+    // Where a key that is not selected makes several groups look alike, they are paired in order.
+    const std::string keyed = fmt::format("SELECT *, data - ARRAY[{}]::text[] AS key FROM {} (problem, data)",
+                                          core::commas(measures), core::nested(differing, "differing"));
+    const std::string numbered =
+        "SELECT *, row_number() OVER (PARTITION BY key, problem ORDER BY data) AS number FROM " +
+        core::nested(keyed, "keyed");
+    return run_as_owner(rollup,
+                        core::select({"key", "rollup.first(data) FILTER (WHERE problem = 'extra')",
+                                      "rollup.first(data) FILTER (WHERE problem = 'missing')"},
+                                     core::nested(numbered, "numbered")) +
+                            core::group_by({"key", "number"}),
+                        workspace);
+}
+
+}  // namespace rollup::audit

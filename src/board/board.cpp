@@ -1,0 +1,124 @@
+#include "board/board.h"
+
+namespace rollup::board {
+namespace {
+
+constexpr int max_jobs = 8192;
+constexpr const char* board_name = "rollup";
+
+Board* board = nullptr;
+HTAB* jobs = nullptr;
+shmem_request_hook_type next_request_hook = nullptr;
+shmem_startup_hook_type next_startup_hook = nullptr;
+
+void on_request() {
+    if (next_request_hook != nullptr) next_request_hook();
+    RequestAddinShmemSpace(add_size(MAXALIGN(sizeof(Board)), hash_estimate_size(max_jobs, sizeof(Job))));
+    RequestNamedLWLockTranche(board_name, 1);
+}
+
+void on_startup() {
+    if (next_startup_hook != nullptr) next_startup_hook();
+    LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+    bool found = false;
+    board = static_cast<Board*>(ShmemInitStruct(board_name, sizeof(Board), &found));
+    if (!found) *board = {&GetNamedLWLockTranche(board_name)->lock, nullptr, false, false, {}, {}};
+    HASHCTL shape{};
+    shape.keysize = offsetof(Job, wanted);
+    shape.entrysize = sizeof(Job);
+    jobs = ShmemInitHash("rollup jobs", max_jobs, max_jobs, &shape, HASH_ELEM | HASH_BLOBS | HASH_FIXED_SIZE);
+    LWLockRelease(AddinShmemInitLock);
+}
+
+}  // namespace
+
+void request_board() {
+    next_request_hook = std::exchange(shmem_request_hook, on_request);
+    next_startup_hook = std::exchange(shmem_startup_hook, on_startup);
+}
+
+bool has_board() { return board != nullptr; }
+
+BoardAccess::BoardAccess(LWLockMode mode) { LWLockAcquire(board->lock, mode); }
+
+BoardAccess::~BoardAccess() { LWLockRelease(board->lock); }
+
+Board* BoardAccess::operator->() const { return board; }
+
+Job* BoardAccess::find(Oid database, Oid table) {
+    const std::array key{database, table};
+    return static_cast<Job*>(hash_search(jobs, key.data(), HASH_FIND, nullptr));
+}
+
+void BoardAccess::each_job(const std::function<bool(Job&)>& visit) {
+    // Most buckets are empty, so the walk ends with the last job.
+    auto left = hash_get_num_entries(jobs);
+    HASH_SEQ_STATUS walk;
+    hash_seq_init(&walk, jobs);
+    while (left-- > 0) {
+        auto* job = static_cast<Job*>(hash_seq_search(&walk));
+        if (!visit(*job)) hash_search(jobs, job, HASH_REMOVE, nullptr);
+    }
+    hash_seq_term(&walk);
+}
+
+void BoardAccess::want(Oid database, Oid table, bool urgent) {
+    const std::array key{database, table};
+    bool found = false;
+    auto* job = static_cast<Job*>(hash_search(jobs, key.data(), HASH_ENTER_NULL, &found));
+    if (job == nullptr) return;
+    if (!found) *job = {database, table, false, false, -1, 0, 0};
+    job->wanted = true;
+    job->urgent = job->urgent || urgent;
+    if (urgent) job->not_before = 0;
+}
+
+void BoardAccess::wake(Oid database) {
+    for (const Slot& slot : board->slots) {
+        if (slot.state == Slot::idle && slot.database == database) return SetLatch(slot.latch);
+    }
+    wake_launcher();
+}
+
+void BoardAccess::wake_launcher() {
+    if (board->launcher != nullptr) SetLatch(board->launcher);
+}
+
+void post(Oid database, Oid table, bool urgent) {
+    if (!urgent) {
+        const BoardAccess reading(LW_SHARED);
+        const Job* job = BoardAccess::find(database, table);
+        if (job != nullptr && job->wanted) return;
+    }
+    const BoardAccess writing;
+    BoardAccess::want(database, table, urgent);
+    // A worker that runs the job looks at it again when it has done.
+    const Job* job = BoardAccess::find(database, table);
+    if (job != nullptr && job->worker < 0) BoardAccess::wake(database);
+}
+
+void post_if_known(Oid table) {
+    {
+        const BoardAccess reading(LW_SHARED);
+        const Job* job = BoardAccess::find(MyDatabaseId, table);
+        if (job == nullptr || job->wanted) return;
+    }
+    post(MyDatabaseId, table, false);
+}
+
+void post_read(Oid table) {
+    {
+        const BoardAccess reading(LW_SHARED);
+        const Job* job = BoardAccess::find(MyDatabaseId, table);
+        if (job != nullptr && job->was_read) return;
+    }
+    const BoardAccess writing;
+    BoardAccess::want(MyDatabaseId, table, false);
+    if (Job* job = BoardAccess::find(MyDatabaseId, table)) {
+        job->was_read = true;
+        if (job->parked) job->not_before = 0;
+        BoardAccess::wake(MyDatabaseId);
+    }
+}
+
+}  // namespace rollup::board

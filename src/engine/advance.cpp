@@ -1,0 +1,130 @@
+#include "engine/advance.h"
+
+#include "core/evaluation.h"
+#include "engine/changes.h"
+#include "engine/result_patch.h"
+#include "engine/unversioned_ddl.h"
+#include "engine/writer.h"
+
+namespace rollup::engine {
+namespace {
+
+// Adds what an upstream refresh would capture to the source's changes.
+SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, pg::Rows& own) {
+    MoreChanges changes(request.rollup.definition.captured[upstream.source], own, request.workspace);
+    Table table(*upstream.table, AccessShareLock);
+    const std::vector<int> positions = core::each(request.rollup.definition.captured[upstream.source].attributes,
+                                                  [&](int a) { return table.position(a); });
+    const SourceOverlay overlay{request.workspace.make(pg::describe({{core::column::row_id, TIDOID}})),
+                                request.workspace.make(changes.descriptor())};
+    const pg::RowBuffer row(static_cast<int>(positions.size()) + 1);
+    const auto add = [&](RowView from, int sign) {
+        int next = 0;
+        for (const int i : positions) row.set(next++, from.values[i], from.nulls[i]);
+        row.set(next, Int32GetDatum(sign));
+        changes.add({row.values, row.nulls}, sign > 0);
+    };
+    upstream.patch.each([&](TupleTableSlot* change) {
+        if (ItemPointer row_id = row_id_in(change)) {
+            table.fetch(row_id);
+            add(table.row(), -1);
+            overlay.replaced.add(change->tts_values, change->tts_isnull);
+        }
+        if (!is_kept(change)) return;
+        add(RowView::of(change, patch_prefix), 1);
+        overlay.added.add(row.values, row.nulls);
+    });
+    table.close();
+    own = changes.finish();
+    return overlay;
+}
+
+Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
+                 const std::map<int, SourceOverlay>& overlays, bool careful) {
+    const analyze::Analysis& analysis = request.rollup.analysis;
+    const core::Plan& plan = analysis.plan.value();
+    Machine machine(request.rollup, request.workspace, request.effect, request.parameters);
+    machine.set_changes(changes);
+    // A reader's conditions leave out most changes at less cost.
+    if (!careful && request.only_groups.condition.empty()) machine.condense_changes();
+    for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
+    core::Evaluation evaluation(plan, machine, {careful, request.only_groups.condition});
+    const core::Columns key =
+        core::each(analysis.unique_key.value_or(std::vector<int>{}), [&](int i) { return plan.output[i]; });
+    const std::optional<std::string> query = evaluation.advance(key, analysis.unique_key.has_value());
+    const pg::Rows& stage_patch = machine.patch_to_result();
+    if (!query && stage_patch.size() == 0) return {{}, evaluation.recomputed()};
+
+    Sealed sealed(request.rollup, request.backlog.control);
+    // Updates in place can trip over each other in a user's unique index.
+    const ResultPatching how{request.rollup, sealed, request.workspace, analysis.unique_key && !careful};
+    const pg::Rows patch = query ? patch_from_changes(how, machine.select(*query, pg::Planning::cached))
+                                 : patch_from_stage(how, stage_patch);
+    return {patch, evaluation.recomputed(), request.effect == Effect::write ? apply(request.rollup.result, patch) : 0};
+}
+
+Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes,
+                  const std::map<int, SourceOverlay>& overlays) {
+    // Compiling takes longer than most refreshes do. And a join must be free to start from the changes.
+    pg::set("jit", "off");
+    if (request.rollup.sources.size() > 1) {
+        pg::set("join_collapse_limit", "10");
+        pg::set("from_collapse_limit", "10");
+    }
+    // At the usual price for a probe, the planner scans a whole table to find a hundredth of its rows.
+    if (random_page_cost > 1.1) pg::set("random_page_cost", "1.1");
+    Advanced result;
+    for (const bool careful : {false, true}) {
+        try {
+            pg::subtransaction([&] {
+                pg::with_snapshot(GetActiveSnapshot(), [&] { result = attempt(request, changes, overlays, careful); });
+            });
+            break;
+        } catch (const pg::Error& error) {
+            if (!may_be_spurious(error)) throw;
+            result.failure = fmt::format("applying the changes failed: {}", error.what());
+            result.sqlstate = error.sqlstate();
+            if (careful && request.rollup.analysis.remembers()) throw;
+        }
+    }
+    return result;
+}
+
+Advanced unpack_and_evaluate(const Advance& request) {
+    auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
+    std::map<int, SourceOverlay> overlays;
+    for (const UpstreamPatch& upstream : request.upstream)
+        overlays[upstream.source] = take_in(upstream, request, changes[upstream.source]);
+    std::erase_if(changes, [&](const auto& source) {
+        return !may_reach(request.rollup, source.first, source.second, request.only_groups.tests);
+    });
+    if (changes.empty() && !request.rollup.analysis.survey.reads_clock) return {};
+    return evaluate(request, changes, overlays);
+}
+
+}  // namespace
+
+bool may_be_spurious(const pg::Error& error) {
+    constexpr std::array categories{
+        ERRCODE_DATA_EXCEPTION,        ERRCODE_CARDINALITY_VIOLATION,      ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
+        ERRCODE_PLPGSQL_ERROR,         ERRCODE_EXTERNAL_ROUTINE_EXCEPTION, ERRCODE_SQL_ROUTINE_EXCEPTION,
+        ERRCODE_PROGRAM_LIMIT_EXCEEDED};
+    return core::holds(categories, ERRCODE_TO_CATEGORY(error.sqlstate()));
+}
+
+Advanced advance(const Advance& request) {
+    Assert(InSecurityRestrictedOperation() && GetUserId() == request.rollup.definition.owner);
+    Assert(request.backlog.rebuild_reason.empty() && request.rollup.defect.empty());
+    Assert(request.effect == Effect::overlay || catalog::holds_rollup_lock(request.rollup.definition.table));
+    Advanced result;
+    try {
+        pg::subtransaction([&] { result = unpack_and_evaluate(request); });
+    } catch (const Damaged& damaged) {
+        result.failure = damaged.what();
+    }
+    if (request.effect == Effect::overlay && !sees_present_shape(request.rollup, GetActiveSnapshot()))
+        result.failure = "a source was altered after the snapshot";
+    return result;
+}
+
+}  // namespace rollup::engine

@@ -1,0 +1,42 @@
+// What stands between a rollup's stored rows and its query, under one snapshot.
+#pragma once
+
+#include "catalog/control.h"
+#include "catalog/rollup.h"
+#include "core/cost.h"
+
+namespace rollup::engine {
+
+struct Backlog {
+    std::optional<catalog::Control> control;
+    catalog::Horizon horizon;
+
+    // If not empty, the changes do not tell the whole story, and this is why.
+    std::string rebuild_reason;
+
+    std::vector<int64> changes;  // for each source
+    int64 batches = 0;
+    std::optional<TimestampTz> oldest;
+
+    [[nodiscard]] int64 total() const;
+    [[nodiscard]] bool pending() const { return batches > 0 || !rebuild_reason.empty(); }
+    // Whether the result can change with no write. Rows that no stage could take may hold a time such as 'today'.
+    [[nodiscard]] bool moves_alone(const catalog::Definition& rollup) const {
+        return rollup.moves_alone || (control && !control->stages_valid);
+    }
+    [[nodiscard]] core::Situation situation(const catalog::Definition& rollup) const;
+};
+
+// Without the plan, this misses what only the plan can tell, such as a replaced function. One batch is
+// enough to know whether anything is pending.
+Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
+Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
+
+// Replaces the pending batches by a rebuild if they take more than rollup.max_backlog, and returns how many it deleted.
+// It does nothing while the rollup is being refreshed.
+int64 collapse_if_overflowing(const catalog::Definition& rollup);
+
+// The sizes that the cost model goes by.
+core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog);
+
+}  // namespace rollup::engine

@@ -1,0 +1,87 @@
+#include "engine/unversioned_ddl.h"
+
+namespace rollup::engine {
+namespace {
+
+bool is_family(const analyze::Source& source) {
+    const auto facts = pg::relation_facts(source.relation);
+    return source.with_children && facts && (facts->has_children || facts->kind == RELKIND_PARTITIONED_TABLE);
+}
+
+std::vector<Oid> descendants_under(Oid root, Snapshot snapshot) {
+    std::vector<Oid> found;
+    std::vector<Oid> parents{root};
+    while (!parents.empty()) {
+        const Oid parent = parents.back();
+        parents.pop_back();
+        const auto visit = [&](HeapTuple tuple) {
+            const auto* edge = pg::row_of<Form_pg_inherits>(tuple);
+            if (edge->inhdetachpending) return;
+            found.push_back(edge->inhrelid);
+            const auto facts = pg::relation_facts(edge->inhrelid);
+            if (facts && facts->has_children) parents.push_back(edge->inhrelid);
+        };
+        pg::scan_catalog(InheritsRelationId, InheritsParentIndexId, {{Anum_pg_inherits_inhparent, parent}}, visit,
+                         snapshot);
+    }
+    std::ranges::sort(found);
+    return found;
+}
+
+bool shows_rows(Oid member, Snapshot snapshot) {
+    return pg::call([&] {
+        Relation table = try_relation_open(member, AccessShareLock);
+        if (table == nullptr) return true;
+        bool any = table->rd_rel->relkind != RELKIND_PARTITIONED_TABLE;
+        if (table->rd_rel->relkind == RELKIND_RELATION) {
+            TupleTableSlot* row = table_slot_create(table, nullptr);
+            TableScanDesc scan = table_beginscan(table, snapshot, 0, nullptr);
+            any = table_scan_getnextslot(scan, ForwardScanDirection, row);
+            table_endscan(scan);
+            ExecDropSingleTupleTableSlot(row);
+        }
+        relation_close(table, NoLock);
+        return any;
+    });
+}
+
+bool sees_family(Oid root, Snapshot snapshot) {
+    Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
+    const std::vector<Oid> then = descendants_under(root, snapshot);
+    const std::vector<Oid> now = descendants_under(root, latest);
+    pg::call(UnregisterSnapshot, latest);
+    std::vector<Oid> joined;
+    std::ranges::set_difference(now, then, std::back_inserter(joined));
+    // Partitions are made all the time, and a new one has nothing to show.
+    return std::ranges::includes(now, then) &&
+           std::ranges::none_of(joined, [&](Oid member) { return shows_rows(member, snapshot); });
+}
+
+bool sees_storage(Oid member, Snapshot snapshot) {
+    const auto facts = pg::relation_facts(member);
+    if (!facts) return false;
+    if (TransactionIdIsCurrentTransactionId(facts->written_by) ||
+        !pg::call(XidInMVCCSnapshot, facts->written_by, snapshot))
+        return true;
+    const Oid file = pg::row_of<Form_pg_class>(pg::cached_row(RELOID, member))->relfilenode;
+    bool same = true;
+    const auto compare = [&](HeapTuple tuple) { same = pg::row_of<Form_pg_class>(tuple)->relfilenode == file; };
+    pg::scan_catalog(RelationRelationId, ClassOidIndexId, {{Anum_pg_class_oid, member}}, compare, snapshot);
+    return same;
+}
+
+}  // namespace
+
+bool has_families(const catalog::Definition& rollup) {
+    return std::ranges::any_of(rollup.captured, is_family, &catalog::Captured::source);
+}
+
+bool sees_present_shape(const catalog::Rollup& rollup, Snapshot snapshot) {
+    return std::ranges::all_of(rollup.analysis.survey.sources,
+                               [&](const analyze::Source& source) {
+                                   return !is_family(source) || sees_family(source.relation, snapshot);
+                               }) &&
+           std::ranges::all_of(rollup.members, [&](Oid member) { return sees_storage(member, snapshot); });
+}
+
+}  // namespace rollup::engine

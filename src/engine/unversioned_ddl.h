@@ -1,0 +1,15 @@
+// TRUNCATE and the DDL of partitions ignore snapshots. An older snapshot reads the tables as they are now, but does not
+// see the batches that tell of the change, so what it works out from both is wrong.
+#pragma once
+
+#include "catalog/rollup.h"
+
+namespace rollup::engine {
+
+// Whether any source has partitions or children, or could get partitions.
+bool has_families(const catalog::Definition& rollup);
+
+// Whether the snapshot sees all such DDL on the sources. Attaching waits for no reader, so ask after reading them.
+bool sees_present_shape(const catalog::Rollup& rollup, Snapshot snapshot);
+
+}  // namespace rollup::engine

@@ -1,0 +1,219 @@
+#include "lifecycle/lifecycle.h"
+
+#include "board/announce.h"
+#include "catalog/control.h"
+#include "catalog/rights.h"
+#include "catalog/triggers.h"
+#include "lifecycle/cron.h"
+#include "log/delta.h"
+#include "pg/nodes.h"
+
+namespace rollup::lifecycle {
+namespace {
+
+// Room in each page, so that an updated row can stay there and leave the index alone.
+pg::Settings updated_often() { return {{"fillfactor", "90"}}; }
+
+// A restored rollup keeps its prefix but gets a new OID, so a prefix may be taken.
+std::string unused_prefix(Oid table) {
+    for (uint64 number = table;; number++) {
+        std::string prefix = fmt::format("r{}_", number);
+        if (pg::find_relation(pg::find_schema(catalog::data_schema), prefix + "delta") == InvalidOid) return prefix;
+    }
+}
+
+void require_room() {
+    const auto is_delta = [](Oid relation) { return pg::relation_name(relation).ends_with("_delta"); };
+    if (std::ranges::count_if(catalog::hidden_relations(""), is_delta) < max_rollups) return;
+    pg::fail(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
+             {fmt::format("a database can have at most {} rollups", max_rollups), "",
+              "Drop one, or raise rollup.max_rollups. One rollup with another key can often replace many."});
+}
+
+void install_stages(const catalog::Rollup& rollup) {
+    const catalog::Definition& definition = rollup.definition;
+    drop_unused_stages(rollup);
+    for (const core::NodeId stage : rollup.analysis.hidden_stages()) {
+        catalog::ColumnSpecs columns;
+        catalog::own_ddl([&] { columns = catalog::stage_columns(rollup.analysis.plan.value(), stage); });
+        catalog::ensure_guard(rollup.stages.contains(stage)
+                                  ? rollup.stages.at(stage).relation
+                                  : catalog::make_hidden(definition, catalog::stage_part(stage), RELKIND_RELATION,
+                                                         columns, updated_often()));
+    }
+}
+
+// The definition as the query needs it today.
+catalog::Definition wanted_definition(const catalog::Rollup& rollup) {
+    catalog::Definition definition = rollup.definition;
+    definition.captured = catalog::captured_for(rollup.analysis);
+    definition.strategy = core::to_string(rollup.analysis.strategy());
+    definition.moves_alone = rollup.analysis.survey.moves_alone();
+    return definition;
+}
+
+// The sources whose writers, if under way, would capture too little or under a number that is now another source's.
+std::vector<analyze::Source> changing_sources(const catalog::Definition& before, const catalog::Definition& after) {
+    const auto is_unchanged = [&](int source) {
+        if (source >= std::ssize(before.captured) || source >= std::ssize(after.captured) ||
+            before.captured[source] != after.captured[source] ||
+            (before.strategy == "full") != (after.strategy == "full"))
+            return false;
+        return std::ranges::all_of(catalog::members(after.captured[source].source, AccessShareLock), [&](Oid member) {
+            return catalog::has_capture(member, catalog::is_decoded(after, source));
+        });
+    };
+    std::vector<analyze::Source> sources;
+    for (const catalog::Definition* definition : {&before, &after}) {
+        for (int source = 0; source < std::ssize(definition->captured); source++) {
+            if (!is_unchanged(source)) sources.push_back(definition->captured[source].source);
+        }
+    }
+    return sources;
+}
+
+}  // namespace
+
+// The condition is always true and costs nothing. Naming the query makes a reader lock the sources before it takes
+// its snapshot, as it would for the query itself, and the function keeps the statement out of parallel mode.
+std::string live_sql(const catalog::Definition& rollup) {
+    return fmt::format("SELECT * FROM {} WHERE true OR EXISTS (SELECT FROM {} WHERE rollup.serial())",
+                       pg::relation_sql(rollup.scan), pg::relation_sql(rollup.query));
+}
+
+void make_live_view(catalog::Definition& rollup, Oid schema, const std::string& name) {
+    rollup.live = catalog::make_relation(schema, name, rollup.owner, RELKIND_VIEW, catalog::columns_of(rollup.scan));
+    catalog::own_ddl([&] { catalog::store_query(rollup.live, catalog::parse_select(live_sql(rollup))); });
+}
+
+void make_hidden_parts(catalog::Definition& rollup, Query* query) {
+    const catalog::ColumnSpecs columns = catalog::columns_of(query);
+    rollup.query = catalog::make_hidden(rollup, "query", RELKIND_VIEW, columns);
+    catalog::store_query(rollup.query, query);
+    rollup.scan = catalog::make_hidden(rollup, "scan", RELKIND_FOREIGN_TABLE, columns);
+    if (rollup.delta == InvalidOid) rollup.delta = log::make_delta_table(rollup);
+}
+
+void release_sources(const std::vector<catalog::Captured>& captured) {
+    for (const catalog::Captured& each : captured) {
+        if (!pg::relation_facts(each.source.relation)) continue;
+        // A table that can no longer be captured may still have its triggers.
+        pg::call(LockRelationOid, each.source.relation, AccessShareLock);
+        for (const Oid table : each.source.tables()) catalog::release_capture(table);
+    }
+}
+
+// A writer locks its table and then the delta table, so whoever drops that must do the same.
+void lock_sources(const catalog::Definition& rollup, bool to_release) {
+    for (const catalog::Captured& each : rollup.captured) {
+        if (!pg::relation_facts(each.source.relation)) continue;
+        const bool shared =
+            std::ranges::any_of(catalog::readers_of(each.source.relation), [&](const catalog::Reader& reader) {
+                return reader.definition.table != rollup.table &&
+                       reader.definition.options.capture == rollup.options.capture;
+            });
+        catalog::members(each.source, shared || !to_release ? ShareRowExclusiveLock : AccessExclusiveLock);
+    }
+}
+
+Oid create_rollup(Oid schema, const std::string& name, Query* query, catalog::Options options) {
+    require_room();
+    const catalog::ColumnSpecs columns = catalog::columns_of(query);
+    catalog::Definition rollup;
+    rollup.owner = GetUserId();
+    rollup.options = std::move(options);
+    rollup.table = catalog::make_relation(schema, name, rollup.owner, RELKIND_RELATION, columns, updated_often());
+    rollup.prefix = unused_prefix(rollup.table);
+    make_hidden_parts(rollup, query);
+    make_live_view(rollup, schema, name + std::string(live_suffix));
+    catalog::write_definition(rollup);
+    catalog::forget(rollup.table);
+    install(*catalog::open_rollup(rollup.table), "the first fill");
+    if (rollup.options.policy.kind == core::Policy::cron) sync_cron_job(rollup);
+    return rollup.table;
+}
+
+bool is_running(const catalog::Definition& rollup) {
+    Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
+    const bool found = rollup.is_trusted() && catalog::read_control(rollup.table, latest).has_value();
+    pg::call(UnregisterSnapshot, latest);
+    return found;
+}
+
+void refuse_column_change(Oid table) {
+    pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+             {fmt::format("cannot add, drop or retype a column of rollup \"{}\"", pg::relation_name(table)), "",
+              "Give it another query with rollup.create(..., replace => true)."});
+}
+
+void set_options(Oid table, const catalog::Options& options) {
+    catalog::Definition rollup = catalog::get_definition(table);
+    rollup.options = options;
+    catalog::write_definition(rollup);
+    sync_cron_job(rollup);
+    board::announce(table, true);
+}
+
+void install(const catalog::Rollup& rollup, const std::string& reason) {
+    catalog::Definition definition = wanted_definition(rollup);
+    const analyze::Survey& survey = rollup.analysis.survey;
+    catalog::require_read_rights(survey, definition.owner);
+    catalog::require_trigger_rights(survey.sources, definition.owner);
+    for (const analyze::Source& source : changing_sources(rollup.definition, definition))
+        catalog::members(source, ShareRowExclusiveLock);
+    catalog::ensure_capture(definition);
+    install_stages(rollup);
+    catalog::ensure_guard(definition.table);
+    catalog::ensure_guard(definition.delta);
+    if (rollup.seals != InvalidOid) catalog::ensure_guard(rollup.seals);
+    catalog::ensure_index(definition.delta, {{1}});
+
+    catalog::write_definition(definition);
+    if (definition.captured != rollup.definition.captured) release_sources(rollup.definition.captured);
+    catalog::require_rebuild(definition.table, reason, true);
+    catalog::note_capture(definition.table, definition.options.from_wal());
+    board::announce(definition.table, true);
+    if (definition.options.from_wal()) board::announce(board::decoder_job);
+}
+
+bool mending_stops_writers(const catalog::Rollup& rollup) {
+    return !rollup.defect.empty() && !changing_sources(rollup.definition, wanted_definition(rollup)).empty();
+}
+
+void mend(const catalog::Rollup& rollup) {
+    if (rollup.defect.empty()) return;
+    if (!rollup.lacks_only_stages) return install(rollup, rollup.defect);
+    install_stages(rollup);
+    pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
+    catalog::require_rebuild(rollup.definition.table, rollup.defect);
+    pg::call([] { CommandCounterIncrement(); });
+}
+
+void drop_unused_stages(const catalog::Rollup& rollup) {
+    std::vector<Oid> unwanted = catalog::hidden_relations(rollup.definition.hidden_name("stage_"));
+    for (const auto& [stage, table] : rollup.stages) std::erase(unwanted, table.relation);
+    if (!unwanted.empty()) catalog::drop_relations(unwanted, DROP_CASCADE);
+}
+
+void ensure_indexes(const catalog::StoredTable& table) {
+    catalog::ensure_index(table.relation, table.key);
+    for (const catalog::IndexKey& key : table.other_keys) catalog::ensure_index(table.relation, key);
+}
+
+void ensure_indexes(const catalog::Rollup& rollup) {
+    for (const auto& [stage, table] : rollup.stages) ensure_indexes(table);
+    ensure_indexes(rollup.result);
+}
+
+void drop_rollup(const catalog::Definition& rollup, DropBehavior behavior) {
+    lock_sources(rollup, true);
+    std::vector<Oid> parts{rollup.live, rollup.table};
+    std::ranges::copy(catalog::hidden_relations(rollup.prefix), std::back_inserter(parts));
+    catalog::drop_relations(parts, behavior);
+    release_sources(rollup.captured);
+    remove_cron_job(rollup);
+    if (rollup.options.from_wal()) board::announce(board::decoder_job, true);
+    catalog::forget(rollup.table);
+}
+
+}  // namespace rollup::lifecycle

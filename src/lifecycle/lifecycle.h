@@ -1,0 +1,45 @@
+// Makes, mends and removes the objects of a rollup.
+#pragma once
+
+#include "catalog/rollup.h"
+
+namespace rollup::lifecycle {
+
+// The setting rollup.max_rollups.
+inline int max_rollups = 5000;
+
+// Makes an empty rollup that belongs to the current user, and starts capture. Returns NAME.
+Oid create_rollup(Oid schema, const std::string& name, Query* query, catalog::Options options);
+
+// A rollup without a control row is still being restored. Its first refresh checks everything.
+bool is_running(const catalog::Definition& rollup);
+
+// The columns of NAME are those of the query.
+[[noreturn]] void refuse_column_change(Oid table);
+
+void set_options(Oid table, const catalog::Options& options);
+
+// Makes capture and the hidden tables what the query needs today, and asks for a rebuild.
+void install(const catalog::Rollup& rollup, const std::string& reason);
+
+// The same for a rollup with a defect. Writers wait until the commit, but only those of a source whose capture changes.
+bool mending_stops_writers(const catalog::Rollup& rollup);
+void mend(const catalog::Rollup& rollup);
+void drop_unused_stages(const catalog::Rollup& rollup);
+
+void ensure_indexes(const catalog::StoredTable& table);
+void ensure_indexes(const catalog::Rollup& rollup);
+
+// Drops whatever is left of a rollup.
+void drop_rollup(const catalog::Definition& rollup, DropBehavior behavior);
+
+// The steps of those, for replace.cpp.
+void make_hidden_parts(catalog::Definition& rollup, Query* query);
+void make_live_view(catalog::Definition& rollup, Oid schema, const std::string& name);
+std::string live_sql(const catalog::Definition& rollup);
+void lock_sources(const catalog::Definition& rollup, bool to_release);
+void release_sources(const std::vector<catalog::Captured>& captured);
+
+inline constexpr std::string_view live_suffix = "_live";
+
+}  // namespace rollup::lifecycle

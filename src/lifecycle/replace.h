@@ -1,0 +1,22 @@
+// Gives a rollup another query, and keeps what users have attached to it.
+#pragma once
+
+#include "catalog/definition.h"
+#include "catalog/rollup.h"
+
+namespace rollup::lifecycle {
+
+// Returns false, and changes nothing, if the query is the one that the rollup has. Otherwise a rebuild is pending.
+bool replace_query(Oid table, Query* query, const std::string& lineage);
+
+struct SuspendedQuery {
+    std::string sql;                          // for the safe search path
+    std::vector<catalog::Captured> captured;  // what other transactions go on capturing
+};
+
+// Makes a rollup let go of every column that it reads. Nothing may use the rollup until resume_query() has given it its
+// query again, analysed afresh.
+SuspendedQuery suspend_query(Oid table);
+void resume_query(Oid table, Query* query, const SuspendedQuery& suspended);
+
+}  // namespace rollup::lifecycle

@@ -1,0 +1,101 @@
+#include "lifecycle/restore.h"
+
+#include "board/announce.h"
+#include "catalog/control.h"
+#include "catalog/seals.h"
+#include "catalog/triggers.h"
+#include "lifecycle/lifecycle.h"
+#include "log/delta.h"
+#include "pg/compat.h"
+
+namespace rollup::lifecycle {
+namespace {
+
+// Every dump begins by setting these two.
+bool is_restoring_session() { return !check_function_bodies && *namespace_search_path == '\0'; }
+
+// An advisory lock outlasts a failed statement. Those that SQL can take have 1 or 2 in the last field.
+LOCKTAG reservation(Oid table) {
+    LOCKTAG tag;
+    SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, RelationRelationId, table, 3);
+    return tag;
+}
+
+void reserve(Oid table) {
+    const LOCKTAG tag = reservation(table);
+    pg::call(LockAcquire, &tag, RowExclusiveLock, true, false);
+}
+
+std::optional<catalog::Definition> rollup_of_part(Oid table) {
+    const auto facts = pg::relation_facts(table);
+    if (!facts || facts->kind != RELKIND_RELATION) return std::nullopt;
+    return facts->schema == pg::find_schema(catalog::data_schema) ? catalog::definition_of_hidden(table)
+                                                                  : catalog::find_definition(table);
+}
+
+void expect_rows(const catalog::Definition& rollup, Oid part) {
+    if (is_restoring_session()) reserve(rollup.table);
+    log::append_marker(rollup, fmt::format("rows may have been loaded into {}", pg::relation_sql(part)));
+    if (part == catalog::find_seals_table(rollup)) catalog::note_new_seals(rollup.table);
+}
+
+bool has_trigger(Oid table, const char* name) { return pg::call(get_trigger_oid, table, name, true) != InvalidOid; }
+
+bool has_indexes(const catalog::StoredTable& table) {
+    return table.index && std::ranges::all_of(table.other_keys, [&](const catalog::IndexKey& key) {
+               return catalog::find_index(table.relation, key).has_value();
+           });
+}
+
+}  // namespace
+
+bool is_complete(const catalog::Rollup& rollup) {
+    if (!has_trigger(rollup.definition.table, catalog::guard_name)) return false;
+    const std::vector<Oid> parts = catalog::hidden_relations(rollup.definition.prefix);
+    const auto is_guarded = [&](Oid part) {
+        const auto facts = pg::relation_facts(part);
+        return !facts || facts->kind != RELKIND_RELATION || facts->owner != rollup.definition.owner ||
+               has_trigger(part, catalog::guard_name);
+    };
+    const auto is_captured = [&](Oid member) {
+        return has_trigger(member, catalog::truncate_trigger_name) &&
+               (core::holds(rollup.decoded, member) || has_trigger(member, catalog::row_trigger_name));
+    };
+    return std::ranges::all_of(parts, is_guarded) && std::ranges::all_of(rollup.members, is_captured) &&
+           log::is_delta_table(rollup.definition.delta) && has_indexes(rollup.result) &&
+           std::ranges::all_of(rollup.stages, [](const auto& stage) { return has_indexes(stage.second); });
+}
+
+bool reserve_for_restore() {
+    if (!is_restoring_session()) return false;
+    for (const board::Announcement& announced : board::announcements()) {
+        if (announced.table != InvalidOid && announced.table != board::decoder_job) reserve(announced.table);
+    }
+    return true;
+}
+
+bool try_lock_out_restores(Oid table) {
+    const LOCKTAG tag = reservation(table);
+    return pg::call(LockAcquire, &tag, ShareLock, false, true) != LOCKACQUIRE_NOT_AVAIL;
+}
+
+bool is_reserved(Oid table) { return pg::is_lock_taken(reservation(table), ShareLock); }
+
+bool admit_restore(const TriggerData& event) {
+    const Oid table = event.tg_relation->rd_id;
+    if (!is_restoring_session() || !TRIGGER_FIRED_BY_INSERT(event.tg_event)) return false;
+    const auto rollup = rollup_of_part(table);
+    if (!rollup || !pg::call(pg::owns_relation, table, GetUserId())) return false;
+    expect_rows(*rollup, table);
+    return true;
+}
+
+void follow_guard(Oid table) {
+    const auto rollup = rollup_of_part(table);
+    if (!rollup) return;
+    if (catalog::has_disabled_guard(table)) expect_rows(*rollup, table);
+    // This may be the last step of its restore.
+    if (!is_running(*rollup)) board::announce(InvalidOid, true);
+}
+
+}  // namespace rollup::lifecycle

@@ -1,0 +1,26 @@
+// A restore makes and loads a rollup's parts one at a time, in any order. A refresh in between would take some of the
+// rows for all of them, and could lose sealed ones.
+#pragma once
+
+#include "catalog/rollup.h"
+
+namespace rollup::lifecycle {
+
+// Whether all triggers and indexes are there. A restore makes them last, and a table's guard only after its rows.
+bool is_complete(const catalog::Rollup& rollup);
+
+// A data-only restore loads a complete rollup, and nothing but the end of its session says that it has done. So in
+// such a session, this keeps scheduled refreshes away from the announced rollups until then, and returns true.
+bool reserve_for_restore();
+
+// Fails if a restore has reserved the rollup. Otherwise none can until this transaction ends.
+bool try_lock_out_restores(Oid table);
+bool is_reserved(Oid table);
+
+// Whether the guard lets this statement through, since it is the owner's restore. The rollup is then rebuilt.
+bool admit_restore(const TriggerData& event);
+
+// For a table whose triggers have changed. Without its guard, a part of a rollup may get any rows.
+void follow_guard(Oid table);
+
+}  // namespace rollup::lifecycle

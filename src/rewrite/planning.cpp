@@ -1,0 +1,222 @@
+// The planner's half: finds the alternatives and plans them.
+#include "pg/catalog.h"
+#include "pg/nodes.h"
+#include "rewrite/candidates.h"
+#include "rewrite/ctes.h"
+#include "rewrite/match.h"
+#include "rewrite/refusal.h"
+#include "rewrite/rewrite.h"
+#include "rewrite/stored_groups.h"
+
+namespace rollup::rewrite {
+namespace {
+
+// Each takes a run of the planner. The smallest rollups get them.
+constexpr size_t most_alternatives = 4;
+
+planner_hook_type next_planner = nullptr;
+
+// A cached plan that passed over a rollup because of a setting has no alternative to switch to. It depends on this
+// relation, which does not exist, and turning the setting on invalidates that in this session.
+constexpr Oid settings_relation = 1;
+bool depends_on_settings = false;
+
+void plan_again_if_turned_on(PlannedStmt* plan) {
+    plan->relationOids = pg::call(lappend_oid, plan->relationOids, settings_relation);
+    depends_on_settings = true;
+}
+
+void on_setting(bool is_on, void*) {
+    if (!is_on || !std::exchange(depends_on_settings, false)) return;
+    SharedInvalidationMessage message{};
+    message.rc = {SHAREDINVALRELCACHE_ID, MyDatabaseId, settings_relation};
+    LocalExecuteInvalidationMessage(&message);
+}
+
+class Search {
+public:
+    explicit Search(const Candidates& candidates) {
+        std::multimap<BlockNumber, std::shared_ptr<const catalog::Rollup>> by_size;
+        for (const auto& candidate : candidates) {
+            const Oid table = candidate.first;
+            note(table, attempt(table, [&] {
+                     require_same_owner(table, candidate.second);
+                     auto rollup = catalog::open_rollup(table);
+                     require_fit(*rollup);
+                     const pg::OpenRelation groups(groups_table(*rollup), AccessShareLock);
+                     by_size.emplace(pg::call(RelationGetNumberOfBlocksInFork, groups.get(), MAIN_FORKNUM), rollup);
+                 }));
+        }
+        for (const auto& [size, rollup] : by_size) rollups.push_back(rollup);
+    }
+
+    std::vector<std::shared_ptr<const catalog::Rollup>> rollups;  // the smallest first
+    std::map<Oid, Refusal> refusals;                              // the first for each
+
+    void note(Oid table, const std::optional<Refusal>& refusal) {
+        if (refusal) refusals.emplace(table, *refusal);
+    }
+
+    // Answers each level from `preferred` if it can, and else from the smallest rollup that can. Nothing if
+    // `preferred` answers none.
+    std::vector<Use> answer(Query* query, const catalog::Rollup& preferred) {
+        inline_ctes(query);
+        std::vector<Use> uses;
+        const std::vector<Query*> levels = grouping_levels(query);
+        for (int number = 0; number < std::ssize(levels); number++) {
+            std::optional<Use> use = answer_level(levels[number], number, preferred);
+            for (size_t i = 0; !use && levels.size() > 1 && i < rollups.size(); i++)
+                use = answer_level(levels[number], number, *rollups[i]);
+            if (use) uses.push_back(*use);
+        }
+        if (std::ranges::count(uses, preferred.definition.table, &Use::table) == 0) uses.clear();
+        return uses;
+    }
+
+private:
+    std::optional<Use> answer_level(Query* level, int number, const catalog::Rollup& rollup) {
+        const Oid table = rollup.definition.table;
+        if (refused_.contains({number, table})) return std::nullopt;
+        std::optional<Use> use;
+        note(table, attempt(table, [&] { use = answer_from(rollup, level, number); }));
+        if (!use) refused_.emplace(number, table);
+        return use;
+    }
+
+    std::set<std::pair<int, Oid>> refused_;
+};
+
+struct Request {
+    const char* text;
+    int options;
+    ParamListInfo parameters;
+
+    // A server call.
+    PlannedStmt* plan(Query* query) const {
+        return (next_planner != nullptr ? next_planner : standard_planner)(query, text, options, parameters);
+    }
+};
+
+// A plan for one set of values may go by them, as in "status = $1" or "date_trunc($1, at)".
+Query* with_known_parameters(const Query* query, ParamListInfo parameters) {
+    if (parameters == nullptr) return pg::copy(query);
+    PlannerGlobal values{};
+    values.type = T_PlannerGlobal;
+    values.boundParams = parameters;
+    PlannerInfo planner{};
+    planner.type = T_PlannerInfo;
+    planner.glob = &values;
+    Node* result = pg::rewrite(pg::copy(query), [&](Node* node, int) {
+        return IsA(node, Param) ? pg::call(eval_const_expressions, &planner, node) : nullptr;
+    });
+    return castNode(Query, result);
+}
+
+void require_worthwhile(const Alternative& alternative, PlannedStmt* own, int options) {
+    const auto depends = [](const Use& use) { return use.dependence != Dependence::none; };
+    if ((options & CURSOR_OPT_FAST_PLAN) != 0 && std::ranges::any_of(alternative.uses, depends))
+        throw Refusal{"the query is a cursor, and the settings may change while that is open"};
+    if (disregards_cost || cost_of(alternative) < own->planTree->total_cost) return;
+    plan_again_if_turned_on(own);
+    throw Refusal{"the source is cheaper to read"};
+}
+
+std::vector<Alternative> find_alternatives(Search& search, const Query* query, PlannedStmt* own,
+                                           const Request& request) {
+    std::vector<Alternative> alternatives;
+    std::set<std::vector<Oid>> seen;
+    for (const auto& rollup : search.rollups) {
+        const Oid table = rollup->definition.table;
+        if (seen.size() == most_alternatives) {
+            search.note(table, Refusal{"smaller rollups can answer the query"});
+            continue;
+        }
+        Query* changed = with_known_parameters(query, request.parameters);
+        Alternative alternative{nullptr, search.answer(changed, *rollup)};
+        if (alternative.uses.empty() ||
+            !seen.insert(core::each(alternative.uses, [](const Use& use) { return use.table; })).second)
+            continue;
+        search.refusals.erase(table);
+        changed->queryId = 0;  // or pg_stat_statements would count two plans
+        search.note(table, attempt(table, [&] {
+                        alternative.plan = pg::call([&] { return request.plan(changed); });
+                        require_worthwhile(alternative, own, request.options);
+                        alternatives.push_back(alternative);
+                    }));
+    }
+    return alternatives;
+}
+
+void add_alternatives(PlannedStmt* own, const Query* query, const Candidates& candidates, const Request& request) {
+    std::optional<Refusal> for_all;
+    if (!enabled) {
+        plan_again_if_turned_on(own);
+        for_all = {"rollup.rewrite is off"};
+    } else if (own->rowMarks != NIL || own->hasModifyingCTE) {
+        for_all = {"the statement locks rows, or writes in WITH"};
+    } else if (!disregards_cost && own->planTree->total_cost < 2 * cost_of_use) {
+        plan_again_if_turned_on(own);
+        for_all = {"the source is cheaper to read"};
+    }
+    if (for_all) {
+        for (const auto& [table, source] : candidates) tell_refused(table, for_all->reason);
+        return;
+    }
+    std::map<Oid, Refusal> refusals;
+    // Without an alternative this is rolled back, so the reader keeps no lock on a rollup.
+    attempt(InvalidOid, [&] {
+        Search search(candidates);
+        const std::vector<Alternative> alternatives = find_alternatives(search, query, own, request);
+        refusals = search.refusals;
+        if (alternatives.empty()) throw Refusal{};
+        hide_in(own, alternatives);
+    });
+    for (const auto& [table, refusal] : refusals) {
+        tell_refused(table, refusal.reason);
+        own->transientPlan = own->transientPlan || refusal.is_passing;
+    }
+    // A change to a rollup's options or parts invalidates NAME.
+    for (const auto& [table, source] : candidates) own->relationOids = pg::call(lappend_oid, own->relationOids, table);
+}
+
+bool reads_named_rows(Query* query) {
+    return pg::contains(query, [](Node* node, int) {
+        return IsA(node, RangeTblEntry) && castNode(RangeTblEntry, node)->rtekind == RTE_NAMEDTUPLESTORE;
+    });
+}
+
+PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListInfo parameters) {
+    const Request request{text, options, parameters};
+    if (!may_group(query) || !is_allowed_here()) return request.plan(query);
+    PlannedStmt* plan = pg::boundary([&]() -> PlannedStmt* {
+        const Candidates candidates = candidates_for(query);
+        // An alternative runs with named rows of its own, in place of a trigger's transition tables.
+        if (candidates.empty() || reads_named_rows(query)) return nullptr;
+        const Query* untouched = pg::copy(query);
+        PlannedStmt* own = pg::call([&] { return request.plan(query); });
+        add_alternatives(own, untouched, candidates, request);
+        return own;
+    });
+    return plan != nullptr ? plan : request.plan(query);
+}
+
+}  // namespace
+
+void define_settings() {
+    DefineCustomBoolVariable("rollup.rewrite", "Lets the planner answer queries from rollups.", nullptr, &enabled, true,
+                             PGC_USERSET, GUC_EXPLAIN, nullptr, on_setting, nullptr);
+    DefineCustomBoolVariable("rollup.explain_rewrite", "Says for each rollup on a query's tables why it is not used.",
+                             nullptr, &explains, false, PGC_USERSET, 0, nullptr, nullptr, nullptr);
+    DefineCustomBoolVariable("rollup.force_rewrite", "Answers from rollups even where the source is cheaper to read.",
+                             nullptr, &disregards_cost, false, PGC_USERSET, GUC_EXPLAIN, nullptr, on_setting, nullptr);
+}
+
+void install_planner_hook() { next_planner = std::exchange(planner_hook, plan_query); }
+
+bool can_be_answered(const Query* query) {
+    Search search(candidates_for(pg::copy(query)));
+    return std::ranges::any_of(search.rollups,
+                               [&](const auto& rollup) { return !search.answer(pg::copy(query), *rollup).empty(); });
+}
+
+}  // namespace rollup::rewrite

@@ -1,0 +1,67 @@
+#include "rewrite/refusal.h"
+
+#include "pg/catalog.h"
+#include "pg/compat.h"
+#include "rewrite/rewrite.h"
+
+namespace rollup::rewrite {
+
+std::optional<Refusal> attempt(Oid table, const std::function<void()>& body) {
+    try {
+        pg::subtransaction([&] {
+            pg::with_settings({{"lock_timeout", "1"}}, body);
+            // A timeout that came with the lock must not be left for the query to find.
+            pg::check_interrupts();
+        });
+    } catch (const Refusal& refusal) {
+        return refusal;
+    } catch (const pg::Error& error) {
+        const int category = ERRCODE_TO_CATEGORY(error.sqlstate());
+        if (category == ERRCODE_OPERATOR_INTERVENTION || category == ERRCODE_TRANSACTION_ROLLBACK) throw;
+        if (error.sqlstate() == ERRCODE_LOCK_NOT_AVAILABLE) return Refusal{"another session has locked it", true};
+        // The message may quote values that the reader has no right to see.
+        const bool may_see = explains && pg::relation_facts(table) && pg::call(pg::owns_relation, table, GetUserId());
+        return Refusal{may_see ? fmt::format("reading it failed: {}", error.what()) : "reading it failed"};
+    }
+    return std::nullopt;
+}
+
+bool is_allowed_here() {
+    return !InSecurityRestrictedOperation() && !IsInParallelMode() && !HistoricSnapshotActive() && !IsBinaryUpgrade;
+}
+
+// Whoever owns a rollup can change its rows, and its functions would run in the reader's session.
+void require_same_owner(Oid table, Oid source) {
+    const auto rollup = pg::relation_facts(table);
+    if (!rollup || rollup->owner != pg::relation_facts(source).value().owner)
+        throw Refusal{fmt::format(R"("{}" has another owner)", pg::relation_name(source))};
+}
+
+void require_fit(const catalog::Rollup& rollup) {
+    const catalog::Definition& definition = rollup.definition;
+    if (!definition.options.rewrite) throw Refusal{"its option rewrite is false"};
+    if (definition.options.from_wal()) throw Refusal{"its changes come from the WAL"};
+    if (!rollup.analysis.plan) throw Refusal{"it is refreshed in full"};
+    if (rollup.analysis.survey.reads_clock) throw Refusal{"its query reads the clock"};
+    if (rollup.analysis.survey.calls_volatile) throw Refusal{"its query calls a volatile function"};
+    if (!rollup.analysis.summary) throw Refusal{"its query is not one GROUP BY over tables and inner joins"};
+    if (!rollup.defect.empty()) throw Refusal{"it must be built again: " + rollup.defect};
+    if (!rollup.indexed) throw Refusal{"one of its indexes is missing"};
+    for (const analyze::Source& source : rollup.analysis.survey.sources) {
+        require_same_owner(definition.table, source.relation);
+        if (pg::row_of<Form_pg_class>(pg::cached_row(RELOID, source.relation))->relrowsecurity)
+            throw Refusal{fmt::format(R"("{}" has row security)", pg::relation_name(source.relation))};
+    }
+}
+
+void tell_used(Oid table) {
+    if (explains) pg::report(NOTICE, {fmt::format(R"(rollup "{}" is used)", pg::relation_name(table))});
+}
+
+void tell_refused(Oid table, const std::string& reason) {
+    if (!explains) return;
+    if (const auto facts = pg::relation_facts(table))
+        pg::report(NOTICE, {fmt::format(R"(rollup "{}" is not used because {})", facts->name, reason)});
+}
+
+}  // namespace rollup::rewrite
