@@ -7,6 +7,7 @@
 #include "analyze/flat.h"
 #include "analyze/translate/aggregates.h"
 #include "pg/catalog.h"
+#include "pg/time_spans.h"
 #include "rewrite/sameness.h"
 
 namespace rollup::advise {
@@ -144,10 +145,11 @@ private:
         const Var* time = own_column(static_cast<Node*>(lsecond(call->args)));
         const auto* unit = PG_AS(Const, static_cast<Node*>(linitial(call->args)));
         if (time == nullptr || unit == nullptr) return false;
-        const std::map<std::string, Grain> grains{
-            {"minute", Grain::minute}, {"hour", Grain::hour},     {"day", Grain::day},   {"week", Grain::day},
-            {"month", Grain::month},   {"quarter", Grain::month}, {"year", Grain::month}};
-        const auto known = unit->constisnull ? grains.end() : grains.find(pg::to_string(unit->constvalue));
+        const std::map<int, Grain> grains{
+            {DTK_MINUTE, Grain::minute}, {DTK_HOUR, Grain::hour},     {DTK_DAY, Grain::day},   {DTK_WEEK, Grain::day},
+            {DTK_MONTH, Grain::month},   {DTK_QUARTER, Grain::month}, {DTK_YEAR, Grain::month}};
+        const std::string word = unit->constisnull ? "" : pg::to_string(unit->constvalue);
+        const auto known = grains.find(pg::call([&] { return pg::time_unit(word); }));
         if (known == grains.end() && !unit->constisnull) return false;
         demand_.add_bucket(time->varattno, {unit->constisnull ? Grain::day : known->second, unit->constisnull});
         return true;

@@ -1,6 +1,5 @@
 // A refresh has to scan a source to find a few of its rows.
 #include "advise/finding.h"
-#include "analyze/translate/indexes.h"
 #include "catalog/rollup.h"
 
 namespace rollup::advise {
@@ -32,7 +31,9 @@ Findings missing_index(const Subject& subject) {
     Findings findings;
     std::set<std::pair<Oid, std::string>> told;
     for (const analyze::Note& note : analysis.notes) {
-        for (const auto& [source, columns] : analyze::indexes_wanted_by(note, analysis.survey)) {
+        for (const auto& [relation, columns] : note.indexes) {
+            const analyze::Source& source =
+                *std::ranges::find(analysis.survey.sources, relation, &analyze::Source::relation);
             const bool has_expression = columns.find('(', 1) != std::string::npos;
             if ((has_expression && !subject.with_texts) || !told.emplace(source.relation, columns).second) continue;
             const std::vector<Oid> members = source.tables();
@@ -44,7 +45,7 @@ Findings missing_index(const Subject& subject) {
             findings.push_back({subject.rollup.table, "missing_index",
                                 fmt::format("{}a refresh may scan all {:.0f} rows of {} for one change, since no index "
                                             "finds them by {}",
-                                            subject.with_texts ? "for " + note.part + ", " : "",
+                                            subject.with_texts ? "for " + note.subject + ", " : "",
                                             estimated_rows(members), pg::relation_sql(source.relation), columns),
                                 fmt::to_string(fmt::join(statements, "; "))});
         }

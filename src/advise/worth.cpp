@@ -21,8 +21,8 @@ double cost_of_reading(Oid relation) { return plan_of("TABLE " + pg::relation_sq
 
 // Indexes, policies and the like go with their table, and are no reason to keep it.
 std::string first_dependent(const catalog::Definition& rollup) {
-    std::vector<Oid> parts = catalog::hidden_relations(rollup.prefix);
-    parts.insert(parts.end(), {rollup.table, rollup.live});
+    std::vector<Oid> objects = catalog::hidden_relations(rollup.prefix);
+    objects.insert(objects.end(), {rollup.table, rollup.live});
     const auto rows = look_up(fmt::format(R"(
         SELECT pg_describe_object(classid, objid, objsubid) FROM pg_depend d
         WHERE deptype = 'n'
@@ -36,7 +36,7 @@ std::string first_dependent(const catalog::Definition& rollup) {
         SELECT 'publication ' || pubname FROM pg_publication p, pg_get_publication_tables(pubname::text) t
         WHERE t.relid = {0}
         ORDER BY 1 LIMIT 1)",
-                                          rollup.table, rollup.live, fmt::join(parts, ", ")));
+                                          rollup.table, rollup.live, fmt::join(objects, ", ")));
     return rows.empty() ? "" : rows[0][0];
 }
 

@@ -7,6 +7,7 @@
 #include "core/fences.h"
 #include "core/measure_table.h"
 #include "core/stage_indexes.h"
+#include "pg/catalog.h"
 #include "pg/session.h"
 
 namespace rollup::analyze {
@@ -111,6 +112,8 @@ std::string expression_sql(Node* expression, const std::function<std::string(siz
     });
     return sql;
 }
+
+std::string WantedIndex::sql() const { return fmt::format("CREATE INDEX ON {} {}", pg::relation_sql(table), columns); }
 
 Analysis analyze(const Query* query) {
     Analysis analysis;

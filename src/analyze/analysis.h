@@ -7,11 +7,19 @@
 
 namespace rollup::analyze {
 
+struct WantedIndex {
+    Oid table;
+    std::string columns;  // as CREATE INDEX takes them, in parentheses
+
+    [[nodiscard]] std::string sql() const;
+};
+
 // One line of rollup.explain.
 struct Note {
-    std::string part;
+    std::string subject;
     core::Strategy strategy;
     std::string reason;
+    std::vector<WantedIndex> indexes{};  // that the reason asks for
 };
 
 struct Analysis {

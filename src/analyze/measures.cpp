@@ -257,11 +257,11 @@ bool has_volatile_rows(const Query* query) {
 List* key_signature(const Query* query) {
     Query* copy = pg::copy(query);
     Known known;
-    std::vector<Node*> parts;
+    std::vector<Node*> signature;
     for (const int column : key_columns(query)) {
         const TargetEntry* target = list_nth_node(TargetEntry, copy->targetList, column);
-        parts.insert(parts.end(), {pg::node(pg::call(makeString, target->resname)),
-                                   trace(known, copy, column + 1, {}, true).expression});
+        signature.insert(signature.end(), {pg::node(pg::call(makeString, target->resname)),
+                                           trace(known, copy, column + 1, {}, true).expression});
     }
     // Keys that are not selected make groups too.
     while (!is_grouped(copy) && reads_one_item(copy) &&
@@ -270,9 +270,9 @@ List* key_signature(const Query* query) {
     }
     for (SortGroupClause* clause : pg::items<SortGroupClause>(copy->groupClause)) {
         const TargetEntry* target = pg::call(get_sortgroupclause_tle, clause, copy->targetList);
-        if (target->resjunk) parts.push_back(trace(known, copy, target->resno, {}, true).expression);
+        if (target->resjunk) signature.push_back(trace(known, copy, target->resno, {}, true).expression);
     }
-    return pg::list_of(parts);
+    return pg::list_of(signature);
 }
 
 std::vector<Summed> summed_columns(const Query* query) {

@@ -28,7 +28,7 @@ ROLLUP_FUNCTION(capture) {
 ROLLUP_FUNCTION(guard) {
     require_context(CALLED_AS_TRIGGER(fcinfo), "a trigger");
     const Oid table = reinterpret_cast<TriggerData*>(fcinfo->context)->tg_relation->rd_id;
-    if (catalog::in_own_ddl() && pg::relation_name(table).ends_with(catalog::seals_part)) return 0;
+    if (catalog::in_own_ddl() && pg::relation_name(table).ends_with(catalog::seals_suffix)) return 0;
     if (lifecycle::admit_restore(*reinterpret_cast<TriggerData*>(fcinfo->context))) return 0;
     const auto rollup = catalog::find_definition(table);
     if (!rollup) {

@@ -14,7 +14,7 @@ ROLLUP_FUNCTION(explain) {
     catalog::require_read_rights(analysis.survey, GetUserId());
     const ResultSet result(fcinfo);
     for (const analyze::Note& note : analysis.notes) {
-        result.add({pg::to_text(note.part), pg::to_text(core::to_string(note.strategy)), pg::to_text(note.reason)});
+        result.add({pg::to_text(note.subject), pg::to_text(core::to_string(note.strategy)), pg::to_text(note.reason)});
     }
     return 0;
 }

@@ -43,7 +43,7 @@ Oid Arguments::owned_rollup() const {
 
 Oid Arguments::readable_rollup() const {
     const catalog::Definition definition = catalog::get_definition(rollup());
-    if (catalog::sight_of(definition) >= catalog::Sight::part) return definition.table;
+    if (catalog::sight_of(definition) >= catalog::Sight::some_columns) return definition.table;
     pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
              {fmt::format("permission denied for rollup {}", pg::relation_name(definition.table))});
 }

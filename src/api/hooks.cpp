@@ -13,6 +13,7 @@
 #include "ddl/events.h"
 #include "lifecycle/cron.h"
 #include "live/wrapper.h"
+#include "log/batch_scan.h"
 #include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "refresh/mend_apart.h"
@@ -137,6 +138,7 @@ void rollup_entry_init() {
     RegisterResourceReleaseCallback(on_release, nullptr);
     RegisterSubXactCallback(on_subtransaction, nullptr);
     ddl::install_ddl_hook();
+    log::install_batch_scan();
     live::install_statistics_hook();
     if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;
     rewrite::install_planner_hook();

@@ -72,7 +72,7 @@ public:
                 Int32GetDatum(options.version),
                 total_bytes(stored_),
                 total_bytes(sources_),
-                sight >= Sight::part && unlocked_ ? query() : std::nullopt,
+                sight >= Sight::some_columns && unlocked_ ? query() : std::nullopt,
                 wal_bytes_};
     }
 

@@ -23,10 +23,10 @@ void on_startup() {
     bool found = false;
     board = static_cast<Board*>(ShmemInitStruct(board_name, sizeof(Board), &found));
     if (!found) *board = {&GetNamedLWLockTranche(board_name)->lock, nullptr, false, false, {}, {}};
-    HASHCTL shape{};
-    shape.keysize = offsetof(Job, wanted);
-    shape.entrysize = sizeof(Job);
-    jobs = ShmemInitHash("rollup jobs", max_jobs, max_jobs, &shape, HASH_ELEM | HASH_BLOBS | HASH_FIXED_SIZE);
+    HASHCTL sizes{};
+    sizes.keysize = offsetof(Job, wanted);
+    sizes.entrysize = sizeof(Job);
+    jobs = ShmemInitHash("rollup jobs", max_jobs, max_jobs, &sizes, HASH_ELEM | HASH_BLOBS | HASH_FIXED_SIZE);
     LWLockRelease(AddinShmemInitLock);
 }
 

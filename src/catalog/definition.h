@@ -50,15 +50,15 @@ struct Definition {
     std::string strategy;
     bool moves_alone = false;  // its result can change with no write
 
-    [[nodiscard]] std::string hidden_name(std::string_view part) const { return prefix + std::string(part); }
+    [[nodiscard]] std::string hidden_name(std::string_view suffix) const { return prefix + std::string(suffix); }
 
-    // Whether the parts belong to the table's owner. Anyone could link someone else's table into a view of their own.
+    // Whether the objects belong to the table's owner. Anyone could link someone else's table into a view of their own.
     [[nodiscard]] bool is_trusted() const;
 };
 
 // These read the catalogs without locking anything.
 std::optional<Definition> read_definition(Oid view);
-std::vector<Definition> definitions_using(Oid relation);  // as one of their parts or as a source; trusted or not
+std::vector<Definition> definitions_using(Oid relation);  // as one of their objects or as a source; trusted or not
 std::optional<Definition> find_definition(Oid table);
 std::optional<Definition> find_definition(const std::string& prefix);
 std::optional<Definition> definition_of_hidden(Oid relation);  // for one in the data schema

@@ -20,34 +20,35 @@ const TypeCacheEntry* type_facts(const pg::OpenRelation& table, int attribute) {
     });
 }
 
-IndexShape shape_for(Oid relation, const IndexKey& key, bool wide) {
+IndexColumns columns_for(Oid relation, const IndexKey& key, bool wide) {
     const pg::OpenRelation table(relation, AccessShareLock);
-    IndexShape shape{{}, {}, key.by_image};
+    IndexColumns columns{{}, {}, key.by_image};
     for (const int attribute : key.attributes) {
         const TypeCacheEntry* type = type_facts(table, attribute);
         const bool plain = !key.by_image && type->cmp_proc != InvalidOid && (!wide || type->typlen > 0) &&
-                           shape.plain.size() < max_plain;
-        if (plain || shape.hashed.size() < FUNC_MAX_ARGS) (plain ? shape.plain : shape.hashed).push_back(attribute);
+                           columns.plain.size() < max_plain;
+        if (plain || columns.hashed.size() < FUNC_MAX_ARGS)
+            (plain ? columns.plain : columns.hashed).push_back(attribute);
     }
-    return shape;
+    return columns;
 }
 
 const char* hash_function(bool by_image) { return by_image ? "hash_image" : "hash"; }
 
-std::optional<IndexShape> shape_of(const pg::OpenRelation& table, const pg::OpenRelation& index) {
+std::optional<IndexColumns> columns_in(const pg::OpenRelation& table, const pg::OpenRelation& index) {
     const auto* form = index->rd_index;
     if (index->rd_rel->relam != BTREE_AM_OID || !form->indisvalid ||
         pg::call(RelationGetIndexPredicate, index.get()) != NIL) {
         return std::nullopt;
     }
-    IndexShape shape;
+    IndexColumns columns;
     for (int i = 0; i < form->indnkeyatts; i++) {
         if (const int attribute = form->indkey.values[i]; attribute > 0) {
             if (index->rd_opfamily[i] != type_facts(table, attribute)->btree_opf ||
                 index->rd_indcollation[i] != table.attribute(attribute)->attcollation) {
                 return std::nullopt;
             }
-            shape.plain.push_back(attribute);
+            columns.plain.push_back(attribute);
             continue;
         }
         const auto* call =
@@ -55,14 +56,14 @@ std::optional<IndexShape> shape_of(const pg::OpenRelation& table, const pg::Open
         if (call == nullptr || i != form->indnkeyatts - 1 || index->rd_opfamily[i] != INTEGER_BTREE_FAM_OID)
             return std::nullopt;
         const std::string function = pg::function_sql(call->funcid);
-        shape.by_image = function.ends_with("_image");
-        if (function != std::string("rollup.") + hash_function(shape.by_image)) return std::nullopt;
+        columns.by_image = function.ends_with("_image");
+        if (function != std::string("rollup.") + hash_function(columns.by_image)) return std::nullopt;
         for (Node* argument : pg::items<Node>(call->args)) {
             if (!IsA(argument, Var)) return std::nullopt;
-            shape.hashed.push_back(castNode(Var, argument)->varattno);
+            columns.hashed.push_back(castNode(Var, argument)->varattno);
         }
     }
-    return shape;
+    return columns;
 }
 
 std::vector<Oid> indexes_of(Oid table) {
@@ -73,12 +74,12 @@ void drop(Oid index) {
     own_ddl([&] { pg::execute("DROP INDEX " + pg::relation_sql(index)); });
 }
 
-void create(Oid table, const IndexShape& shape) {
+void create(Oid table, const IndexColumns& columns) {
     const auto name = [&](int attribute) { return pg::quote_name(pg::column_name(table, attribute)); };
-    core::Strings elements = core::each(shape.plain, name);
-    if (!shape.hashed.empty()) {
-        elements.push_back(
-            fmt::format("rollup.{}({})", hash_function(shape.by_image), core::commas(core::each(shape.hashed, name))));
+    core::Strings elements = core::each(columns.plain, name);
+    if (!columns.hashed.empty()) {
+        elements.push_back(fmt::format("rollup.{}({})", hash_function(columns.by_image),
+                                       core::commas(core::each(columns.hashed, name))));
     }
     own_ddl([&] {
         const std::vector<Oid> before = indexes_of(table);
@@ -94,11 +95,11 @@ void create(Oid table, const IndexShape& shape) {
 
 std::optional<KeyIndex> find_index(Oid relation, const IndexKey& key) {
     if (key.attributes.empty()) return KeyIndex{};
-    const std::array wanted{shape_for(relation, key, false), shape_for(relation, key, true)};
+    const std::array wanted{columns_for(relation, key, false), columns_for(relation, key, true)};
     const pg::OpenRelation table(relation, AccessShareLock);
     for (const Oid oid : pg::items<Oid>(pg::call(RelationGetIndexList, table.get()))) {
-        const auto shape = shape_of(table, pg::OpenRelation(oid, AccessShareLock));
-        if (shape && core::holds(wanted, *shape)) return KeyIndex{oid, *shape};
+        const auto columns = columns_in(table, pg::OpenRelation(oid, AccessShareLock));
+        if (columns && core::holds(wanted, *columns)) return KeyIndex{oid, *columns};
     }
     return std::nullopt;
 }
@@ -106,10 +107,10 @@ std::optional<KeyIndex> find_index(Oid relation, const IndexKey& key) {
 void ensure_index(Oid table, const IndexKey& key) {
     if (find_index(table, key)) return;
     try {
-        pg::subtransaction([&] { create(table, shape_for(table, key, false)); });
+        pg::subtransaction([&] { create(table, columns_for(table, key, false)); });
     } catch (const pg::Error& error) {
         if (error.sqlstate() != ERRCODE_PROGRAM_LIMIT_EXCEEDED) throw;
-        create(table, shape_for(table, key, true));
+        create(table, columns_for(table, key, true));
     }
 }
 
@@ -128,8 +129,8 @@ void drop_other_indexes(Oid table, const std::vector<IndexKey>& keys) {
 
 bool widen_index(Oid table, const IndexKey& key) {
     const auto found = find_index(table, key);
-    const IndexShape wide = shape_for(table, key, true);
-    if (!found || found->shape == wide || key.attributes.empty() || !is_own_index(found->index)) return false;
+    const IndexColumns wide = columns_for(table, key, true);
+    if (!found || found->columns == wide || key.attributes.empty() || !is_own_index(found->index)) return false;
     drop(found->index);
     create(table, wide);
     return true;

@@ -12,20 +12,20 @@ struct IndexKey {
 };
 
 // A B-tree on some attributes, followed by one hash of others. What it leaves out is checked row by row.
-struct IndexShape {
+struct IndexColumns {
     std::vector<int> plain;
     std::vector<int> hashed;
     bool by_image = false;
 
-    bool operator==(const IndexShape&) const = default;
+    bool operator==(const IndexColumns&) const = default;
 };
 
 struct KeyIndex {
     Oid index = InvalidOid;  // none for an empty key
-    IndexShape shape{};
+    IndexColumns columns{};
 };
 
-// Any index that has the right shape will do, whoever made it.
+// Any index that has the right columns will do, whoever made it.
 std::optional<KeyIndex> find_index(Oid table, const IndexKey& key);
 
 // Keys stand in the index as they are, so that users' queries can search it. Where a value is too long for a B-tree,

@@ -1,8 +1,8 @@
 #include "catalog/relations.h"
 
 #include "pg/nodes.h"
-#include "pg/spi.h"
 #include "pg/restore.h"
+#include "pg/spi.h"
 
 namespace rollup::catalog {
 namespace {
@@ -90,10 +90,10 @@ Oid make_relation(Oid schema, const std::string& name, Oid owner, char kind, con
     return created;
 }
 
-Oid make_hidden(const Definition& rollup, std::string_view part, char kind, const ColumnSpecs& columns,
+Oid make_hidden(const Definition& rollup, std::string_view suffix, char kind, const ColumnSpecs& columns,
                 const pg::Settings& storage) {
     const Oid created =
-        make_relation(pg::find_schema(data_schema), rollup.hidden_name(part), rollup.owner, kind, columns, storage);
+        make_relation(pg::find_schema(data_schema), rollup.hidden_name(suffix), rollup.owner, kind, columns, storage);
     own_ddl([&] { revoke_all(created); });
     return created;
 }

@@ -25,7 +25,7 @@ Query* parse_select(const std::string& sql);
 // Makes a table, a foreign table or a view. A view has no query until store_query().
 Oid make_relation(Oid schema, const std::string& name, Oid owner, char kind, const ColumnSpecs& columns,
                   const pg::Settings& storage = {});
-Oid make_hidden(const Definition& rollup, std::string_view part, char kind, const ColumnSpecs& columns,
+Oid make_hidden(const Definition& rollup, std::string_view suffix, char kind, const ColumnSpecs& columns,
                 const pg::Settings& storage = {});
 void store_query(Oid view, Query* query);
 Oid view_of_rule(Oid rule);

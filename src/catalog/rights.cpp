@@ -1,8 +1,8 @@
 #include "catalog/rights.h"
 
+#include "catalog/rollup.h"
 #include "pg/catalog.h"
 #include "pg/compat.h"
-#include "catalog/rollup.h"
 
 namespace rollup::catalog {
 namespace {
@@ -84,7 +84,7 @@ Sight sight_of(const Definition& rollup) {
     if (pg::call(pg::owns_relation, rollup.table, role)) return Sight::everything;
     if (may_select_any(rollup.table, role) || may_select_any(rollup.live, role)) {
         const bool all_columns = has(rollup.table, role, ACL_SELECT) || has(rollup.live, role, ACL_SELECT);
-        return all_columns && !is_filtered(rollup.table, role) ? Sight::everything : Sight::part;
+        return all_columns && !is_filtered(rollup.table, role) ? Sight::everything : Sight::some_columns;
     }
     return pg::call(has_privs_of_role, role, Oid{ROLE_PG_MONITOR}) ? Sight::figures : Sight::nothing;
 }

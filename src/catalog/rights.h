@@ -23,7 +23,7 @@ void require_whole_table(Oid table, Oid role);
 
 // What the views show the current user of a rollup. Errors and seals may quote any row, so a role that may read only
 // a part of the rollup sees neither.
-enum class Sight { nothing, figures, part, everything };
+enum class Sight { nothing, figures, some_columns, everything };
 Sight sight_of(const Definition& rollup);
 
 // For work on a rollup that anyone's write or DDL may set off. Unless the current user may see everything, notices are

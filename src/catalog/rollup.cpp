@@ -18,6 +18,8 @@ constexpr const char* search_path_hint =
     "A rollup runs functions with search_path = pg_catalog, pg_temp. Qualify the name with its schema, or give the "
     "function a path with ALTER FUNCTION ... SET search_path.";
 
+constexpr const char* missing_stages = "the query needs other stages than before";
+
 StoredTable stored_table(Oid relation) {
     StoredTable table{relation, pg::relation_sql(relation), pg::OpenRelation(relation, AccessShareLock).attributes()};
     for (const int attribute : table.attributes)
@@ -58,18 +60,9 @@ void add_result(Rollup& rollup) {
     if (rollup.seals != InvalidOid) check_guard(rollup, rollup.seals);
 }
 
-void add_result_stage(Rollup& rollup, const core::ResultStage& stage) {
-    const StoredTable& result = rollup.result;
-    const std::vector<int> places =
-        core::positions(stage.columns, rollup.analysis.plan.value().layout(stage.node).value().columns);
-    StoredTable& table = rollup.result_as_stage = result;
-    table.attributes = core::each(places, [&](int place) { return result.attributes[place]; });
-    table.names = core::each(places, [&](int place) { return result.names[place]; });
-}
-
 void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
     const Oid relation =
-        pg::find_relation(pg::find_schema(data_schema), rollup.definition.hidden_name(stage_part(stage)));
+        pg::find_relation(pg::find_schema(data_schema), rollup.definition.hidden_name(stage_suffix(stage)));
     const auto facts = pg::relation_facts(relation);
     if (!facts || facts->kind != RELKIND_RELATION || facts->owner != rollup.definition.owner ||
         facts->persistence != RELPERSISTENCE_PERMANENT || columns_of(relation) != stage_columns(plan, stage)) {
@@ -91,6 +84,10 @@ void add_sources(Rollup& rollup) {
     for (const auto& [source, attributes] : captured) {
         SourceTables names{source.sql(), members(source, AccessShareLock), {}};
         for (const int a : attributes) names.attributes[a] = pg::quote_name(pg::column_name(source.relation, a));
+        if (const auto& plan = rollup.analysis.plan) {
+            names.condensing = core::condensing(*plan, static_cast<int>(rollup.sources.size()));
+            names.attributes_of_keys = core::attributes_of_keys(*plan, static_cast<int>(rollup.sources.size()));
+        }
         std::ranges::copy(names.members, std::back_inserter(rollup.members));
         if (find_definition(source.relation))
             rollup.upstream[static_cast<int>(rollup.sources.size())] = source.relation;
@@ -129,7 +126,6 @@ Rollup derive(Oid table) {
     as_owner(definition, [&] {
         rollup.analysis = analyze::analyze(pg::view_query(definition.query));
         add_result(rollup);
-        if (rollup.analysis.result_stage) add_result_stage(rollup, *rollup.analysis.result_stage);
         for (const core::NodeId stage : rollup.analysis.hidden_stages())
             add_stage(rollup, rollup.analysis.plan.value(), stage);
         add_sources(rollup);
@@ -138,8 +134,8 @@ Rollup derive(Oid table) {
     });
     if (!has_guard(definition.delta) || !log::is_delta_table(definition.delta))
         rollup.defect = "the delta table was altered";
-    rollup.lacks_only_stages = rollup.defect.empty() && rollup.stages.size() < rollup.analysis.hidden_stages().size();
-    if (rollup.lacks_only_stages) rollup.defect = "the query needs other stages than before";
+    if (rollup.defect.empty() && rollup.stages.size() < rollup.analysis.hidden_stages().size())
+        rollup.defect = missing_stages;
     return rollup;
 }
 
@@ -229,6 +225,18 @@ Cached derive_cached(Oid table) {
 
 }  // namespace
 
+bool Rollup::lacks_only_stages() const { return defect == missing_stages; }
+
+StoredTable Rollup::table_of(core::NodeId stage) const {
+    if (!analysis.result_stage || analysis.result_stage->node != stage) return stages.at(stage);
+    const std::vector<int> places =
+        core::positions(analysis.result_stage->columns, analysis.plan.value().layout(stage).value().columns);
+    StoredTable table = result;
+    table.attributes = core::each(places, [&](int place) { return result.attributes[place]; });
+    table.names = core::each(places, [&](int place) { return result.names[place]; });
+    return table;
+}
+
 bool Rollup::has_fingerprint(int64 stored) const {
     if (stored == fingerprint) return true;
     if (!fingerprint_0_1_) fingerprint_0_1_ = with_tables(analyze::fingerprint_0_1(analysis), *this);
@@ -286,7 +294,7 @@ std::vector<Captured> captured_for(const analyze::Analysis& analysis) {
     return captured;
 }
 
-std::string stage_part(core::NodeId stage) { return fmt::format("stage_{}", stage); }
+std::string stage_suffix(core::NodeId stage) { return fmt::format("stage_{}", stage); }
 
 ColumnSpecs stage_columns(const core::Plan& plan, core::NodeId stage) {
     return core::each(plan.layout(stage).value().columns, [&](core::ColumnId column) {

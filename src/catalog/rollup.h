@@ -5,6 +5,7 @@
 #include "catalog/definition.h"
 #include "catalog/indexes.h"
 #include "catalog/relations.h"
+#include "core/condensing.h"
 
 namespace rollup::catalog {
 
@@ -23,6 +24,9 @@ struct SourceTables {
     std::string sql;
     std::vector<Oid> members;
     std::map<int, std::string> attributes;
+    // What the plan allows for its changes.
+    std::optional<core::Condensing> condensing{};
+    std::map<core::ColumnId, int> attributes_of_keys{};
 };
 
 struct Rollup {
@@ -37,7 +41,6 @@ struct Rollup {
     mutable std::shared_ptr<void> compiled_seals;
     StoredTable result;
     std::map<core::NodeId, StoredTable> stages;  // those with hidden tables
-    StoredTable result_as_stage;  // NAME with its columns in the order of the stage that it holds, if any
 
     // The analysis's, with the identity of the tables. A refresh puts it into the control row.
     int64 fingerprint = 0;
@@ -47,14 +50,13 @@ struct Rollup {
 
     // What keeps changes from being captured or stored as the plan needs, or empty. mend() sees to it.
     std::string defect;
-    bool lacks_only_stages = false;
     bool indexed = true;
     bool guard_disabled = false;  // as during a data-only restore
 
     [[nodiscard]] std::string name() const { return pg::relation_name(definition.table); }
-    [[nodiscard]] const StoredTable& table_of(core::NodeId stage) const {
-        return analysis.result_stage && analysis.result_stage->node == stage ? result_as_stage : stages.at(stage);
-    }
+    [[nodiscard]] bool lacks_only_stages() const;
+    // For the stage that NAME holds, that is NAME with its columns in the stage's order.
+    [[nodiscard]] StoredTable table_of(core::NodeId stage) const;
 
 private:
     mutable std::optional<int64> fingerprint_0_1_;
@@ -72,7 +74,7 @@ Oid rollup_of_scan(Oid scan);
 // What writers must capture for a query.
 std::vector<Captured> captured_for(const analyze::Analysis& analysis);
 
-std::string stage_part(core::NodeId stage);
+std::string stage_suffix(core::NodeId stage);
 ColumnSpecs stage_columns(const core::Plan& plan, core::NodeId stage);
 
 // An error of a refresh, as rollup.status shows it.

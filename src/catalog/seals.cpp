@@ -80,7 +80,7 @@ void require_harmless_type(const Rollup& rollup, const ColumnSpecs& columns, Oid
 Oid ensure_seals_table(const Rollup& rollup) {
     if (rollup.seals != InvalidOid) return rollup.seals;
     const ColumnSpecs columns{{"predicate", TEXTOID}, {"condition", TEXTOID}, {"sealed_at", TIMESTAMPTZOID}};
-    const Oid table = make_hidden(rollup.definition, seals_part, RELKIND_RELATION, columns);
+    const Oid table = make_hidden(rollup.definition, seals_suffix, RELKIND_RELATION, columns);
     ensure_guard(table);
     pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
     return table;
@@ -94,7 +94,7 @@ void write_seals(const Rollup& rollup, const std::string& statement) {
 }  // namespace
 
 Oid find_seals_table(const Definition& rollup) {
-    const Oid table = pg::find_relation(pg::find_schema(data_schema), rollup.hidden_name(seals_part));
+    const Oid table = pg::find_relation(pg::find_schema(data_schema), rollup.hidden_name(seals_suffix));
     // Its conditions run as the owner, and a role that may restore dumps could make a relation of this name.
     const auto facts = pg::relation_facts(table);
     return facts && facts->kind == RELKIND_RELATION && facts->owner == rollup.owner ? table : InvalidOid;

@@ -5,7 +5,7 @@
 
 namespace rollup::catalog {
 
-inline constexpr const char* seals_part = "seals";
+inline constexpr const char* seals_suffix = "seals";
 
 struct Seal {
     std::string predicate;  // as the user wrote it

@@ -20,21 +20,21 @@ std::string difference(const std::string& old_rows, const std::string& new_rows,
         key ? Strings{as(image(*key), "_identity"), as(copy, "_copy"), as(image(columns), "_image")}
             : Strings{as(image(columns), "_identity"), as("''::bytea", "_image"),
                       as("row_number() OVER (PARTITION BY " + image(columns) + ")", "_copy")};
-    const std::string before = select(identity + Strings{column::row_id}, nested(old_rows, "old"));
+    const std::string before = select(identity + Strings{column::tid}, nested(old_rows, "old"));
     const std::string after = select(identity + columns, nested(new_rows, "new"));
-    return select(Strings{column::row_id, as("new._identity IS NOT NULL", column::keep)} + columns,
+    return select(Strings{column::tid, as("new._identity IS NOT NULL", column::keep)} + columns,
                   nested(before, "old") + " FULL JOIN " + nested(after, "new") +
                       " ON old._identity = new._identity AND old._copy = new._copy",
                   "old._image IS DISTINCT FROM new._image");
 }
 
-std::string overlaid(const std::string& table, const Strings& columns, const Relation& patch, const Relation& added) {
+std::string overlaid(const std::string& table, const Strings& columns, const NamedRows& patch, const NamedRows& added) {
     // With no condition inside the UNION ALL, the planner can still probe the table's indexes.
-    const std::string both = union_all({select(Strings{as("ctid", column::row_id)} + columns, table),
+    const std::string both = union_all({select(Strings{as("ctid", column::tid)} + columns, table),
                                         select(Strings{"NULL::tid"} + columns, added.name)});
-    return nested(
-        select(columns, nested(both, "patched"),
-               fmt::format("NOT EXISTS (SELECT FROM {} patch WHERE patch._row_id = patched._row_id)", patch.name)));
+    return nested(select(
+        columns, nested(both, "patched"),
+        fmt::format("NOT EXISTS (SELECT FROM {} patch WHERE patch._stored_tid = patched._stored_tid)", patch.name)));
 }
 
 Evaluation::Evaluation(const Plan& plan, Machine& machine, EvaluationOptions options)
@@ -42,7 +42,7 @@ Evaluation::Evaluation(const Plan& plan, Machine& machine, EvaluationOptions opt
 
 std::string Evaluation::step_name(std::string_view step, NodeId node) { return fmt::format("_{}_{}_", step, node); }
 
-Relation Evaluation::run(std::string_view step, NodeId node, const std::string& query, bool reusable) {
+NamedRows Evaluation::run(std::string_view step, NodeId node, const std::string& query, bool reusable) {
     return machine_.run(step_name(step, node), statement(query), reusable);
 }
 
@@ -84,7 +84,7 @@ Strings Evaluation::own_branches(NodeId node) {
     return terms;
 }
 
-Changes Evaluation::reading(const Relation& rows, NodeId node, bool net) const {
+Changes Evaluation::reading(const NamedRows& rows, NodeId node, bool net) const {
     if (rows.rows == 0) return {};
     return {select(signed_names(columns(node)), rows.name), true, net};
 }
@@ -106,13 +106,24 @@ const Changes& Evaluation::net_changes(NodeId node) {
     return changes;
 }
 
+std::optional<NamedRows> Evaluation::own_patch(NodeId stage) {
+    const std::optional<NamedRows> patch = std::visit(
+        [&]<typename Op>(const Op& op) -> std::optional<NamedRows> {
+            if constexpr (Stage<Op>) return changes(op.input) ? op.patch(*this, stage) : std::nullopt;
+            throw std::logic_error("only a stage has a patch");
+        },
+        plan_.nodes[stage].op);
+    return patch && patch->rows > 0 ? patch : std::nullopt;
+}
+
 Changes Evaluation::changes_of(NodeId node) {
     return std::visit(
         [&]<typename Op>(const Op& op) -> Changes {
             if constexpr (Stage<Op>) {
-                const std::optional<Relation> patch = changes(op.input) ? op.patch(*this, node) : std::nullopt;
-                if (!patch || patch->rows == 0) return {};
-                return reading(machine_.patch(step_name("changes", node), node, *patch), node, op.layout().unique);
+                const std::optional<NamedRows> patch = own_patch(node);
+                if (!patch) return {};
+                return reading(machine_.apply_patch(step_name("changes", node), node, *patch), node,
+                               op.layout().unique);
             } else {
                 Changes result = op.changes(*this, columns(node));
                 for (const NodeId input : op.inputs()) result.inflated = result.inflated || changes(input).inflated;
@@ -128,14 +139,24 @@ Strings Evaluation::output_list(const Columns& columns) {
     return list;
 }
 
-std::optional<std::string> Evaluation::advance(const Columns& key, bool key_is_unique) {
-    for (NodeId node = 0; node <= plan_.root; node++) {
+void Evaluation::advance_below(NodeId end) {
+    for (NodeId node = 0; node < end; node++) {
         if (plan_.nodes[node].consumers == 0) continue;
         node_ = node;
         changes_[node] = changes_of(node);
         if (options_.careful) net_changes(node);
         if (plan_.nodes[node].consumers > 1 || plan_.nodes[node].apart) stored_changes(node);
     }
+}
+
+std::optional<NamedRows> Evaluation::patch_for(NodeId stage) {
+    advance_below(stage);
+    node_ = stage;
+    return own_patch(stage);
+}
+
+std::optional<std::string> Evaluation::advance(const Columns& key, bool key_is_unique) {
+    advance_below(plan_.root + 1);
     const Changes& changes = changes_[plan_.root];
     if (!changes) return std::nullopt;
     const Strings list = output_list(plan_.output) + Strings{column::sign};

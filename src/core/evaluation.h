@@ -32,6 +32,9 @@ public:
     // same values in `key`, a subset of the output, are adjacent.
     std::optional<std::string> advance(const Columns& key, bool key_is_unique);
 
+    // Patches the stages below one, and returns that one's patch without applying it, or nothing if it has none.
+    std::optional<NamedRows> patch_for(NodeId stage);
+
     // A query for all rows of a stage or of the output. The stages below it must be up to date, but for
     // `unstored`, whose table is the output.
     std::string fill(NodeId stage);
@@ -62,14 +65,16 @@ public:
     [[nodiscard]] NodeId node() const { return node_; }
 
     // Runs a query for one of a node's steps.
-    Relation run(std::string_view step, NodeId node, const std::string& query, bool reusable = true);
+    NamedRows run(std::string_view step, NodeId node, const std::string& query, bool reusable = true);
     static std::string step_name(std::string_view step, NodeId node);
 
 private:
     Strings own_branches(NodeId node);
     std::string statement(const std::string& query);
+    void advance_below(NodeId end);
+    std::optional<NamedRows> own_patch(NodeId stage);
     Changes changes_of(NodeId node);
-    [[nodiscard]] Changes reading(const Relation& rows, NodeId node, bool net) const;
+    [[nodiscard]] Changes reading(const NamedRows& rows, NodeId node, bool net) const;
     [[nodiscard]] static Strings output_list(const Columns& columns);
 
     const Plan& plan_;
@@ -87,12 +92,12 @@ Strings signed_names(const Columns& columns);
 // Signed rows without the pairs that cancel.
 std::string cancelled(const std::string& changes, const Columns& columns);
 
-// The patch that turns old rows, which have a row id, into new ones, touching only those that differ. Where a key is
+// The patch that turns old rows, which have a tid, into new ones, touching only those that differ. Where a key is
 // given it must be unique among the new rows, and a row that keeps its key is updated in place.
 std::string difference(const std::string& old_rows, const std::string& new_rows, const Strings& columns,
                        const std::optional<Strings>& key, bool old_keys_may_repeat = false);
 
 // A FROM item for a table as a patch would leave it. `added` holds the rows that the patch keeps.
-std::string overlaid(const std::string& table, const Strings& columns, const Relation& patch, const Relation& added);
+std::string overlaid(const std::string& table, const Strings& columns, const NamedRows& patch, const NamedRows& added);
 
 }  // namespace rollup::core

@@ -11,12 +11,12 @@ public:
     std::string source(int index) override { return fmt::format("source_{}", index); }
     std::string attribute(int, int number) override { return fmt::format("a{}", number); }
     std::string stored(NodeId stage) override { return fmt::format("stage_{}", stage); }
-    std::optional<Relation> source_changes(int) override { return std::nullopt; }
-    Relation run(const std::string&, const std::string&, bool) override { return {}; }
+    std::optional<NamedRows> source_changes(int) override { return std::nullopt; }
+    NamedRows run(const std::string&, const std::string&, bool) override { return {}; }
     std::vector<Strings> values(const std::string&) override { return {}; }
-    bool any(const Relation&, const std::string&) override { return false; }
-    Relation match(const std::string&, NodeId, const Relation&) override { return {}; }
-    Relation patch(const std::string&, NodeId, const Relation&) override { return {}; }
+    bool any(const NamedRows&, const std::string&) override { return false; }
+    NamedRows match(const std::string&, NodeId, const NamedRows&) override { return {}; }
+    NamedRows apply_patch(const std::string&, NodeId, const NamedRows&) override { return {}; }
 };
 
 std::string listed(const Columns& columns) { return commas(names(columns)); }
@@ -83,6 +83,8 @@ std::string fingerprint_0_1(Plan plan) {
     std::string text = run.output();
     for (const NodeId stage : plan.stages()) text += fmt::format("\nstage_{}: {}", stage, run.fill(stage));
     for (const Column& column : plan.columns) text += fmt::format("\n{} {}", column.type.sql, column.type.collation);
+    for (size_t at = 0; (at = text.find(column::tid, at)) != std::string::npos;)
+        text.replace(at, column::tid.size(), "_row_id");  // that version's name for it
     return text;
 }
 

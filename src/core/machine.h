@@ -8,7 +8,7 @@ namespace rollup::core {
 using NodeId = int;
 
 // Rows that statements can read by name.
-struct Relation {
+struct NamedRows {
     std::string name;
     int64_t rows = 0;
 };
@@ -22,10 +22,10 @@ struct Layout {
 
 // Columns that generated SQL adds to a plan's own.
 namespace column {
-inline const std::string sign = "_sign";      // 1 for a row that came, -1 for one that went; see also condensing.h
-inline const std::string row_id = "_row_id";  // where a stored row is, or NULL for a new one
-inline const std::string keep = "_keep";      // in a patch: whether the row is there afterwards
-inline const std::string old = "_old";        // the prefix of a stored row's columns after match()
+inline const std::string sign = "_sign";       // 1 for a row that came, -1 for one that went; see also condensing.h
+inline const std::string tid = "_stored_tid";  // where a stored row is, or NULL for a new one
+inline const std::string keep = "_keep";       // in a patch: whether the row is there afterwards
+inline const std::string old = "_old";         // the prefix of a stored row's columns after match()
 }  // namespace column
 
 class Machine {
@@ -37,27 +37,27 @@ public:
     virtual std::string attribute(int source, int number) = 0;
 
     // A source's pending changes, with the columns a1, a2 and so on by attribute number, and the sign.
-    virtual std::optional<Relation> source_changes(int index) = 0;
+    virtual std::optional<NamedRows> source_changes(int index) = 0;
 
     // A FROM item for a stage's rows, with its patch if it has had one.
     virtual std::string stored(NodeId stage) = 0;
 
     // Runs a query and keeps its rows under a name. `reusable` is false for text that holds values of this run.
-    virtual Relation run(const std::string& name, const std::string& query, bool reusable) = 0;
+    virtual NamedRows run(const std::string& name, const std::string& query, bool reusable) = 0;
 
     // Runs a query with a few rows of text columns.
     virtual std::vector<Strings> values(const std::string& query) = 0;
 
     // Whether any of the rows has true in a column that is never NULL.
-    virtual bool any(const Relation& rows, const std::string& column) = 0;
+    virtual bool any(const NamedRows& rows, const std::string& column) = 0;
 
     // A left join, through the stage's index, from rows that hold the stage's key to the stored rows with that key.
-    // It adds the row id and the stored columns.
-    virtual Relation match(const std::string& name, NodeId stage, const Relation& probes) = 0;
+    // It adds the tid and the stored columns.
+    virtual NamedRows match(const std::string& name, NodeId stage, const NamedRows& probes) = 0;
 
-    // Takes a patch (row id, keep, then the layout's columns) and returns the signed changes that it makes to the
+    // Takes a patch (tid, keep, then the layout's columns) and returns the signed changes that it makes to the
     // columns that the plan reads. An update is an adjacent pair. A NULL for keep means the stored rows are damaged.
-    virtual Relation patch(const std::string& name, NodeId stage, const Relation& patch) = 0;
+    virtual NamedRows apply_patch(const std::string& name, NodeId stage, const NamedRows& patch) = 0;
 };
 
 }  // namespace rollup::core

@@ -70,6 +70,8 @@ struct Map {
     std::vector<Computed> computed;
     bool returns_sets = false;
 
+    // The input's column that this one is a copy of, or else the column itself.
+    [[nodiscard]] ColumnId original(ColumnId column) const;
     [[nodiscard]] Nodes inputs() const { return {input}; }
     [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed);
@@ -194,7 +196,7 @@ struct Aggregate {
     ColumnSet prune(const ColumnSet& needed);
     [[nodiscard]] Layout layout() const;
     std::string fill(Evaluation& run) const;
-    std::optional<Relation> patch(Evaluation& run, NodeId self) const;
+    std::optional<NamedRows> patch(Evaluation& run, NodeId self) const;
 };
 
 // A stage that stores some of its input's rows, with columns of its own beside those that are read above it.
@@ -216,14 +218,14 @@ struct Extending {
 struct Window : Extending {
     [[nodiscard]] Layout layout() const { return {columns(), keys, false}; }
     std::string fill(Evaluation& run) const;
-    std::optional<Relation> patch(Evaluation& run, NodeId self) const;
+    std::optional<NamedRows> patch(Evaluation& run, NodeId self) const;
 };
 
 // Volatile expressions, evaluated once for each row. The keys are unique in the input.
 struct Memo : Extending {
     [[nodiscard]] Layout layout() const { return {columns(), keys, true}; }
     std::string fill(Evaluation& run) const;
-    std::optional<Relation> patch(Evaluation& run, NodeId self) const;
+    std::optional<NamedRows> patch(Evaluation& run, NodeId self) const;
 };
 
 // The first rows of each partition, numbered, with some to spare.
@@ -238,7 +240,7 @@ struct Top : Extending {
     ColumnSet prune(const ColumnSet& needed_columns);
     [[nodiscard]] Layout layout() const;
     std::string fill(Evaluation& run) const;
-    std::optional<Relation> patch(Evaluation& run, NodeId self) const;
+    std::optional<NamedRows> patch(Evaluation& run, NodeId self) const;
 };
 
 using Operator = std::variant<Scan, Unit, Filter, Map, Lateral, Union, Join, Clock, Aggregate, Window, Memo, Top>;

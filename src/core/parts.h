@@ -98,13 +98,13 @@ inline constexpr Rule greatest{"greatest",
 // A sketch takes in more rows, but cannot give one back. {y} is the function that merges two.
 inline constexpr Rule sketch{"sketch",
                              {{{"{type}", "{call}{all}",
-                                "CASE WHEN _row_id IS NOT NULL AND NOT {d1} THEN {o0} WHEN {o0} IS NULL THEN {d0} "
+                                "CASE WHEN _stored_tid IS NOT NULL AND NOT {d1} THEN {o0} WHEN {o0} IS NULL THEN {d0} "
                                 "WHEN {d0} IS NULL THEN {o0} ELSE {y}({o0}, {d0}) END"}}},
                              {"{call}{added}", inputs_differ, "count(*){removed} > 0"},
                              Weighing::never,
-                             "{d2} AND ({d1} OR _row_id IS NULL)"};
+                             "{d2} AND ({d1} OR _stored_tid IS NULL)"};
 
-inline constexpr Rule whole{
-    "whole", {{{"{type}", "{call}{all}", "{o0}"}}}, {inputs_differ}, Weighing::never, "{d0} OR _row_id IS NULL", true};
+inline constexpr Rule whole{"whole",         {{{"{type}", "{call}{all}", "{o0}"}}}, {inputs_differ},
+                            Weighing::never, "{d0} OR _stored_tid IS NULL",         true};
 
 }  // namespace rollup::core::parts

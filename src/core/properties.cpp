@@ -143,26 +143,26 @@ Nodes plain_path(const Plan& plan, int source) {
     return !path.empty() && is_stage(plan.nodes[path.back()].op) ? path : Nodes{};
 }
 
-std::optional<int> attribute_of_key(const Plan& plan, int source, ColumnId key) {
+std::map<ColumnId, int> attributes_of_keys(const Plan& plan, int source) {
     const Nodes path = plain_path(plan, source);
-    if (path.empty() || path.back() != top_aggregate(plan)) return std::nullopt;
-    for (const NodeId node : Nodes(path.rbegin(), path.rend())) {
-        const auto* map = std::get_if<Map>(&plan.nodes[node].op);
-        if (map == nullptr) continue;
-        const auto found = std::ranges::find(map->computed, key, &Computed::column);
-        if (found != map->computed.end() && found->expression.is_column()) key = found->expression.columns[0];
-    }
+    if (path.empty() || path.back() != top_aggregate(plan)) return {};
     const auto& attributes = std::get<Scan>(plan.nodes[path.front()].op).attributes;
-    return attributes.contains(key) ? std::optional(attributes.at(key)) : std::nullopt;
+    std::map<ColumnId, int> found;
+    for (const ColumnId key : std::get<Aggregate>(plan.nodes[path.back()].op).keys) {
+        ColumnId column = key;
+        for (const NodeId node : Nodes(path.rbegin(), path.rend())) {
+            if (const auto* map = std::get_if<Map>(&plan.nodes[node].op)) column = map->original(column);
+        }
+        if (attributes.contains(column)) found[key] = attributes.at(column);
+    }
+    return found;
 }
 
 std::optional<ResultStage> result_stage(const Plan& plan) {
     ResultStage found{plan.root, plan.output};
     while (const auto* map = std::get_if<Map>(&plan.nodes[found.node].op)) {
-        for (const Computed& computed : map->computed) {
-            if (!computed.expression.is_column()) return std::nullopt;
-            std::ranges::replace(found.columns, computed.column, computed.expression.columns[0]);
-        }
+        if (!std::ranges::all_of(map->computed, &Expr::is_column, &Computed::expression)) return std::nullopt;
+        for (ColumnId& column : found.columns) column = map->original(column);
         found.node = map->input;
     }
     const auto* aggregate = std::get_if<Aggregate>(&plan.nodes[found.node].op);

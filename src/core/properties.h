@@ -24,8 +24,8 @@ std::optional<NodeId> top_aggregate(const Plan& plan);
 // and inner joins. Otherwise none.
 Nodes plain_path(const Plan& plan, int source);
 
-// The source's attribute that a key of the top aggregate is a copy of, if the source has such a path to it.
-std::optional<int> attribute_of_key(const Plan& plan, int source, ColumnId key);
+// The keys of the top aggregate that are copies of the source's attributes, if the source has such a path to it.
+std::map<ColumnId, int> attributes_of_keys(const Plan& plan, int source);
 
 // An aggregate whose keys and parts are the plan's output, no more and no less. NAME serves as its table, so a group is
 // found and written once.

@@ -11,7 +11,7 @@ std::string high(const Bucket& bucket) { return "_high" + name(bucket.key); }
 
 // Which keys are NULL, for each combination that occurs: "010" if the second of three is. No index and no hash join
 // serves IS NOT DISTINCT FROM, so each combination gets a join of its own with = and IS NULL.
-Strings null_patterns(Evaluation& run, const Columns& keys, const Relation& touched) {
+Strings null_patterns(Evaluation& run, const Columns& keys, const NamedRows& touched) {
     if (std::ranges::all_of(keys, [&](ColumnId key) { return run.plan().columns[key].not_null; })) {
         return {std::string(keys.size(), '0')};
     }
@@ -23,7 +23,7 @@ Strings null_patterns(Evaluation& run, const Columns& keys, const Relation& touc
 
 // The touched buckets as constants, which the planner can estimate and prune partitions by. Neighbours are joined,
 // and so are the closest of the rest if there are too many.
-std::string constant_ranges(Evaluation& run, const Bucket& bucket, const Relation& touched) {
+std::string constant_ranges(Evaluation& run, const Bucket& bucket, const NamedRows& touched) {
     const std::string query = fmt::format(
         "SELECT to_json(min(low)) #>> '{{}}', to_json(max(high)) #>> '{{}}'\n"
         "FROM (SELECT *, count(*) FILTER (WHERE gap > 1 AND place < {limit}) OVER (ORDER BY low) AS run\n"
@@ -71,9 +71,9 @@ std::string distinct_keys(const Columns& keys, const std::string& rows) {
     return select(names(keys), nested(rows, "changes")) + (keys.empty() ? "\nLIMIT 1" : group_by(names(keys)));
 }
 
-std::string matched_rows(const Relation& matched, const Columns& columns) {
+std::string matched_rows(const NamedRows& matched, const Columns& columns) {
     const Strings list = each(names(columns), [](const std::string& c) { return as(column::old + c, c); });
-    return select(Strings{column::row_id} + list, matched.name, "_row_id IS NOT NULL");
+    return select(Strings{column::tid} + list, matched.name, "_stored_tid IS NOT NULL");
 }
 
 std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, const std::string& touched) {
@@ -82,7 +82,7 @@ std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, cons
     for (const Bucket& bucket : by.buckets) {
         list = std::move(list) + Strings{as(bucket.low, low(bucket)), as(bucket.high, high(bucket))};
     }
-    const Relation keys = run.run("touched", self, select(list, nested(touched, "keys")));
+    const NamedRows keys = run.run("touched", self, select(list, nested(touched, "keys")));
     if (keys.rows == 0) return std::nullopt;
     run.note_recompute();
     if (by.keys.empty()) return Reread{run.current(by.input), true};

@@ -20,7 +20,7 @@ struct Reread {
 std::string distinct_keys(const Columns& keys, const std::string& rows);
 
 // A query for the rows that match() found, under their own names.
-std::string matched_rows(const Relation& matched, const Columns& columns);
+std::string matched_rows(const NamedRows& matched, const Columns& columns);
 
 // `touched` is a query for distinct keys. Returns nothing if it has no rows.
 std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, const std::string& touched);

@@ -3,10 +3,6 @@
 namespace rollup::core {
 namespace {
 
-void replace_copy(Columns& columns, ColumnId column, const Expr& value) {
-    if (value.is_column()) std::ranges::replace(columns, column, value.columns[0]);
-}
-
 // Follows the columns down, through copies, to the stages that they come from.
 void search(Plan& plan, NodeId id, Columns columns) {
     Node& node = plan.nodes[id];
@@ -28,7 +24,7 @@ void search(Plan& plan, NodeId id, Columns columns) {
         }
     } else {
         if (const auto* map = std::get_if<Map>(&node.op)) {
-            for (const Computed& computed : map->computed) replace_copy(columns, computed.column, computed.expression);
+            for (ColumnId& column : columns) column = map->original(column);
         }
         for (const NodeId input : plan.inputs(id)) search(plan, input, columns);
     }

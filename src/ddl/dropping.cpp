@@ -2,10 +2,10 @@
 
 #include "catalog/definition.h"
 #include "catalog/relations.h"
+#include "core/sql.h"
 #include "pg/catalog.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
-#include "core/sql.h"
 
 namespace rollup::ddl {
 namespace {
@@ -39,7 +39,7 @@ std::map<Oid, catalog::Definition> rollups_needing(Oid relation) {
 
 }  // namespace
 
-void refuse_drop_of_parts(const DropStmt* command) {
+void refuse_lone_drop(const DropStmt* command) {
     const std::vector<Oid> relations = dropped_relations(command);
     if (command->behavior == DROP_CASCADE || std::ranges::any_of(relations, is_hidden)) return;
     for (const Oid relation : relations) {

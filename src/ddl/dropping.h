@@ -6,7 +6,7 @@
 namespace rollup::ddl {
 
 // Without CASCADE the server refuses, but names hidden views. This names the rollup, and the way to drop it.
-void refuse_drop_of_parts(const DropStmt* command);
+void refuse_lone_drop(const DropStmt* command);
 
 // Whether the extension may take locks for the command that it would not take by itself: it retypes a column of a
 // source, or drops a rollup.

@@ -131,7 +131,7 @@ bool has_meaning(Oid catalog, Oid object) {
                                           : catalog == TypeRelationId && pg::call(type_is_enum, object);
 }
 
-void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void* argument) {
+void note(ObjectAccessType access, Oid catalog, Oid object, int column, const void* argument) {
     if (access == OAT_DROP) follow_due(Touch::at_first_drop);
     if (catalog == RewriteRelationId) {
         note_rule(access, object);
@@ -143,7 +143,7 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
     } else if (catalog == InheritsRelationId && access == OAT_POST_ALTER) {
         note_inheritance(object, static_cast<const ObjectAccessPostAlter*>(argument)->auxiliary_id);
     } else if (catalog == RelationRelationId) {
-        note_relation(access, object, part);
+        note_relation(access, object, column);
     } else if (access != OAT_DROP && has_meaning(catalog, object)) {
         later([=] { follow_new_meaning(object); });
     }
@@ -151,13 +151,13 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int part, const void
 
 object_access_hook_type next_hook = nullptr;
 
-void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int part, void* argument) {
-    if (next_hook != nullptr) next_hook(access, catalog, object, part, argument);
+void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int column, void* argument) {
+    if (next_hook != nullptr) next_hook(access, catalog, object, column, argument);
     if ((access != OAT_POST_CREATE && access != OAT_POST_ALTER && access != OAT_DROP) || IsBinaryUpgrade) return;
     // Dropping one rollup may take others with it.
     if (catalog::in_own_ddl() && (catalog != RewriteRelationId || access != OAT_DROP)) return;
     pg::boundary([&] {
-        if (pg::find_schema(catalog::data_schema) != InvalidOid) return note(access, catalog, object, part, argument);
+        if (pg::find_schema(catalog::data_schema) != InvalidOid) return note(access, catalog, object, column, argument);
         // The extension goes after its event triggers, so the command will have no end.
         if (catalog == ExtensionRelationId && access == OAT_DROP) follow_due(Touch::at_end);
     });
@@ -189,7 +189,7 @@ void begin_command(Node* command) {
     if (IsA(command, CreatePublicationStmt) || (publication != nullptr && publication->action != AP_DropObjects))
         later(require_publishable_sources, Touch::at_own_end, command);
     const auto* drop = PG_AS(DropStmt, command);
-    if (drop != nullptr) refuse_drop_of_parts(drop);
+    if (drop != nullptr) refuse_lone_drop(drop);
     if (drop != nullptr && drop->removeType == OBJECT_TABLE)
         later([=] { state().dropped = capture_dropped(drop); }, Touch::at_first_drop, command);
 }

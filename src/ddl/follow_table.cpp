@@ -12,11 +12,11 @@ void alter(Oid relation, const std::string& action) {
 }
 
 void follow_owner(const catalog::Definition& rollup, Oid owner) {
-    std::vector<Oid> parts = catalog::hidden_relations(rollup.prefix);
-    parts.push_back(rollup.live);
-    for (const Oid part : parts) {
-        if (pg::relation_facts(part).value().owner == rollup.owner)
-            alter(part, "OWNER TO " + pg::quote_name(pg::call(GetUserNameFromId, owner, false)));
+    std::vector<Oid> objects = catalog::hidden_relations(rollup.prefix);
+    objects.push_back(rollup.live);
+    for (const Oid object : objects) {
+        if (pg::relation_facts(object).value().owner == rollup.owner)
+            alter(object, "OWNER TO " + pg::quote_name(pg::call(GetUserNameFromId, owner, false)));
     }
     lifecycle::remove_cron_job(rollup);
     lifecycle::sync_cron_job(catalog::get_definition(rollup.table));

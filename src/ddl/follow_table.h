@@ -5,7 +5,7 @@
 
 namespace rollup::ddl {
 
-// After ALTER TABLE on NAME: the other parts follow its owner, and NAME_live its name, schema and column names.
+// After ALTER TABLE on NAME: the other objects follow its owner, and NAME_live its name, schema and column names.
 void follow_table(const catalog::Definition& before, const pg::RelationFacts& table_before);
 
 }  // namespace rollup::ddl

@@ -12,10 +12,10 @@ namespace {
 // Adds what an upstream refresh would capture to the source's changes.
 SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, pg::Rows& own) {
     MoreChanges changes(request.rollup.definition.captured[upstream.source], own, request.workspace);
-    Table table(*upstream.table, AccessShareLock);
+    OpenTable table(*upstream.table, AccessShareLock);
     const std::vector<int> positions = core::each(request.rollup.definition.captured[upstream.source].attributes,
                                                   [&](int a) { return table.position(a); });
-    const SourceOverlay overlay{request.workspace.make(pg::describe({{core::column::row_id, TIDOID}})),
+    const SourceOverlay overlay{request.workspace.make(pg::describe({{core::column::tid, TIDOID}})),
                                 request.workspace.make(changes.descriptor())};
     const pg::RowBuffer row(static_cast<int>(positions.size()) + 1);
     const auto add = [&](RowView from, int sign) {
@@ -25,8 +25,8 @@ SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, pg:
         changes.add({row.values, row.nulls}, sign > 0);
     };
     upstream.patch.each([&](TupleTableSlot* change) {
-        if (ItemPointer row_id = row_id_in(change)) {
-            table.fetch(row_id);
+        if (ItemPointer tid = tid_in(change)) {
+            table.fetch(tid);
             add(table.row(), -1);
             overlay.replaced.add(change->tts_values, change->tts_isnull);
         }
@@ -39,27 +39,36 @@ SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, pg:
     return overlay;
 }
 
+pg::Rows patch_to_result_stage(const Advance& request, core::Evaluation& evaluation) {
+    const auto patch = evaluation.patch_for(request.rollup.analysis.result_stage.value().node);
+    return patch ? request.workspace.find(patch->name) : pg::Rows{};
+}
+
+pg::Rows changes_to_output(const analyze::Analysis& analysis, core::Evaluation& evaluation, ServerMachine& machine) {
+    const core::Columns key = core::each(analysis.unique_key.value_or(std::vector<int>{}),
+                                         [&](int i) { return evaluation.plan().output[i]; });
+    const std::optional<std::string> query = evaluation.advance(key, analysis.unique_key.has_value());
+    return query ? machine.select(*query, pg::Planning::cached) : pg::Rows{};
+}
+
 Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
                  const std::map<int, SourceOverlay>& overlays, bool careful) {
     const analyze::Analysis& analysis = request.rollup.analysis;
     const core::Plan& plan = analysis.plan.value();
-    Machine machine(request.rollup, request.workspace, request.effect, request.parameters);
+    ServerMachine machine(request.rollup, request.workspace, request.effect, request.parameters);
     machine.set_changes(changes);
     // A reader's conditions leave out most changes at less cost.
     if (!careful && request.only_groups.condition.empty()) machine.condense_changes();
     for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
     core::Evaluation evaluation(plan, machine, {careful, request.only_groups.condition});
-    const core::Columns key =
-        core::each(analysis.unique_key.value_or(std::vector<int>{}), [&](int i) { return plan.output[i]; });
-    const std::optional<std::string> query = evaluation.advance(key, analysis.unique_key.has_value());
-    const pg::Rows& stage_patch = machine.patch_to_result();
-    if (!query && stage_patch.size() == 0) return {{}, evaluation.recomputed()};
+    const pg::Rows changed = analysis.result_stage ? patch_to_result_stage(request, evaluation)
+                                                   : changes_to_output(analysis, evaluation, machine);
+    if (changed.size() == 0) return {{}, evaluation.recomputed()};
 
     Sealed sealed(request.rollup, request.backlog.control);
     // Updates in place can trip over each other in a user's unique index.
     const ResultPatching how{request.rollup, sealed, request.workspace, analysis.unique_key && !careful};
-    const pg::Rows patch = query ? patch_from_changes(how, machine.select(*query, pg::Planning::cached))
-                                 : patch_from_stage(how, stage_patch);
+    const pg::Rows patch = analysis.result_stage ? patch_from_stage(how, changed) : patch_from_changes(how, changed);
     return {patch, evaluation.recomputed(), request.effect == Effect::write ? apply(request.rollup.result, patch) : 0};
 }
 
@@ -90,8 +99,8 @@ Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes
     return result;
 }
 
-Advanced unpack_and_evaluate(const Advance& request) {
-    auto changes = unpack_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
+Advanced gather_and_evaluate(const Advance& request) {
+    auto changes = gather_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
     std::map<int, SourceOverlay> overlays;
     for (const UpstreamPatch& upstream : request.upstream)
         overlays[upstream.source] = take_in(upstream, request, changes[upstream.source]);
@@ -118,11 +127,11 @@ Advanced advance(const Advance& request) {
     Assert(request.effect == Effect::overlay || catalog::holds_rollup_lock(request.rollup.definition.table));
     Advanced result;
     try {
-        pg::subtransaction([&] { result = unpack_and_evaluate(request); });
+        pg::subtransaction([&] { result = gather_and_evaluate(request); });
     } catch (const Damaged& damaged) {
         result.failure = damaged.what();
     }
-    if (request.effect == Effect::overlay && !sees_present_shape(request.rollup, GetActiveSnapshot()))
+    if (request.effect == Effect::overlay && !sees_unversioned_ddl(request.rollup, GetActiveSnapshot()))
         result.failure = "a source was altered after the snapshot";
     return result;
 }

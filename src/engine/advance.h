@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/backlog.h"
-#include "engine/machine.h"
+#include "engine/server_machine.h"
 #include "engine/sieve.h"
 
 namespace rollup::engine {

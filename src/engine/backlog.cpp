@@ -53,7 +53,7 @@ Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 mos
         backlog.rebuild_reason = "a function, view or type that the query uses has changed";
     } else if (rollup.analysis.survey.reads_unlogged && !catalog::is_uncrashed(rollup.definition.table, snapshot)) {
         backlog.rebuild_reason = "a crash may have emptied an unlogged source";
-    } else if (IsolationUsesXactSnapshot() && !sees_present_shape(rollup, snapshot)) {
+    } else if (IsolationUsesXactSnapshot() && !sees_unversioned_ddl(rollup, snapshot)) {
         backlog.rebuild_reason = "a source was altered after the snapshot";
     } else if (may_see_key_twice(rollup, snapshot)) {
         backlog.rebuild_reason = "the snapshot may show two rows with one key";

@@ -1,6 +1,6 @@
 #include "engine/changes.h"
 
-#include "engine/table.h"
+#include "engine/open_table.h"
 #include "log/batch_scan.h"
 #include "log/delta.h"
 
@@ -25,7 +25,7 @@ pg::Rows make_packed(const catalog::Captured& captured, int64 count, pg::Workspa
 
 }  // namespace
 
-std::map<int, pg::Rows> unpack_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
+std::map<int, pg::Rows> gather_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
                                        pg::Workspace& workspace) {
     const catalog::Definition& definition = rollup.definition;
     std::map<int, pg::Rows> changes;

@@ -95,11 +95,11 @@ private:
                 if (!number.add_to(cell.amount, false)) return false;
                 cell.key = number.tally_class();
             }
-            const uint64 part = field.kind != Field::by_reference
-                                    ? cell.key
-                                    : hash_bytes(reinterpret_cast<const unsigned char*>(cell.key),
-                                                 static_cast<int>(datumGetSize(cell.key, false, field.length)));
-            hash_ = (std::rotl(hash_, 29) ^ part) * 0x9E3779B97F4A7C15;
+            const uint64 piece = field.kind != Field::by_reference
+                                     ? cell.key
+                                     : hash_bytes(reinterpret_cast<const unsigned char*>(cell.key),
+                                                  static_cast<int>(datumGetSize(cell.key, false, field.length)));
+            hash_ = (std::rotl(hash_, 29) ^ piece) * 0x9E3779B97F4A7C15;
         }
         return true;
     }

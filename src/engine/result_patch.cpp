@@ -7,15 +7,16 @@ namespace {
 
 class PatchBuilder {
 public:
-    PatchBuilder(const Table& table, pg::Workspace& workspace) : width_(table.width()), row_(width_ + patch_prefix) {
-        std::vector<pg::Column> columns{{core::column::row_id, TIDOID}, {core::column::keep, BOOLOID}};
+    PatchBuilder(const OpenTable& table, pg::Workspace& workspace)
+        : width_(table.width()), row_(width_ + patch_prefix) {
+        std::vector<pg::Column> columns{{core::column::tid, TIDOID}, {core::column::keep, BOOLOID}};
         std::ranges::copy(table.columns(), std::back_inserter(columns));
         rows = workspace.make(pg::describe(columns));
     }
 
     // Without an id the row is new, and without values it goes.
-    void add(ItemPointer row_id, const RowView* row) const {
-        row_.set(patch_row_id, PointerGetDatum(row_id), row_id == nullptr);
+    void add(ItemPointer tid, const RowView* row) const {
+        row_.set(patch_tid, PointerGetDatum(tid), tid == nullptr);
         row_.set(patch_keep, BoolGetDatum(row != nullptr));
         for (int i = 0; i < width_; i++)
             row_.set(patch_prefix + i, row != nullptr ? row->values[i] : 0, row == nullptr || row->nulls[i]);
@@ -32,7 +33,7 @@ private:
 // Pairs each row that went with the one that takes its place.
 class Sink {
 public:
-    Sink(Table& table, const ResultPatching& how, TupleDesc changes)
+    Sink(OpenTable& table, const ResultPatching& how, TupleDesc changes)
         : table_(table),
           in_place_(how.in_place),
           went_(pg::call(MakeSingleTupleTableSlot, changes, &TTSOpsMinimalTuple)),
@@ -70,14 +71,14 @@ private:
         waiting_ = false;
         if (!table_.next() || !table_.same_image(table_.row(), went()))
             throw Damaged{"a stored row was not as expected"};
-        return table_.row_id();
+        return table_.tid();
     }
 
     void settle() {
         if (waiting_) patch_.add(find_went(), nullptr);
     }
 
-    Table& table_;
+    OpenTable& table_;
     bool in_place_;
     TupleTableSlot* went_;
     bool waiting_ = false;    // for the row that may replace it
@@ -88,7 +89,7 @@ private:
 }  // namespace
 
 pg::Rows patch_from_changes(const ResultPatching& how, const pg::Rows& changes) {
-    Table table(how.rollup.result, AccessShareLock);
+    OpenTable table(how.rollup.result, AccessShareLock);
     table.require_types(changes.descriptor(), 0);
     Sink sink(table, how, changes.descriptor());
     changes.each([&](TupleTableSlot* change) {
@@ -103,8 +104,9 @@ pg::Rows patch_from_stage(const ResultPatching& how, const pg::Rows& stage_patch
     const core::ResultStage& stage = how.rollup.analysis.result_stage.value();
     const std::vector<int> places =
         core::positions(how.rollup.analysis.plan.value().layout(stage.node).value().columns, stage.columns);
-    Table table(how.rollup.result, AccessShareLock);
+    OpenTable table(how.rollup.result, AccessShareLock);
     const PatchBuilder patch(table, how.workspace);
+    for (int i = 0; i < table.width(); i++) table.require_type(i, stage_patch.descriptor(), patch_prefix + places[i]);
     const pg::RowBuffer values(table.width());
     const RowView row{values.values, values.nulls};
     stage_patch.each([&](TupleTableSlot* change) {
@@ -113,13 +115,13 @@ pg::Rows patch_from_stage(const ResultPatching& how, const pg::Rows& stage_patch
         // A sealed row no longer counts the rows of its group, so the changes need not fit it.
         if (how.sealed.holds(row)) return;
         const bool keep = is_kept(change);
-        ItemPointer row_id = row_id_in(change);
-        if (row_id != nullptr && keep) {
-            if (how.in_place) return patch.add(row_id, &row);
-            table.fetch(row_id);
+        ItemPointer tid = tid_in(change);
+        if (tid != nullptr && keep) {
+            if (how.in_place) return patch.add(tid, &row);
+            table.fetch(tid);
             if (table.same_image(table.row(), row)) return;
         }
-        if (row_id != nullptr) patch.add(row_id, nullptr);
+        if (tid != nullptr) patch.add(tid, nullptr);
         if (keep) patch.add(nullptr, &row);
     });
     table.close();

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/control.h"
-#include "engine/table.h"
+#include "engine/open_table.h"
 
 namespace rollup::engine {
 

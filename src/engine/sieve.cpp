@@ -27,9 +27,9 @@ bool may_reach(const catalog::Rollup& rollup, int source, const pg::Rows& packed
     const std::set<int>& attributes = rollup.definition.captured.at(source).attributes;
     std::vector<ColumnTest> on_columns;
     for (const KeyTest& test : tests) {
-        const auto attribute = core::attribute_of_key(rollup.analysis.plan.value(), source, test.key);
-        if (!attribute) continue;
-        const auto place = static_cast<int>(std::distance(attributes.begin(), attributes.find(*attribute)));
+        const std::map<core::ColumnId, int>& copied = rollup.sources.at(source).attributes_of_keys;
+        if (!copied.contains(test.key)) continue;
+        const auto place = static_cast<int>(std::distance(attributes.begin(), attributes.find(copied.at(test.key))));
         ColumnTest& made = on_columns.emplace_back(ColumnTest{place, test.value});
         pg::call([&] { fmgr_info(get_opcode(test.op), &made.function); });
     }

@@ -76,7 +76,7 @@ bool has_families(const catalog::Definition& rollup) {
     return std::ranges::any_of(rollup.captured, is_family, &catalog::Captured::source);
 }
 
-bool sees_present_shape(const catalog::Rollup& rollup, Snapshot snapshot) {
+bool sees_unversioned_ddl(const catalog::Rollup& rollup, Snapshot snapshot) {
     return std::ranges::all_of(rollup.analysis.survey.sources,
                                [&](const analyze::Source& source) {
                                    return !is_family(source) || sees_family(source.relation, snapshot);

@@ -10,6 +10,6 @@ namespace rollup::engine {
 bool has_families(const catalog::Definition& rollup);
 
 // Whether the snapshot sees all such DDL on the sources. Attaching waits for no reader, so ask after reading them.
-bool sees_present_shape(const catalog::Rollup& rollup, Snapshot snapshot);
+bool sees_unversioned_ddl(const catalog::Rollup& rollup, Snapshot snapshot);
 
 }  // namespace rollup::engine

@@ -5,7 +5,7 @@
 
 namespace rollup::engine {
 
-Writer::Writer(Table& table) : table_(table) {
+Writer::Writer(OpenTable& table) : table_(table) {
     Assert(InSecurityRestrictedOperation() && GetUserId() == table.relation()->rd_rel->relowner);
     pg::call([&] {
         state_ = CreateExecutorState();
@@ -58,9 +58,8 @@ void Writer::update(RowView row) {
         fill(row);
         require_identity(CMD_UPDATE);
         if (table_.relation()->rd_att->constr != nullptr) ExecConstraints(target_, slot_, state_);
-        List* deferred = pg::update_with_indexes(target_, table_.row_id(), slot_, state_);
-        ExecARUpdateTriggers(state_, target_, nullptr, nullptr, table_.row_id(), nullptr, slot_, deferred, nullptr,
-                             false);
+        List* deferred = pg::update_with_indexes(target_, table_.tid(), slot_, state_);
+        ExecARUpdateTriggers(state_, target_, nullptr, nullptr, table_.tid(), nullptr, slot_, deferred, nullptr, false);
         list_free(deferred);
         return true;
     });
@@ -70,8 +69,8 @@ void Writer::remove() {
     pg::call_in(state_->es_query_cxt, [&] {
         ResetPerTupleExprContext(state_);
         require_identity(CMD_DELETE);
-        simple_table_tuple_delete(table_.relation(), table_.row_id(), state_->es_snapshot);
-        ExecARDeleteTriggers(state_, target_, table_.row_id(), nullptr, nullptr, false);
+        simple_table_tuple_delete(table_.relation(), table_.tid(), state_->es_snapshot);
+        ExecARDeleteTriggers(state_, target_, table_.tid(), nullptr, nullptr, false);
         return true;
     });
 }
@@ -89,7 +88,7 @@ void Writer::close() {
 
 int64 apply(const catalog::StoredTable& stored, const pg::Rows& patch) {
     if (patch.size() == 0) return 0;
-    Table table(stored, RowExclusiveLock);
+    OpenTable table(stored, RowExclusiveLock);
     table.require_types(patch.descriptor(), patch_prefix);
     Writer writer(table);
     int64 written = patch.size();
@@ -97,8 +96,8 @@ int64 apply(const catalog::StoredTable& stored, const pg::Rows& patch) {
     for (const bool keeping : {false, true}) {
         patch.each([&](TupleTableSlot* row) {
             if (is_kept(row) != keeping) return;
-            if (row_id_in(row) == nullptr) return writer.insert(RowView::of(row, patch_prefix));
-            table.fetch(row_id_in(row));
+            if (tid_in(row) == nullptr) return writer.insert(RowView::of(row, patch_prefix));
+            table.fetch(tid_in(row));
             if (!keeping) return writer.remove();
             if (!table.same_image(table.row(), RowView::of(row, patch_prefix)))
                 return writer.update(RowView::of(row, patch_prefix));
@@ -112,7 +111,7 @@ int64 apply(const catalog::StoredTable& stored, const pg::Rows& patch) {
 }
 
 void insert_all(const catalog::StoredTable& stored, const pg::Rows& rows) {
-    Table table(stored, RowExclusiveLock);
+    OpenTable table(stored, RowExclusiveLock);
     table.require_types(rows.descriptor(), 0);
     Writer writer(table);
     rows.each([&](TupleTableSlot* row) { writer.insert(RowView::of(row)); });

@@ -2,13 +2,13 @@
 // do not fire. Nor do statement triggers: that is how a refresh gets past the guard, which stops everything else.
 #pragma once
 
-#include "engine/table.h"
+#include "engine/open_table.h"
 
 namespace rollup::engine {
 
 class Writer {
 public:
-    explicit Writer(Table& table);
+    explicit Writer(OpenTable& table);
 
     void insert(RowView row);
 
@@ -23,7 +23,7 @@ private:
     void fill(RowView row);
     void require_identity(CmdType command) const;
 
-    Table& table_;
+    OpenTable& table_;
     EState* state_ = nullptr;
     ResultRelInfo* target_ = nullptr;
     TupleTableSlot* slot_ = nullptr;

@@ -38,7 +38,7 @@ void install_stages(const catalog::Rollup& rollup) {
         catalog::own_ddl([&] { columns = catalog::stage_columns(rollup.analysis.plan.value(), stage); });
         catalog::ensure_guard(rollup.stages.contains(stage)
                                   ? rollup.stages.at(stage).relation
-                                  : catalog::make_hidden(definition, catalog::stage_part(stage), RELKIND_RELATION,
+                                  : catalog::make_hidden(definition, catalog::stage_suffix(stage), RELKIND_RELATION,
                                                          columns, updated_often()));
     }
 }
@@ -86,7 +86,7 @@ void make_live_view(catalog::Definition& rollup, Oid schema, const std::string& 
     catalog::own_ddl([&] { catalog::store_query(rollup.live, catalog::parse_select(live_sql(rollup))); });
 }
 
-void make_hidden_parts(catalog::Definition& rollup, Query* query) {
+void make_hidden_objects(catalog::Definition& rollup, Query* query) {
     const catalog::ColumnSpecs columns = catalog::columns_of(query);
     rollup.query = catalog::make_hidden(rollup, "query", RELKIND_VIEW, columns);
     catalog::store_query(rollup.query, query);
@@ -124,7 +124,7 @@ Oid create_rollup(Oid schema, const std::string& name, Query* query, catalog::Op
     rollup.options = std::move(options);
     rollup.table = catalog::make_relation(schema, name, rollup.owner, RELKIND_RELATION, columns, updated_often());
     rollup.prefix = unused_prefix(rollup.table);
-    make_hidden_parts(rollup, query);
+    make_hidden_objects(rollup, query);
     make_live_view(rollup, schema, name + std::string(live_suffix));
     catalog::write_definition(rollup);
     catalog::forget(rollup.table);
@@ -182,7 +182,7 @@ bool mending_stops_writers(const catalog::Rollup& rollup) {
 
 void mend(const catalog::Rollup& rollup) {
     if (rollup.defect.empty()) return;
-    if (!rollup.lacks_only_stages) return install(rollup, rollup.defect);
+    if (!rollup.lacks_only_stages()) return install(rollup, rollup.defect);
     install_stages(rollup);
     pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
     catalog::require_rebuild(rollup.definition.table, rollup.defect);
@@ -207,9 +207,9 @@ void ensure_indexes(const catalog::Rollup& rollup) {
 
 void drop_rollup(const catalog::Definition& rollup, DropBehavior behavior) {
     lock_sources(rollup, true);
-    std::vector<Oid> parts{rollup.live, rollup.table};
-    std::ranges::copy(catalog::hidden_relations(rollup.prefix), std::back_inserter(parts));
-    catalog::drop_relations(parts, behavior);
+    std::vector<Oid> objects{rollup.live, rollup.table};
+    std::ranges::copy(catalog::hidden_relations(rollup.prefix), std::back_inserter(objects));
+    catalog::drop_relations(objects, behavior);
     release_sources(rollup.captured);
     remove_cron_job(rollup);
     if (rollup.options.from_wal()) board::announce(board::decoder_job, true);

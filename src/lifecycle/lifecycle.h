@@ -34,7 +34,7 @@ void ensure_indexes(const catalog::Rollup& rollup);
 void drop_rollup(const catalog::Definition& rollup, DropBehavior behavior);
 
 // The steps of those, for replace.cpp.
-void make_hidden_parts(catalog::Definition& rollup, Query* query);
+void make_hidden_objects(catalog::Definition& rollup, Query* query);
 void make_live_view(catalog::Definition& rollup, Oid schema, const std::string& name);
 std::string live_sql(const catalog::Definition& rollup);
 void lock_sources(const catalog::Definition& rollup, bool to_release);

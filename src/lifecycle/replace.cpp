@@ -91,13 +91,13 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     // A new view for the query makes every earlier snapshot's control row stale.
     catalog::Definition rollup = old;
     std::vector<Oid> leftovers = catalog::hidden_relations(old.hidden_name("stage_"));
-    for (const Oid part : {old.query, old.scan}) set_aside(leftovers.emplace_back(part));
+    for (const Oid object : {old.query, old.scan}) set_aside(leftovers.emplace_back(object));
     if (!same_sources) {
         // No batch of a source that had the same number is left.
         set_aside(leftovers.emplace_back(std::exchange(rollup.delta, InvalidOid)));
         rollup.captured.clear();
     }
-    make_hidden_parts(rollup, query);
+    make_hidden_objects(rollup, query);
     if (const Oid replaced = change_live_view(rollup, stored, wanted); replaced != InvalidOid)
         leftovers.push_back(replaced);
     rollup.options.lineage = lineage;

@@ -26,17 +26,17 @@ void reserve(Oid table) {
     pg::call(LockAcquire, &tag, RowExclusiveLock, true, false);
 }
 
-std::optional<catalog::Definition> rollup_of_part(Oid table) {
+std::optional<catalog::Definition> rollup_owning(Oid table) {
     const auto facts = pg::relation_facts(table);
     if (!facts || facts->kind != RELKIND_RELATION) return std::nullopt;
     return facts->schema == pg::find_schema(catalog::data_schema) ? catalog::definition_of_hidden(table)
                                                                   : catalog::find_definition(table);
 }
 
-void expect_rows(const catalog::Definition& rollup, Oid part) {
+void expect_rows(const catalog::Definition& rollup, Oid object) {
     if (is_restoring_session()) reserve(rollup.table);
-    log::append_marker(rollup, fmt::format("rows may have been loaded into {}", pg::relation_sql(part)));
-    if (part == catalog::find_seals_table(rollup)) catalog::note_new_seals(rollup.table);
+    log::append_marker(rollup, fmt::format("rows may have been loaded into {}", pg::relation_sql(object)));
+    if (object == catalog::find_seals_table(rollup)) catalog::note_new_seals(rollup.table);
 }
 
 bool has_trigger(Oid table, const char* name) { return pg::call(get_trigger_oid, table, name, true) != InvalidOid; }
@@ -51,17 +51,17 @@ bool has_indexes(const catalog::StoredTable& table) {
 
 bool is_complete(const catalog::Rollup& rollup) {
     if (!has_trigger(rollup.definition.table, catalog::guard_name)) return false;
-    const std::vector<Oid> parts = catalog::hidden_relations(rollup.definition.prefix);
-    const auto is_guarded = [&](Oid part) {
-        const auto facts = pg::relation_facts(part);
+    const std::vector<Oid> objects = catalog::hidden_relations(rollup.definition.prefix);
+    const auto is_guarded = [&](Oid object) {
+        const auto facts = pg::relation_facts(object);
         return !facts || facts->kind != RELKIND_RELATION || facts->owner != rollup.definition.owner ||
-               has_trigger(part, catalog::guard_name);
+               has_trigger(object, catalog::guard_name);
     };
     const auto is_captured = [&](Oid member) {
         return has_trigger(member, catalog::truncate_trigger_name) &&
                (core::holds(rollup.decoded, member) || has_trigger(member, catalog::row_trigger_name));
     };
-    return std::ranges::all_of(parts, is_guarded) && std::ranges::all_of(rollup.members, is_captured) &&
+    return std::ranges::all_of(objects, is_guarded) && std::ranges::all_of(rollup.members, is_captured) &&
            log::is_delta_table(rollup.definition.delta) && has_indexes(rollup.result) &&
            std::ranges::all_of(rollup.stages, [](const auto& stage) { return has_indexes(stage.second); });
 }
@@ -84,14 +84,14 @@ bool is_reserved(Oid table) { return pg::is_lock_taken(reservation(table), Share
 bool admit_restore(const TriggerData& event) {
     const Oid table = event.tg_relation->rd_id;
     if (!is_restoring_session() || !TRIGGER_FIRED_BY_INSERT(event.tg_event)) return false;
-    const auto rollup = rollup_of_part(table);
+    const auto rollup = rollup_owning(table);
     if (!rollup || !pg::call(pg::owns_relation, table, GetUserId())) return false;
     expect_rows(*rollup, table);
     return true;
 }
 
 void follow_guard(Oid table) {
-    const auto rollup = rollup_of_part(table);
+    const auto rollup = rollup_owning(table);
     if (!rollup) return;
     if (catalog::has_disabled_guard(table)) expect_rows(*rollup, table);
     // This may be the last step of its restore.

@@ -1,4 +1,4 @@
-// A restore makes and loads a rollup's parts one at a time, in any order. A refresh in between would take some of the
+// A restore makes and loads a rollup's objects one at a time, in any order. A refresh in between would take some of the
 // rows for all of them, and could lose sealed ones.
 #pragma once
 
@@ -20,7 +20,7 @@ bool is_reserved(Oid table);
 // Whether the guard lets this statement through, since it is the owner's restore. The rollup is then rebuilt.
 bool admit_restore(const TriggerData& event);
 
-// For a table whose triggers have changed. Without its guard, a part of a rollup may get any rows.
+// For a table whose triggers have changed. Without its guard, a table of a rollup may get any rows.
 void follow_guard(Oid table);
 
 }  // namespace rollup::lifecycle

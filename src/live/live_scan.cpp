@@ -1,8 +1,8 @@
 #include "live/live_scan.h"
 
 #include "catalog/rights.h"
-#include "engine/machine.h"
 #include "engine/sealed.h"
+#include "engine/server_machine.h"
 
 namespace rollup::live {
 namespace {
@@ -76,7 +76,7 @@ core::Narrowing LiveScan::narrowing() const {
     const pg::Estimate wanted = pg::estimate(query([](int) { return true; }), workspace_);
     const pg::Estimate groups =
         std::ranges::all_of(conditions_, is_key, &Condition::column) ? wanted : pg::estimate(query(is_key), workspace_);
-    const auto share = [](double part, double all) { return part < all ? part / all : 1; };
+    const auto share = [](double piece, double all) { return piece < all ? piece / all : 1; };
     return {share(groups.rows, whole.rows), share(wanted.cost, whole.cost)};
 }
 

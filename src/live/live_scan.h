@@ -2,7 +2,7 @@
 #pragma once
 
 #include "catalog/meter.h"
-#include "engine/table.h"
+#include "engine/open_table.h"
 #include "live/conditions.h"
 #include "live/overlay.h"
 #include "live/replaced_rows.h"

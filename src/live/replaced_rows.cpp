@@ -1,29 +1,29 @@
 #include "live/replaced_rows.h"
 
-#include "engine/table.h"
+#include "engine/open_table.h"
 #include "pg/session.h"
 
 namespace rollup::live {
 namespace {
 
-uint64 row_number(ItemPointer row_id) {
-    return (uint64{ItemPointerGetBlockNumber(row_id)} << 16U) | ItemPointerGetOffsetNumber(row_id);
+uint64 row_number(ItemPointer tid) {
+    return (uint64{ItemPointerGetBlockNumber(tid)} << 16U) | ItemPointerGetOffsetNumber(tid);
 }
 
 }  // namespace
 
 ReplacedRows::ReplacedRows(const pg::Rows& patch, pg::Workspace& workspace) {
     size_t count = 0;
-    patch.each([&](TupleTableSlot* change) { count += engine::row_id_in(change) != nullptr ? 1 : 0; });
+    patch.each([&](TupleTableSlot* change) { count += engine::tid_in(change) != nullptr ? 1 : 0; });
     is_published_ = count * sizeof(uint64) > static_cast<size_t>(work_mem) * 1024;
     // A store of their own: a statement that read the patch would move the scan's place in it.
-    const pg::Rows ids = is_published_ ? workspace.make(pg::describe({{core::column::row_id, TIDOID}})) : pg::Rows{};
+    const pg::Rows ids = is_published_ ? workspace.make(pg::describe({{core::column::tid, TIDOID}})) : pg::Rows{};
     if (!is_published_) sorted_.reserve(count);
     patch.each([&](TupleTableSlot* change) {
-        ItemPointer row_id = engine::row_id_in(change);
-        if (row_id == nullptr) return;
+        ItemPointer tid = engine::tid_in(change);
+        if (tid == nullptr) return;
         if (is_published_) return ids.add(change->tts_values, change->tts_isnull);
-        sorted_.push_back(row_number(row_id));
+        sorted_.push_back(row_number(tid));
     });
     if (is_published_) workspace.publish("_replaced_", ids);
     std::ranges::sort(sorted_);
@@ -31,7 +31,7 @@ ReplacedRows::ReplacedRows(const pg::Rows& patch, pg::Workspace& workspace) {
 
 core::Strings ReplacedRows::conditions() const {
     if (!is_published_) return {};
-    return {"NOT EXISTS (SELECT FROM _replaced_ replaced WHERE replaced._row_id = stored.ctid)"};
+    return {"NOT EXISTS (SELECT FROM _replaced_ replaced WHERE replaced._stored_tid = stored.ctid)"};
 }
 
 // Where the planner wrongly expects one stored row, it would read all the ids again for each.
@@ -39,8 +39,8 @@ void ReplacedRows::guide_planner() const {
     if (is_published_) pg::set("enable_nestloop", "off");
 }
 
-bool ReplacedRows::contains(Datum row_id) const {
-    return std::ranges::binary_search(sorted_, row_number(reinterpret_cast<ItemPointer>(DatumGetPointer(row_id))));
+bool ReplacedRows::contains(Datum tid) const {
+    return std::ranges::binary_search(sorted_, row_number(reinterpret_cast<ItemPointer>(DatumGetPointer(tid))));
 }
 
 }  // namespace rollup::live

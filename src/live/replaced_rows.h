@@ -20,7 +20,7 @@ public:
     void guide_planner() const;
 
     // For a row that the statement returned.
-    [[nodiscard]] bool contains(Datum row_id) const;
+    [[nodiscard]] bool contains(Datum tid) const;
 
 private:
     std::vector<uint64> sorted_;

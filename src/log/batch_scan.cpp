@@ -126,10 +126,8 @@ void each_batch(const pg::Rows& packed, const std::function<void(Datum)>& visit)
     });
 }
 
-std::string packed_name(int number) {
-    static bool installed = false;
-    if (!std::exchange(installed, true)) next_pathlist_hook = std::exchange(set_rel_pathlist_hook, on_paths);
-    return fmt::format("{}{}_", packed_prefix, number);
-}
+std::string packed_name(int number) { return fmt::format("{}{}_", packed_prefix, number); }
+
+void install_batch_scan() { next_pathlist_hook = std::exchange(set_rel_pathlist_hook, on_paths); }
 
 }  // namespace rollup::log

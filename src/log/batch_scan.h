@@ -12,4 +12,6 @@ void each_batch(const pg::Rows& packed, const std::function<void(Datum)>& visit)
 // The name under which to publish packed rows, by which the planner knows them.
 std::string packed_name(int number);
 
+void install_batch_scan();
+
 }  // namespace rollup::log

@@ -16,7 +16,7 @@ std::array<Oid, delta_width> field_types() {
     return {XID8OID, TIMESTAMPTZOID, INT4OID, INT4OID, batch_type(), TEXTOID};
 }
 
-bool has_shape(Relation table) {
+bool has_its_columns(Relation table) {
     if (table->rd_rel->relam != HEAP_TABLE_AM_OID || table->rd_att->natts != delta_width) return false;
     const auto types = field_types();
     for (int i = 0; i < delta_width; i++) {
@@ -93,7 +93,7 @@ DeltaRow read(TupleTableSlot* slot) {
 
 void scan(Relation table, const catalog::Horizon& horizon, Snapshot snapshot,
           const std::function<bool(TupleTableSlot*)>& visit) {
-    Relation index = has_shape(table) ? open_index(table) : nullptr;
+    Relation index = has_its_columns(table) ? open_index(table) : nullptr;
     if (index == nullptr) {
         pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
                  {fmt::format("delta table \"{}\" has been altered", RelationGetRelationName(table)), "",
@@ -162,7 +162,7 @@ Oid make_delta_table(const catalog::Definition& rollup) {
 
 bool is_delta_table(Oid relation) {
     const pg::OpenRelation table(relation, AccessShareLock);
-    Relation index = has_shape(table.get()) ? open_index(table.get()) : nullptr;
+    Relation index = has_its_columns(table.get()) ? open_index(table.get()) : nullptr;
     if (index != nullptr) pg::call(index_close, index, NoLock);
     return index != nullptr;
 }
@@ -171,7 +171,7 @@ void append(Oid delta, const DeltaRow& row, CommandId command) {
     Assert(!HistoricSnapshotActive());
     Relation table = pg::call(try_relation_open, delta, RowExclusiveLock);
     if (table == nullptr) return;
-    if (has_shape(table)) {
+    if (has_its_columns(table)) {
         const pg::ScratchMemory scratch;
         // Storing a long value out of line takes a snapshot, and at commit there is none.
         const bool needs_snapshot = !ActiveSnapshotSet();

@@ -48,15 +48,15 @@ inline List* insert_index_entries(ResultRelInfo* target, TupleTableSlot* row, ES
 #endif
 }
 
-inline List* update_with_indexes(ResultRelInfo* target, ItemPointer row_id, TupleTableSlot* row, EState* state) {
+inline List* update_with_indexes(ResultRelInfo* target, ItemPointer tid, TupleTableSlot* row, EState* state) {
 #if PG_VERSION_NUM >= 160000
     TU_UpdateIndexes which = TU_None;
-    simple_table_tuple_update(target->ri_RelationDesc, row_id, row, state->es_snapshot, &which);
+    simple_table_tuple_update(target->ri_RelationDesc, tid, row, state->es_snapshot, &which);
     if (which == TU_None) return NIL;
     return ExecInsertIndexTuples(target, row, state, true, false, nullptr, NIL, which == TU_Summarizing);
 #else
     bool needs_entries = false;
-    simple_table_tuple_update(target->ri_RelationDesc, row_id, row, state->es_snapshot, &needs_entries);
+    simple_table_tuple_update(target->ri_RelationDesc, tid, row, state->es_snapshot, &needs_entries);
     return needs_entries ? ExecInsertIndexTuples(target, row, state, true, false, nullptr, NIL) : NIL;
 #endif
 }

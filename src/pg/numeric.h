@@ -59,8 +59,8 @@ inline Datum numeric_of_units(int128 units) {
     constexpr int64 split = 1'000'000'000'000'000'000;
     Datum total = 0;
     for (int scale = StoredNumeric::unit_digits; total == 0 || units != 0; scale -= digits, units /= split) {
-        const Datum part = NumericGetDatum(int64_div_fast_to_numeric(static_cast<int64>(units % split), scale));
-        total = total == 0 ? part : DirectFunctionCall2(numeric_add, total, part);
+        const Datum piece = NumericGetDatum(int64_div_fast_to_numeric(static_cast<int64>(units % split), scale));
+        total = total == 0 ? piece : DirectFunctionCall2(numeric_add, total, piece);
     }
     return total;
 }

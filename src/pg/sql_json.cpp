@@ -44,7 +44,7 @@ Node* unwrapped(Node* any, int depth) {
         window->args = list_of(arguments);
     }
     if (wrapper->coercion == nullptr) return inner;
-    return rewrite(wrapper->coercion, [&](Node* part, int) { return IsA(part, CaseTestExpr) ? inner : nullptr; });
+    return rewrite(wrapper->coercion, [&](Node* piece, int) { return IsA(piece, CaseTestExpr) ? inner : nullptr; });
 }
 #endif
 

@@ -31,10 +31,14 @@ Offset offset_at(Timestamp time, const pg_tz* zone) {
 
 }  // namespace
 
-int64 span_length(const text* unit) {
+int time_unit(std::string_view word) {
     int code = 0;
-    char* word = downcase_truncate_identifier(VARDATA_ANY(unit), static_cast<int>(VARSIZE_ANY_EXHDR(unit)), false);
-    if (DecodeUnits(0, word, &code) != UNITS) return 0;
+    char* lower = downcase_truncate_identifier(word.data(), static_cast<int>(word.size()), false);
+    return DecodeUnits(0, lower, &code) == UNITS || DecodeSpecial(0, lower, &code) == UNITS ? code : -1;
+}
+
+int64 span_length(const text* unit) {
+    const int code = time_unit({VARDATA_ANY(unit), VARSIZE_ANY_EXHDR(unit)});
     if (code == DTK_MINUTE) return USECS_PER_MINUTE;
     if (code == DTK_HOUR) return USECS_PER_HOUR;
     return code == DTK_DAY || code == DTK_WEEK || code == DTK_MONTH || code == DTK_QUARTER || code == DTK_YEAR

@@ -6,6 +6,9 @@
 
 namespace rollup::pg {
 
+// The DTK_ constant for a unit of date_trunc or a field of extract, however it is spelled, or -1.
+int time_unit(std::string_view word);
+
 // For a unit of date_trunc, or 0 if it has no such spans.
 int64 span_length(const text* unit);
 

@@ -42,8 +42,8 @@ pg::Rows filtered(const pg::Rows& rows, pg::Workspace& workspace, const std::fun
 }
 
 // A data-only restore adds its row beside the one that the table had for the group, such as the total of no rows.
-bool has_younger_copy(const engine::Table& table, engine::Table& others) {
-    const auto age = [](const engine::Table& at) {
+bool has_younger_copy(const engine::OpenTable& table, engine::OpenTable& others) {
+    const auto age = [](const engine::OpenTable& at) {
         bool is_null = false;
         const Datum writer = pg::call(slot_getsysattr, at.slot(), int{MinTransactionIdAttributeNumber}, &is_null);
         const ItemPointerData& place = at.slot()->tts_tid;
@@ -58,11 +58,11 @@ bool has_younger_copy(const engine::Table& table, engine::Table& others) {
 
 pg::Rows sparing_sealed(const pg::Rows& patch, const catalog::StoredTable& stored, engine::Sealed& sealed,
                         bool one_copy, pg::Workspace& workspace) {
-    engine::Table table(stored, AccessShareLock);
-    engine::Table others(stored, AccessShareLock);
+    engine::OpenTable table(stored, AccessShareLock);
+    engine::OpenTable others(stored, AccessShareLock);
     const pg::Rows kept = filtered(patch, workspace, [&](TupleTableSlot* row) {
-        if (engine::row_id_in(row) == nullptr) return true;
-        table.fetch(engine::row_id_in(row));
+        if (engine::tid_in(row) == nullptr) return true;
+        table.fetch(engine::tid_in(row));
         return !sealed.holds(table.row()) || (one_copy && has_younger_copy(table, others));
     });
     others.close();
@@ -84,7 +84,7 @@ pg::Rows patch_towards(const pg::Rows& rows, const catalog::StoredTable& table,
     const std::string aliases = columns.empty() ? "" : " (" + core::commas(columns) + ")";
     return reading_all(
         core::difference(
-            core::select({core::as("ctid", core::column::row_id), "*"}, "ONLY " + table.sql + " stored" + aliases),
+            core::select({core::as("ctid", core::column::tid), "*"}, "ONLY " + table.sql + " stored" + aliases),
             core::select({"*"}, "_rows_ fresh" + aliases), columns,
             key ? std::optional(core::each(*key, [&](int i) { return columns[i]; })) : std::nullopt, may_repeat_keys),
         workspace);
@@ -96,7 +96,7 @@ int64 rows_after(const pg::Rows& patch, const catalog::StoredTable& table, pg::W
         count = DatumGetInt64(row->tts_values[0]);
     });
     patch.each([&](TupleTableSlot* row) {
-        count += (engine::is_kept(row) ? 1 : 0) - (engine::row_id_in(row) != nullptr ? 1 : 0);
+        count += (engine::is_kept(row) ? 1 : 0) - (engine::tid_in(row) != nullptr ? 1 : 0);
     });
     return count;
 }
@@ -141,7 +141,7 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
 int64 rebuild_by_stages(const catalog::Rollup& rollup, bool trust_keys, bool may_repeat_keys) {
     const core::Plan& plan = rollup.analysis.plan.value();
     pg::Workspace unused;
-    engine::Machine machine(rollup, unused, engine::Effect::write, {});
+    engine::ServerMachine machine(rollup, unused, engine::Effect::write, {});
     core::Evaluation evaluation(plan, machine);
     const auto placed = [&](core::NodeId stage, const catalog::StoredTable& table, const std::string& query) {
         const bool is_first_fill =

@@ -79,7 +79,7 @@ public:
         backlog_ = engine::read_backlog(*rollup_, snapshot);
         control_ = backlog_.control.value_or(catalog::Control{});
         require_complete_snapshot();
-        if (IsolationUsesXactSnapshot()) require_present_shape(snapshot);
+        if (IsolationUsesXactSnapshot()) require_unversioned_ddl_seen(snapshot);
         require_unique_keys(snapshot);
         entry_.changes = backlog_.total();
         if (!asked_for && !backlog_.pending() && !backlog_.moves_alone(rollup_->definition) && control_.errors == 0) {
@@ -92,7 +92,7 @@ public:
             catalog::discreetly(rollup_->definition,
                                 [&] { catalog::as_owner(rollup_->definition, [&] { apply_backlog(); }); });
         });
-        require_present_shape(snapshot);
+        require_unversioned_ddl_seen(snapshot);
         // What it applied must be what it deletes.
         Assert(engine::read_backlog(rollup_->definition, snapshot).batches == backlog_.batches);
         log::consume_delta(rollup_->definition.delta, backlog_.horizon, snapshot);
@@ -118,8 +118,8 @@ private:
                   "Refresh it in a later transaction, or at READ COMMITTED."});
     }
 
-    void require_present_shape(Snapshot snapshot) const {
-        if (!engine::sees_present_shape(*rollup_, snapshot)) {
+    void require_unversioned_ddl_seen(Snapshot snapshot) const {
+        if (!engine::sees_unversioned_ddl(*rollup_, snapshot)) {
             pg::fail(
                 ERRCODE_T_R_SERIALIZATION_FAILURE,
                 {fmt::format("a source of rollup \"{}\" was altered after this refresh's snapshot", rollup_->name()),

@@ -2,6 +2,7 @@
 
 #include "analyze/facts/purity.h"
 #include "analyze/translate/deparse.h"
+#include "pg/time_spans.h"
 #include "rewrite/zones.h"
 
 namespace rollup::rewrite {
@@ -34,11 +35,8 @@ std::optional<Grain::Unit> unit_named(Node* name) {
                                                                         {DTK_DECADE, Grain::decade},
                                                                         {DTK_CENTURY, Grain::century},
                                                                         {DTK_MILLENNIUM, Grain::millennium}}};
-    std::string word = constant_text(name).value_or("");
-    std::ranges::transform(word, word.begin(), [](unsigned char c) { return pg_ascii_tolower(c); });
-    int code = 0;
-    if (DecodeUnits(0, word.data(), &code) != UNITS && DecodeSpecial(0, word.data(), &code) != UNITS)
-        return std::nullopt;
+    const std::string word = constant_text(name).value_or("");
+    const int code = pg::call([&] { return pg::time_unit(word); });
     const auto* found = std::ranges::find(units, code, &std::pair<int, Grain::Unit>::first);
     return found != units.end() ? std::optional(found->second) : std::nullopt;
 }

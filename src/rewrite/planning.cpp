@@ -175,7 +175,7 @@ void add_alternatives(PlannedStmt* own, const Query* query, const Candidates& ca
         tell_refused(table, refusal.reason);
         own->transientPlan = own->transientPlan || refusal.is_passing;
     }
-    // A change to a rollup's options or parts invalidates NAME.
+    // A change to a rollup's options or objects invalidates NAME.
     for (const auto& [table, source] : candidates) own->relationOids = pg::call(lappend_oid, own->relationOids, table);
 }
 

@@ -2,8 +2,8 @@
 
 #include "core/evaluation.h"
 #include "engine/changes.h"
-#include "engine/machine.h"
-#include "engine/table.h"
+#include "engine/open_table.h"
+#include "engine/server_machine.h"
 #include "engine/unversioned_ddl.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
@@ -23,7 +23,7 @@ core::Columns stored_columns(const catalog::Rollup& rollup) {
 }
 
 std::string stored_rows(const catalog::Rollup& rollup, const core::Columns& columns, const std::string& where) {
-    const catalog::StoredTable& table = rollup.table_of(stage_of(rollup));
+    const catalog::StoredTable table = rollup.table_of(stage_of(rollup));
     const core::Columns all = stored_columns(rollup);
     const core::Strings list = core::each(
         core::positions(all, columns), [&](int place) { return core::as(table.names[place], core::name(all[place])); });
@@ -32,36 +32,6 @@ std::string stored_rows(const catalog::Rollup& rollup, const core::Columns& colu
 
 std::string replaced_name(const Use& use) { return fmt::format("_replaced_groups_{}", use.number); }
 std::string pending_name(const Use& use) { return fmt::format("_pending_groups_{}", use.number); }
-
-// Runs the plan as a live read would, as far as one stage, and keeps that stage's patch.
-class UpToStage final : public core::Machine {
-public:
-    UpToStage(core::Machine& machine, core::NodeId stage) : machine_(machine), stage_(stage) {}
-
-    std::optional<core::Relation> found;
-
-    std::string source(int index) override { return machine_.source(index); }
-    std::string attribute(int source, int number) override { return machine_.attribute(source, number); }
-    std::optional<core::Relation> source_changes(int index) override { return machine_.source_changes(index); }
-    std::string stored(core::NodeId stage) override { return machine_.stored(stage); }
-    std::vector<core::Strings> values(const std::string& query) override { return machine_.values(query); }
-    core::Relation run(const std::string& name, const std::string& query, bool reusable) override {
-        return machine_.run(name, query, reusable);
-    }
-    bool any(const core::Relation& rows, const std::string& column) override { return machine_.any(rows, column); }
-    core::Relation match(const std::string& name, core::NodeId stage, const core::Relation& probes) override {
-        return machine_.match(name, stage, probes);
-    }
-    core::Relation patch(const std::string& name, core::NodeId stage, const core::Relation& patch) override {
-        if (stage != stage_) return machine_.patch(name, stage, patch);
-        found = patch;
-        return {};
-    }
-
-private:
-    core::Machine& machine_;
-    core::NodeId stage_;
-};
 
 // The plan without the parts that are not read, so that a sum never pays for a percentile beside it.
 core::Plan plan_for(const catalog::Rollup& rollup, const Use& use) {
@@ -76,13 +46,11 @@ void work_out(const catalog::Rollup& rollup, const Use& use, const engine::Backl
     const core::Plan plan = plan_for(rollup, use);
     const std::vector<pg::Parameter> parameters = engine::clock_parameters(backlog.control.value().clock);
     pg::Workspace workspace;
-    engine::Machine machine(rollup, workspace, engine::Effect::overlay, parameters);
-    machine.set_changes(engine::unpack_changes(rollup, backlog, GetActiveSnapshot(), workspace));
-    UpToStage stopping(machine, plan.root);
-    core::Evaluation(plan, stopping).advance({}, true);
-    if (stopping.found) {
+    engine::ServerMachine machine(rollup, workspace, engine::Effect::overlay, parameters);
+    machine.set_changes(engine::gather_changes(rollup, backlog, GetActiveSnapshot(), workspace));
+    if (const auto found = core::Evaluation(plan, machine).patch_for(plan.root)) {
         const std::vector<int> places = core::positions(plan.layout(plan.root).value().columns, use.columns);
-        const pg::Rows patch = workspace.find(stopping.found->name);
+        const pg::Rows patch = workspace.find(found->name);
         const pg::RowBuffer row(static_cast<int>(places.size()));
         for (int i = 0; i < std::ssize(places); i++) {
             const Oid type = TupleDescAttr(patch.descriptor(), engine::patch_prefix + places[i])->atttypid;
@@ -90,7 +58,7 @@ void work_out(const catalog::Rollup& rollup, const Use& use, const engine::Backl
                 throw engine::Damaged{"a part has changed its type"};
         }
         patch.each([&](TupleTableSlot* change) {
-            if (engine::row_id_in(change) != nullptr) replaced.add(change->tts_values, change->tts_isnull);
+            if (engine::tid_in(change) != nullptr) replaced.add(change->tts_values, change->tts_isnull);
             if (!engine::is_kept(change)) return;
             const engine::RowView group = engine::RowView::of(change, engine::patch_prefix);
             for (int i = 0; i < std::ssize(places); i++) row.set(i, group.values[places[i]], group.nulls[places[i]]);
@@ -145,11 +113,11 @@ Query* groups_query(const catalog::Rollup& rollup, const Use& use) {
 
 void publish_pending(const catalog::Rollup& rollup, const Use& use, const engine::Backlog* backlog,
                      pg::Workspace& workspace) {
-    const catalog::StoredTable& stored = rollup.table_of(stage_of(rollup));
+    const catalog::StoredTable stored = rollup.table_of(stage_of(rollup));
     const core::Columns all = stored_columns(rollup);
     const std::vector<int> places = core::positions(all, use.columns);
     const pg::OpenRelation table(stored.relation, AccessShareLock);
-    const pg::Rows replaced = workspace.make(pg::describe({{core::column::row_id, TIDOID}}));
+    const pg::Rows replaced = workspace.make(pg::describe({{core::column::tid, TIDOID}}));
     const pg::Rows pending = workspace.make(pg::describe(core::each(places, [&](int place) {
         const auto* column = table.attribute(stored.attributes[place]);
         return pg::Column{core::name(all[place]), column->atttypid, column->attcollation};
@@ -163,7 +131,7 @@ void publish_pending(const catalog::Rollup& rollup, const Use& use, const engine
         } catch (const engine::Damaged& damaged) {
             throw Refusal{fmt::format("reading it failed: {}", damaged.what())};
         }
-        if (!engine::sees_present_shape(rollup, GetActiveSnapshot()))
+        if (!engine::sees_unversioned_ddl(rollup, GetActiveSnapshot()))
             throw Refusal{"a source was altered after the snapshot"};
     }
     workspace.publish(replaced_name(use), replaced);

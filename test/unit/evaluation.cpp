@@ -14,10 +14,10 @@ public:
     std::string attribute(int, int number) override {
         return Strings{"id", "customer", "units", "note"}.at(number - 1);
     }
-    std::optional<Relation> source_changes(int) override { return pending; }
+    std::optional<NamedRows> source_changes(int) override { return pending; }
     std::string stored(NodeId) override { return "state"; }
 
-    Relation run(const std::string& name, const std::string& query, bool) override {
+    NamedRows run(const std::string& name, const std::string& query, bool) override {
         statements.push_back(query);
         return {.name = name, .rows = 1};
     }
@@ -27,15 +27,15 @@ public:
         return {};
     }
 
-    Relation match(const std::string& name, NodeId, const Relation&) override { return {.name = name, .rows = 1}; }
+    NamedRows match(const std::string& name, NodeId, const NamedRows&) override { return {.name = name, .rows = 1}; }
 
-    bool any(const Relation&, const std::string&) override { return true; }
-    Relation patch(const std::string& name, NodeId, const Relation&) override {
+    bool any(const NamedRows&, const std::string&) override { return true; }
+    NamedRows apply_patch(const std::string& name, NodeId, const NamedRows&) override {
         patches++;
         return {.name = name, .rows = 1};
     }
 
-    std::optional<Relation> pending = Relation{.name = "pending", .rows = 1};
+    std::optional<NamedRows> pending = NamedRows{.name = "pending", .rows = 1};
     Strings statements;
     int patches = 0;
 };

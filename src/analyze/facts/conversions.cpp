@@ -60,24 +60,24 @@ bool is_made_of_parts(const FormData_pg_type* type) {
            type->typtype == TYPTYPE_RANGE || type->typtype == TYPTYPE_MULTIRANGE;
 }
 
-std::string why_part_is_unwatched(const Conversion& conversion, Oid part) {
-    const auto* type = pg::row_of<Form_pg_type>(pg::cached_row(TYPEOID, part));
+std::string why_type_is_unwatched(const Conversion& conversion, Oid inner) {
+    const auto* type = pg::row_of<Form_pg_type>(pg::cached_row(TYPEOID, inner));
     const bool prints = conversion.way == Conversion::print || conversion.way == Conversion::print_json;
     const auto because = [&](const char* reason) {
-        return fmt::format(fmt::runtime(reason), pg::call(format_type_be, part));
+        return fmt::format(fmt::runtime(reason), pg::call(format_type_be, inner));
     };
     if (conversion.way == Conversion::try_parse && type->typtype == TYPTYPE_DOMAIN)
         return because("the result depends on the constraints of domain {}, which cannot be watched");
     if (conversion.way == Conversion::print_json) {
-        if (const Oid cast = json_cast_of(part); cast != InvalidOid && !is_declared_immutable(cast))
+        if (const Oid cast = json_cast_of(inner); cast != InvalidOid && !is_declared_immutable(cast))
             return because("the cast of {} to json may read tables; declare its function IMMUTABLE if it reads none");
     }
     // An enum's labels are a part of the fingerprint.
     if (is_made_of_parts(type) || type->typtype == TYPTYPE_ENUM) return "";
-    if (prints && (part == RECORDOID || part == RECORDARRAYOID)) return "";
-    const std::optional<TextForm> form = listed_text_form(part);
+    if (prints && (inner == RECORDOID || inner == RECORDARRAYOID)) return "";
+    const std::optional<TextForm> form = listed_text_form(inner);
     if (!form) {
-        if (!pg::is_builtin(part) && is_declared_immutable(prints ? type->typoutput : type->typinput)) return "";
+        if (!pg::is_builtin(inner) && is_declared_immutable(prints ? type->typoutput : type->typinput)) return "";
         return because("the text of a value of type {} depends on the state of the server, which cannot be watched");
     }
     if (prints || form == TextForm::settings) return "";
@@ -114,13 +114,13 @@ std::vector<Conversion> conversions_of(Node* node) {
     return found;
 }
 
-std::vector<Oid> parts_of_type(Oid type) {
-    std::vector<Oid> parts{type};
-    const auto add = [&](Oid part) {
-        if (!core::holds(parts, part)) parts.push_back(part);
+std::vector<Oid> types_within(Oid type) {
+    std::vector<Oid> types{type};
+    const auto add = [&](Oid inner) {
+        if (!core::holds(types, inner)) types.push_back(inner);
     };
-    for (size_t done = 0; done < parts.size();) {
-        const auto* form = pg::row_of<Form_pg_type>(pg::cached_row(TYPEOID, parts[done++]));
+    for (size_t done = 0; done < types.size();) {
+        const auto* form = pg::row_of<Form_pg_type>(pg::cached_row(TYPEOID, types[done++]));
         if (IsTrueArrayType(form)) add(form->typelem);
         if (form->typtype == TYPTYPE_DOMAIN) add(form->typbasetype);
         if (form->typtype == TYPTYPE_RANGE) add(pg::call(get_range_subtype, form->oid));
@@ -129,7 +129,7 @@ std::vector<Oid> parts_of_type(Oid type) {
         const pg::OpenRelation fields(form->typrelid, AccessShareLock);
         for (const int number : fields.attributes()) add(fields.attribute(number)->atttypid);
     }
-    return parts;
+    return types;
 }
 
 Oid json_cast_of(Oid type) {
@@ -142,8 +142,8 @@ Oid json_cast_of(Oid type) {
 }
 
 std::string why_unwatched(const Conversion& conversion) {
-    for (const Oid part : parts_of_type(conversion.type)) {
-        if (std::string reason = why_part_is_unwatched(conversion, part); !reason.empty()) return reason;
+    for (const Oid inner : types_within(conversion.type)) {
+        if (std::string reason = why_type_is_unwatched(conversion, inner); !reason.empty()) return reason;
     }
     return "";
 }

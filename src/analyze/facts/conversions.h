@@ -22,7 +22,7 @@ struct Conversion {
 std::vector<Conversion> conversions_of(Node* node);
 
 // The type and all that it is made of, through arrays, domains, ranges and row types.
-std::vector<Oid> parts_of_type(Oid type);
+std::vector<Oid> types_within(Oid type);
 
 // The function that to_json and its kin call in place of the type's output function, if there is one.
 Oid json_cast_of(Oid type);

@@ -95,10 +95,10 @@ public:
     void add_converted_types() {
         const size_t settled = result.meaning.size();
         for (const auto& [way, converted] : std::set(conversions_)) {
-            for (const Oid part : parts_of_type(converted)) {
-                type(part);
-                if (core::holds(enums_, part) && labelled_.insert(part).second) result.meaning += labels(part);
-                const Oid cast = way == Conversion::print_json ? json_cast_of(part) : InvalidOid;
+            for (const Oid inner : types_within(converted)) {
+                type(inner);
+                if (core::holds(enums_, inner) && labelled_.insert(inner).second) result.meaning += labels(inner);
+                const Oid cast = way == Conversion::print_json ? json_cast_of(inner) : InvalidOid;
                 if (cast == InvalidOid) continue;
                 result.meaning += fmt::format("cast {},", cast);
                 function(cast);

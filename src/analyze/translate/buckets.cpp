@@ -1,6 +1,7 @@
 #include "analyze/translate/buckets.h"
 
 #include "analyze/translate/indexes.h"
+#include "pg/time_spans.h"
 
 namespace rollup::analyze {
 namespace {
@@ -42,10 +43,8 @@ Convert in_zone(Node* zone) {
 std::optional<std::string> unit_length(const Node* unit, bool& within_day) {
     const auto* constant = reinterpret_cast<const Const*>(unit);
     if (!IsA(unit, Const) || constant->constisnull) return std::nullopt;
-    std::string word = pg::to_string(constant->constvalue);
-    std::ranges::transform(word, word.begin(), [](unsigned char c) { return pg_ascii_tolower(c); });
-    int code = 0;
-    if (DecodeUnits(0, word.data(), &code) != UNITS) return std::nullopt;
+    const std::string word = pg::to_string(constant->constvalue);
+    const int code = pg::call([&] { return pg::time_unit(word); });
     const std::map<int, const char*> lengths{
         {DTK_MILLISEC, "1 ms"}, {DTK_SECOND, "1 second"}, {DTK_MINUTE, "1 minute"},  {DTK_HOUR, "1 hour"},
         {DTK_DAY, "1 day"},     {DTK_WEEK, "7 days"},     {DTK_MONTH, "1 month"},    {DTK_QUARTER, "3 months"},

@@ -118,13 +118,12 @@ Node* compare_with_clock(Builder& builder, NodeId& rows, OpExpr* comparison) {
     Node* whole = pg::node(comparison);
     rows = builder.plan.add(core::Clock{rows, column, Builder::render(at_time(whole, 1)),
                                         Builder::render(at_time(whole, 2)).sql, crossing});
-    std::string reason = "only the rows that have crossed the boundary change";
+    Note note{builder.spell(whole), core::Strategy::delta, "only the rows that have crossed the boundary change"};
     if (searched && builder.origin(*searched).relation != InvalidOid && !is_indexed(builder.origin(*searched), true)) {
-        reason += fmt::format("; no index finds them, so the source is scanned: CREATE INDEX ON {} ({})",
-                              pg::relation_sql(builder.origin(*searched).relation),
-                              builder.spell(builder.reference(*searched)));
+        note.indexes = {{builder.origin(*searched).relation, "(" + builder.spell(builder.reference(*searched)) + ")"}};
+        note.reason += "; no index finds them, so the source is scanned: " + note.indexes[0].sql();
     }
-    builder.note(rows, {builder.spell(whole), core::Strategy::delta, reason}, column);
+    builder.note(rows, note, column);
     return builder.reference(column);
 }
 

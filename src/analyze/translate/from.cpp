@@ -75,9 +75,9 @@ private:
                 add(join->quals);
             } else if (const auto* reference = PG_AS(RangeTblRef, node)) {
                 const RangeTblEntry* entry = scope_.entry(reference->rtindex);
-                for (void* part : std::initializer_list<void*>{entry->subquery, entry->functions, entry->tablefunc,
-                                                               entry->values_lists})
-                    add(part);
+                for (void* clause : std::initializer_list<void*>{entry->subquery, entry->functions, entry->tablefunc,
+                                                                 entry->values_lists})
+                    add(clause);
                 if (entry->rtekind == RTE_CTE) found.merge(columns_in(scope_.cte(entry).definition->ctequery));
             }
             return false;
@@ -177,7 +177,7 @@ private:
         return full_join(scope_, left, right, match);
     }
 
-    // Reads a part of FROM once for each row of the domain.
+    // Reads an item of FROM once for each row of the domain.
     NodeId read_over(const Domain& domain, Node* tree) {
         scope_.redirections.emplace_back([&](Node* bound) { return domain.redirected(bound); });
         const NodeId node = read(tree, domain.table().node);

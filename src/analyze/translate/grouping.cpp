@@ -198,16 +198,17 @@ private:
         }
         builder_.note(stage, {shown.empty() ? "one group" : "groups by " + builder_.spell(shown), core::Strategy::delta,
                               "the changes are aggregated and merged into the stored groups"});
-        std::string advice;
+        std::optional<Advice> advice;
         for (size_t i = 0; i < calls_.size(); i++) {
             const Treatment treatment = treatment_of(calls_[i]);
             const core::MeasureFacts facts = core::facts_of(treatment.rule);
-            std::string reason = facts.how;
+            Note note{builder_.spell(pg::node(calls_[i])), facts.strategy, facts.how};
             if (!core::follows_distinct_values(treatment.rule)) {
-                if (advice.empty()) advice = reread_advice(builder_, input_, keys_, buckets);
-                reason += "; " + advice;
+                if (!advice) advice = reread_advice(builder_, input_, keys_, buckets);
+                note.reason += "; " + advice->words;
+                note.indexes = advice->indexes;
             }
-            builder_.note(result, {builder_.spell(pg::node(calls_[i])), facts.strategy, reason}, measures[i].column);
+            builder_.note(result, note, measures[i].column);
         }
     }
 

@@ -6,8 +6,6 @@
 namespace rollup::analyze {
 namespace {
 
-constexpr std::string_view is_served = "an index or partition pruning finds the rows by ";
-
 // Visits the valid indexes that cover every row.
 void each_index(const pg::OpenRelation& table, const std::function<void(Relation)>& visit) {
     for (const Oid oid : pg::items<Oid>(pg::call(RelationGetIndexList, table.get()))) {
@@ -42,15 +40,6 @@ bool has_expression_index(const Builder& builder, Node* key) {
                           pg::call([&] { return equal(linitial(RelationGetIndexExpressions(index)), unbound); }));
     });
     return found;
-}
-
-// The position after the quoted name, string or parenthesis that opens at `start`.
-size_t after_group(const std::string& text, size_t start) {
-    if (text[start] != '(') return std::min(text.find(text[start], start + 1), text.size() - 1) + 1;
-    size_t at = start + 1;
-    while (at < text.size() && text[at] != ')')
-        at = std::string_view("('\"").find(text[at]) != std::string_view::npos ? after_group(text, at) : at + 1;
-    return at + 1;
 }
 
 }  // namespace
@@ -93,9 +82,9 @@ bool is_indexed(const Builder::Origin& column, bool must_lead) {
     return found;
 }
 
-std::string reread_advice(const Builder& builder, NodeId input, const Columns& keys,
-                          const std::vector<core::Bucket>& buckets) {
-    if (keys.empty()) return "there is no key, so that is the whole input";
+Advice reread_advice(const Builder& builder, NodeId input, const Columns& keys,
+                     const std::vector<core::Bucket>& buckets) {
+    if (keys.empty()) return {"there is no key, so that is the whole input"};
     std::map<Oid, core::Strings> wanted;
     std::map<Oid, core::Strings> wanted_last;
     for (const ColumnId key : keys) {
@@ -103,12 +92,13 @@ std::string reread_advice(const Builder& builder, NodeId input, const Columns& k
         if (std::ranges::none_of(columns_in(definition),
                                  [&](ColumnId c) { return builder.is_read_directly(input, c); }) &&
             !columns_in(definition).empty()) {
-            return "its rows come from a stage, not from a source";
+            return {"its rows come from a stage, not from a source"};
         }
         const auto bucket = std::ranges::find(buckets, key, &core::Bucket::key);
         const auto column = bucket != buckets.end() ? bucket->column : column_of(definition);
         if (column ? is_indexed(builder.origin(*column), true) : has_expression_index(builder, definition)) {
-            return std::string(is_served) + builder.spell(column ? builder.reference(*column) : definition);
+            return {"an index or partition pruning finds the rows by " +
+                    builder.spell(column ? builder.reference(*column) : definition)};
         }
         const core::ColumnSet reads = column ? core::ColumnSet{*column} : columns_in(definition);
         if (reads.empty() || (!column && pg::call(contain_mutable_functions, definition))) continue;
@@ -122,29 +112,9 @@ std::string reread_advice(const Builder& builder, NodeId input, const Columns& k
             column ? builder.spell(builder.reference(*column)) : "(" + builder.spell(definition) + ")");
     }
     for (const auto& [table, columns] : wanted_last) wanted[table].push_back(columns[0]);
-    if (wanted.empty()) return "no index on a source can find the rows, so the input is scanned";
-    return fmt::format("no index finds the rows, so the source is scanned: CREATE INDEX ON {} ({})",
-                       pg::relation_sql(wanted.begin()->first), core::commas(wanted.begin()->second));
-}
-
-// A name or a constant may look like advice. But names are quoted, and constants follow only `is_served` or stand
-// within the advice itself.
-std::vector<WantedIndex> indexes_wanted_by(const Note& note, const Survey& survey) {
-    const std::string& text = note.reason;
-    std::vector<WantedIndex> wanted;
-    for (size_t at = 0; at < text.size() && !std::string_view(text).substr(at).starts_with(is_served);) {
-        size_t next = text[at] == '"' ? after_group(text, at) : at + 1;
-        for (size_t i = 0; text[at] == 'C' && i < survey.sources.size(); i++) {
-            const std::string head = fmt::format("CREATE INDEX ON {} (", pg::relation_sql(survey.sources[i].relation));
-            if (text.compare(at, head.size(), head) != 0) continue;
-            const size_t list = at + head.size() - 1;
-            next = after_group(text, list);
-            wanted.push_back({survey.sources[i], text.substr(list, next - list)});
-            break;
-        }
-        at = next;
-    }
-    return wanted;
+    if (wanted.empty()) return {"no index on a source can find the rows, so the input is scanned"};
+    const WantedIndex index{wanted.begin()->first, "(" + core::commas(wanted.begin()->second) + ")"};
+    return {"no index finds the rows, so the source is scanned: " + index.sql(), {index}};
 }
 
 }  // namespace rollup::analyze

@@ -12,15 +12,11 @@ std::vector<std::vector<int>> unique_keys(const pg::OpenRelation& table, bool wi
 bool is_indexed(const Builder::Origin& column, bool must_lead);
 
 // How the rows of some groups are found again, in words, with the index to create if none serves.
-std::string reread_advice(const Builder& builder, NodeId input, const Columns& keys,
-                          const std::vector<core::Bucket>& buckets);
-
-struct WantedIndex {
-    Source source;
-    std::string columns;  // as CREATE INDEX takes them, in parentheses
+struct Advice {
+    std::string words{};
+    std::vector<WantedIndex> indexes{};
 };
-
-// The indexes that a line of rollup.explain asks for.
-std::vector<WantedIndex> indexes_wanted_by(const Note& note, const Survey& survey);
+Advice reread_advice(const Builder& builder, NodeId input, const Columns& keys,
+                     const std::vector<core::Bucket>& buckets);
 
 }  // namespace rollup::analyze

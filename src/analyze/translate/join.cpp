@@ -141,14 +141,16 @@ private:
             if (is_indexed(origin, true)) served.insert(origin.relation);
             unindexed[origin.relation].push_back(builder_.spell(builder_.reference(*source)));
         }
+        std::vector<WantedIndex> indexes;
         for (const auto& [table, columns] : unindexed) {
             if (served.contains(table)) continue;
-            reason += fmt::format("; a change to the other side scans {0}: CREATE INDEX ON {0} ({1})",
-                                  pg::relation_sql(table), core::commas(columns));
+            indexes.push_back({table, "(" + core::commas(columns) + ")"});
+            reason +=
+                fmt::format("; a change to the other side scans {}: {}", pg::relation_sql(table), indexes.back().sql());
         }
         const std::string on = match_.conditions.empty() ? "" : " on " + builder_.spell(make_and(match_.conditions));
-        builder_.note(node,
-                      {kinds.at(join_.kind) + on, counts ? core::Strategy::recompute : core::Strategy::delta, reason});
+        builder_.note(node, {kinds.at(join_.kind) + on, counts ? core::Strategy::recompute : core::Strategy::delta,
+                             reason, indexes});
     }
 
     Scope& scope_;

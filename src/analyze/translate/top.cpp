@@ -12,19 +12,20 @@ namespace {
 constexpr int64 most_leading_rows = 1'000'000'000;
 
 void keep_leading(Builder& builder, NodeId& rows, const Columns& keys, const core::Expr& order, int64 skipped,
-                  int64 count, const std::string& part) {
+                  int64 count, const std::string& subject) {
     const int64 needed = std::max<int64>(skipped + count, 1);
     const auto buckets = indexed(builder, find_buckets(builder, rows, keys));
-    const std::string advice = keys.empty() ? "" : "; " + reread_advice(builder, rows, keys, buckets);
+    const Advice advice = keys.empty() ? Advice{} : reread_advice(builder, rows, keys, buckets);
     // Spare rows put off the day when the input must be read. With many partitions, each can afford few.
     const int64 capacity = needed + (keys.empty() ? needed + 64 : 3);
     const ColumnId place = builder.add_column(INT8OID);
     rows = builder.plan.add(
         core::Top{{rows, keys, {}, buckets}, order, needed, capacity, place, builder.add_column(BOOLOID)});
     builder.note(rows,
-                 {part, core::Strategy::recompute,
+                 {subject, core::Strategy::recompute,
                   fmt::format("the first {} rows are stored, and the input is read again only when too few are left{}",
-                              capacity, advice)});
+                              capacity, keys.empty() ? "" : "; " + advice.words),
+                  advice.indexes});
     core::Filter wanted{
         rows, {fmt::format("{} BETWEEN {} AND {}", core::name(place), skipped + 1, skipped + count), {place}}};
     if (count <= 1) wanted.leaves_unique = keys;

@@ -91,11 +91,12 @@ Columns partition_keys(const Builder& builder, List* clauses, const Query* query
 }
 
 void add_window_stage(Builder& builder, NodeId& rows, const Columns& keys, std::vector<core::Computed> functions,
-                      const std::string& part) {
+                      const std::string& subject) {
     const auto buckets = indexed(builder, find_buckets(builder, rows, keys));
-    const std::string advice = reread_advice(builder, rows, keys, buckets);
+    const Advice advice = reread_advice(builder, rows, keys, buckets);
     rows = builder.plan.add(core::Window{{rows, keys, std::move(functions), buckets}});
-    builder.note(rows, {part, core::Strategy::recompute, "each touched partition is computed again; " + advice});
+    builder.note(rows, {subject, core::Strategy::recompute, "each touched partition is computed again; " + advice.words,
+                        advice.indexes});
 }
 
 void add_windows(Scope& scope, NodeId& rows, const Columns& carried) {

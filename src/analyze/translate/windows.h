@@ -15,6 +15,6 @@ Columns partition_keys(const Builder& builder, List* clauses, const Query* query
 
 // Adds a window stage.
 void add_window_stage(Builder& builder, NodeId& rows, const Columns& keys, std::vector<core::Computed> functions,
-                      const std::string& part);
+                      const std::string& subject);
 
 }  // namespace rollup::analyze

@@ -31,10 +31,10 @@ std::string folded(const Aggregate& aggregate, const std::string& changes, const
     return select(list, nested(changes, "changes"), only_groups) + unless_empty(aggregate.keys);
 }
 
-std::string merged(const Aggregate& aggregate, const Relation& matched, const Strings& stale) {
+std::string merged(const Aggregate& aggregate, const NamedRows& matched, const Strings& stale) {
     const std::string count = name(aggregate.parts[0].fields[0].column);
     // A stored key keeps its spelling until as many rows have gone as the group had.
-    Strings list = Strings{column::row_id} + each(aggregate.keys, [&](ColumnId key) {
+    Strings list = Strings{column::tid} + each(aggregate.keys, [&](ColumnId key) {
                        if (!holds(aggregate.spelled, key)) return name(key);
                        return as(fmt::format("CASE WHEN {0}{2} > _gone THEN {0}{1} ELSE coalesce(_came{1}, {1}) END",
                                              column::old, name(key), count),
@@ -45,7 +45,7 @@ std::string merged(const Aggregate& aggregate, const Relation& matched, const St
     }
     const std::string keep =
         fmt::format("CASE WHEN {} >= 0 THEN {} END", count, aggregate.total ? "true" : count + " > 0");
-    Strings out = Strings{column::row_id, as(keep, column::keep)} + names(aggregate.layout().columns);
+    Strings out = Strings{column::tid, as(keep, column::keep)} + names(aggregate.layout().columns);
     if (stale.empty()) return select(out, nested(select(list, matched.name), "merged"));
 
     for (const Part& part : aggregate.parts) {
@@ -57,9 +57,9 @@ std::string merged(const Aggregate& aggregate, const Relation& matched, const St
 }
 
 // The merged groups, with the parts of the stale ones taken from `redone`.
-std::string mended(const Plan& plan, const Aggregate& aggregate, const Relation& merged, const Relation& redone) {
-    Strings padded = Strings{as("true", "_redone"), as("NULL::tid", column::row_id)} + names(aggregate.keys);
-    Strings picked{"rollup.first(_row_id)", "true"};
+std::string mended(const Plan& plan, const Aggregate& aggregate, const NamedRows& merged, const NamedRows& redone) {
+    Strings padded = Strings{as("true", "_redone"), as("NULL::tid", column::tid)} + names(aggregate.keys);
+    Strings picked{"rollup.first(_stored_tid)", "true"};
     const auto pick = [&](ColumnId column, bool from_redone) {
         picked.push_back(fmt::format("rollup.first({}) FILTER (WHERE _redone = {})", name(column), from_redone));
     };
@@ -72,8 +72,8 @@ std::string mended(const Plan& plan, const Aggregate& aggregate, const Relation&
     }
     const Strings columns = names(aggregate.layout().columns);
     const std::string both = union_all(
-        {select(padded, redone.name), select(Strings{"false", column::row_id} + columns, merged.name, "_stale")});
-    return union_all({select(Strings{column::row_id, column::keep} + columns, merged.name, "NOT _stale"),
+        {select(padded, redone.name), select(Strings{"false", column::tid} + columns, merged.name, "_stale")});
+    return union_all({select(Strings{column::tid, column::keep} + columns, merged.name, "NOT _stale"),
                       select(picked, nested(both, "halves")) + group_by(names(aggregate.keys))});
 }
 
@@ -109,22 +109,22 @@ std::string Aggregate::fill(Evaluation& run) const {
            (total ? "" : unless_empty(keys));
 }
 
-std::optional<Relation> Aggregate::patch(Evaluation& run, NodeId self) const {
-    const Relation groups = run.run("groups", self, folded(*this, run.changes(input).query, run.only_groups(self)));
+std::optional<NamedRows> Aggregate::patch(Evaluation& run, NodeId self) const {
+    const NamedRows groups = run.run("groups", self, folded(*this, run.changes(input).query, run.only_groups(self)));
     if (groups.rows == 0) return std::nullopt;
-    const Relation matched = run.machine().match(Evaluation::step_name("matched", self), self, groups);
+    const NamedRows matched = run.machine().match(Evaluation::step_name("matched", self), self, groups);
 
     Strings stale;
     for (const Part& part : parts) {
         if (!part.stale.empty()) stale.push_back(part.stale);
     }
-    const Relation result = run.run("merged", self, merged(*this, matched, stale));
+    const NamedRows result = run.run("merged", self, merged(*this, matched, stale));
     if (stale.empty() || !run.machine().any(result, "_stale")) return result;
 
     const auto rows = reread(run, self, {input, keys, buckets}, select(names(keys), result.name, "_stale"));
     if (!rows) return result;
     const std::string again = select(names(keys) + fills(parts, true), nested(rows->query, "input"), rereads.sql);
-    const Relation redone = run.run("redone", self, again + group_by(names(keys)), rows->reusable);
+    const NamedRows redone = run.run("redone", self, again + group_by(names(keys)), rows->reusable);
     return run.run("mended", self, mended(run.plan(), *this, result, redone));
 }
 

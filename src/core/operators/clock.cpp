@@ -28,7 +28,7 @@ Changes Clock::changes(Evaluation& run, const Columns& out) const {
     }
     if (!holds(out, column)) return {union_all(terms)};
     const std::string differs = all_of({crossing.sql, fmt::format("({}) IS DISTINCT FROM ({})", now.sql, before)});
-    const Relation crossed =
+    const NamedRows crossed =
         run.run("crossed", run.node(), union_all(each(run.branches(input), [&](const std::string& rows) {
                     return select({"*"}, nested(rows, "input"), differs);
                 })));

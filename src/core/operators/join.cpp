@@ -69,7 +69,7 @@ std::string counted_flips(const Join& join, Evaluation& run, const std::string& 
     const Strings near = each(old_left(join, run), [&](const std::string& left) {
         return select({"*"}, nested(left, "l"), exists(changes, on));
     });
-    const Relation touched = run.run(
+    const NamedRows touched = run.run(
         "touched", run.node(), select({"*", as("row_number() OVER ()", "_number")}, nested(union_all(near), "near")));
     if (touched.rows == 0) return "";
     run.note_recompute();
@@ -85,7 +85,7 @@ std::string counted_flips(const Join& join, Evaluation& run, const std::string& 
                   flip + " <> 0");
 }
 
-std::optional<Relation> flips(const Join& join, Evaluation& run) {
+std::optional<NamedRows> flips(const Join& join, Evaluation& run) {
     const Join::Side& side = join.partners ? *join.partners : join.right;
     const Changes& changes = run.changes(side.node);
     if (!changes) return std::nullopt;
@@ -93,7 +93,7 @@ std::optional<Relation> flips(const Join& join, Evaluation& run) {
     Columns read;
     std::ranges::copy_if(run.columns(side.node), std::back_inserter(read),
                          [&](ColumnId c) { return holds(side.condition.columns, c); });
-    const Relation net = run.run("partners", run.node(), cancelled(changes.query, read));
+    const NamedRows net = run.run("partners", run.node(), cancelled(changes.query, read));
     if (net.rows == 0) return std::nullopt;
     const std::string rows = "TABLE " + net.name;
     const std::string query =
@@ -101,11 +101,11 @@ std::optional<Relation> flips(const Join& join, Evaluation& run) {
             ? union_all(old_left_with(join, run, {rows, read}, side.condition, run.columns(join.left)))
             : counted_flips(join, run, rows);
     if (query.empty()) return std::nullopt;
-    const Relation found = run.run("flips", run.node(), query);
+    const NamedRows found = run.run("flips", run.node(), query);
     return found.rows > 0 ? std::optional(found) : std::nullopt;
 }
 
-Strings flipped_rows(const Join& join, Evaluation& run, const Relation& flips, const Columns& out) {
+Strings flipped_rows(const Join& join, Evaluation& run, const NamedRows& flips, const Columns& out) {
     const auto term = [&](const Strings& list, const char* sign) {
         return select(list + Strings{as(sign, column::sign)}, flips.name);
     };

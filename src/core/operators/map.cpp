@@ -37,6 +37,11 @@ std::string projected(const Map& map, const std::string& rows, const Columns& ou
 
 }  // namespace
 
+ColumnId Map::original(ColumnId column) const {
+    const auto found = std::ranges::find(computed, column, &Computed::column);
+    return found != computed.end() && found->expression.is_column() ? found->expression.columns[0] : column;
+}
+
 Provided Map::provides() const {
     return {each(computed, [](const Computed& c) { return c.column; }), {input}};
 }

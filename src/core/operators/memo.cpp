@@ -5,7 +5,7 @@ namespace rollup::core {
 
 std::string Memo::fill(Evaluation& run) const { return extended(run.current(input)); }
 
-std::optional<Relation> Memo::patch(Evaluation& run, NodeId self) const {
+std::optional<NamedRows> Memo::patch(Evaluation& run, NodeId self) const {
     const Changes& changes = run.net_changes(input);
     if (!changes) return std::nullopt;
     // The key as it came, if it did: it may be spelled in a new way.
@@ -16,15 +16,15 @@ std::optional<Relation> Memo::patch(Evaluation& run, NodeId self) const {
                 c),
             c);
     });
-    const Relation rows =
+    const NamedRows rows =
         run.run("rows", self,
                 select(latest + Strings{as("max(_sign) > 0", column::keep)}, nested(changes.query, "changes")) +
                     group_by(names(keys)));
-    const Relation matched = run.machine().match(Evaluation::step_name("matched", self), self, rows);
+    const NamedRows matched = run.machine().match(Evaluation::step_name("matched", self), self, rows);
     const Strings values = each(computed, [](const Computed& c) {
         return as(fmt::format("CASE WHEN _keep THEN {} END", c.expression.sql), name(c.column));
     });
-    return run.run("patch", self, select(Strings{column::row_id, column::keep} + names(passed) + values, matched.name));
+    return run.run("patch", self, select(Strings{column::tid, column::keep} + names(passed) + values, matched.name));
 }
 
 }  // namespace rollup::core

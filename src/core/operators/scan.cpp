@@ -20,7 +20,7 @@ Strings Scan::current(Evaluation& run, const Columns& out) const {
 }
 
 Changes Scan::changes(Evaluation& run, const Columns& out) const {
-    const std::optional<Relation> pending = run.machine().source_changes(source);
+    const std::optional<NamedRows> pending = run.machine().source_changes(source);
     if (!pending) return {};
     const Strings list = each(out, [&](ColumnId c) { return as(fmt::format("a{}", attributes.at(c)), name(c)); });
     return {select(list + Strings{column::sign}, pending->name), true};

@@ -31,7 +31,7 @@ std::string first_rows(const Top& top, const std::string& input) {
 }
 
 // Each distinct row among the stored and the changed ones, with how many copies of it are known to lead.
-std::string pooled(const Top& top, const Relation& before, const std::string& changes) {
+std::string pooled(const Top& top, const NamedRows& before, const std::string& changes) {
     const Strings columns = names(top.passed);
     const std::string both =
         union_all({select(columns + Strings{as("1", column::sign), as("true", "_stored"), as(name(top.more), "_more")},
@@ -72,12 +72,12 @@ Layout Top::layout() const {
 
 std::string Top::fill(Evaluation& run) const { return first_rows(*this, run.current(input)); }
 
-std::optional<Relation> Top::patch(Evaluation& run, NodeId self) const {
+std::optional<NamedRows> Top::patch(Evaluation& run, NodeId self) const {
     const Changes& changes = run.stored_changes(input);
     if (!changes) return std::nullopt;
-    const Relation touched = run.run("partitions", self, distinct_keys(keys, changes.query));
-    const Relation before = run.machine().match(Evaluation::step_name("matched", self), self, touched);
-    const Relation pool = run.run("pool", self, pooled(*this, before, changes.query));
+    const NamedRows touched = run.run("partitions", self, distinct_keys(keys, changes.query));
+    const NamedRows before = run.machine().match(Evaluation::step_name("matched", self), self, touched);
+    const NamedRows pool = run.run("pool", self, pooled(*this, before, changes.query));
 
     Strings after{numbered(
         *this,

@@ -5,11 +5,11 @@ namespace rollup::core {
 
 std::string Window::fill(Evaluation& run) const { return extended(run.current(input)); }
 
-std::optional<Relation> Window::patch(Evaluation& run, NodeId self) const {
+std::optional<NamedRows> Window::patch(Evaluation& run, NodeId self) const {
     const Changes& changes = run.net_changes(input);
     if (!changes) return std::nullopt;
-    const Relation touched = run.run("partitions", self, distinct_keys(keys, changes.query));
-    const Relation before = run.machine().match(Evaluation::step_name("matched", self), self, touched);
+    const NamedRows touched = run.run("partitions", self, distinct_keys(keys, changes.query));
+    const NamedRows before = run.machine().match(Evaluation::step_name("matched", self), self, touched);
     const Reread rows = reread(run, self, {input, keys, buckets}, "TABLE " + touched.name).value();
     return run.run("patch", self,
                    difference(matched_rows(before, columns()), extended(rows.query), names(columns()), std::nullopt),

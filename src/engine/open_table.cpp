@@ -1,10 +1,10 @@
-#include "engine/table.h"
+#include "engine/open_table.h"
 
 #include "pg/compat.h"
 
 namespace rollup::engine {
 
-Table::Table(const catalog::StoredTable& stored, LOCKMODE lock)
+OpenTable::OpenTable(const catalog::StoredTable& stored, LOCKMODE lock)
     : stored_(stored),
       relation_(pg::call(table_open, stored.relation, lock)),
       slot_(pg::call(table_slot_create, relation_, nullptr)),
@@ -17,7 +17,7 @@ Table::Table(const catalog::StoredTable& stored, LOCKMODE lock)
     key_ = core::each(stored.key.attributes, [&](int attribute) { return position(attribute); });
 }
 
-void Table::close() {
+void OpenTable::close() {
     pg::call([&] {
         if (index_scan_ != nullptr) index_endscan(index_scan_);
         if (index_ != nullptr) index_close(index_, NoLock);
@@ -27,29 +27,30 @@ void Table::close() {
     });
 }
 
-int Table::position(int attribute) const {
+int OpenTable::position(int attribute) const {
     return static_cast<int>(std::ranges::find(stored_.attributes, attribute) - stored_.attributes.begin());
 }
 
-std::vector<pg::Column> Table::columns() const {
+std::vector<pg::Column> OpenTable::columns() const {
     return core::each(stored_.attributes, [&](int number) {
         const auto* attribute = TupleDescAttr(relation_->rd_att, number - 1);
         return pg::Column{NameStr(attribute->attname), attribute->atttypid, attribute->attcollation};
     });
 }
 
-void Table::require_types(TupleDesc rows, int first) const {
-    for (int i = 0; i < width(); i++) {
-        const Oid given = first + i < rows->natts ? TupleDescAttr(rows, first + i)->atttypid : InvalidOid;
-        const Oid wanted = types_[i].type->type_id;
-        if (given == wanted || (given != InvalidOid && pg::call(IsBinaryCoercible, given, wanted))) continue;
-        pg::fail(ERRCODE_DATATYPE_MISMATCH,
-                 {fmt::format("column {} of {} is not of the type that the rollup's query gives", stored_.names[i],
-                              stored_.sql)});
-    }
+void OpenTable::require_type(int position, TupleDesc rows, int column) const {
+    const Oid given = column < rows->natts ? TupleDescAttr(rows, column)->atttypid : InvalidOid;
+    const Oid wanted = types_[position].type->type_id;
+    if (given == wanted || (given != InvalidOid && pg::call(IsBinaryCoercible, given, wanted))) return;
+    pg::fail(ERRCODE_DATATYPE_MISMATCH, {fmt::format("column {} of {} is not of the type that the rollup's query gives",
+                                                     stored_.names[position], stored_.sql)});
 }
 
-bool Table::same_image(RowView a, RowView b) const {
+void OpenTable::require_types(TupleDesc rows, int first) const {
+    for (int i = 0; i < width(); i++) require_type(i, rows, first + i);
+}
+
+bool OpenTable::same_image(RowView a, RowView b) const {
     return pg::call([&] {
         for (int i = 0; i < width(); i++) {
             if (!pg::same_image(types_[i], a.values[i], a.nulls[i], b.values[i], b.nulls[i])) return false;
@@ -58,7 +59,7 @@ bool Table::same_image(RowView a, RowView b) const {
     });
 }
 
-bool Table::same_image(RowView a, RowView b, const std::vector<int>& positions) const {
+bool OpenTable::same_image(RowView a, RowView b, const std::vector<int>& positions) const {
     return pg::call([&] {
         return std::ranges::all_of(positions, [&](int i) {
             return pg::same_image(types_[i], a.values[i], a.nulls[i], b.values[i], b.nulls[i]);
@@ -66,7 +67,7 @@ bool Table::same_image(RowView a, RowView b, const std::vector<int>& positions) 
     });
 }
 
-void Table::begin_search() {
+void OpenTable::begin_search() {
     catalog::KeyIndex found = stored_.index.value();
     // REINDEX CONCURRENTLY may have replaced it before the table was locked.
     if (found.index != InvalidOid && !list_member_oid(pg::call(RelationGetIndexList, relation_), found.index)) {
@@ -74,8 +75,8 @@ void Table::begin_search() {
         if (!successor) throw Damaged{"an index was dropped"};
         found = *successor;
     }
-    plain_ = core::each(found.shape.plain, [&](int attribute) { return position(attribute); });
-    hashed_ = core::each(found.shape.hashed, [&](int attribute) { return position(attribute); });
+    plain_ = core::each(found.columns.plain, [&](int attribute) { return position(attribute); });
+    hashed_ = core::each(found.columns.hashed, [&](int attribute) { return position(attribute); });
     std::ranges::copy_if(key_, std::back_inserter(rechecked_), [&](int i) { return !core::holds(plain_, i); });
     scan_keys_.resize(plain_.size() + (hashed_.empty() ? 0 : 1));
     pg::call_in(memory_, [&] {
@@ -93,7 +94,7 @@ void Table::begin_search() {
     });
 }
 
-void Table::seek(RowView probe) {
+void OpenTable::seek(RowView probe) {
     if (index_scan_ == nullptr && table_scan_ == nullptr) begin_search();
     probe_ = probe;
     pg::call([&] {
@@ -113,14 +114,14 @@ void Table::seek(RowView probe) {
     });
 }
 
-void Table::load() {
+void OpenTable::load() {
     slot_getallattrs(slot_);
     for (int i = 0; i < width(); i++) {
         row_.set(i, slot_->tts_values[stored_.attributes[i] - 1], slot_->tts_isnull[stored_.attributes[i] - 1]);
     }
 }
 
-bool Table::next() {
+bool OpenTable::next() {
     const auto same = stored_.key.by_image ? pg::same_image : pg::same_value;
     return pg::call([&] {
         for (;;) {
@@ -139,9 +140,9 @@ bool Table::next() {
     });
 }
 
-void Table::fetch(ItemPointer row_id) {
+void OpenTable::fetch(ItemPointer tid) {
     const bool found = pg::call([&] {
-        if (!table_tuple_fetch_row_version(relation_, row_id, GetActiveSnapshot(), slot_)) return false;
+        if (!table_tuple_fetch_row_version(relation_, tid, GetActiveSnapshot(), slot_)) return false;
         load();
         return true;
     });

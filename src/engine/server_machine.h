@@ -9,16 +9,16 @@ namespace rollup::engine {
 
 enum class Effect { write, overlay };
 
-// Row ids that a source no longer has, and rows, laid out like its changes, that it has besides.
+// Tids that a source no longer has, and rows, laid out like its changes, that it has besides.
 struct SourceOverlay {
     pg::Rows replaced;
     pg::Rows added;
 };
 
-class Machine final : public core::Machine {
+class ServerMachine final : public core::Machine {
 public:
-    Machine(const catalog::Rollup& rollup, pg::Workspace& workspace, Effect effect,
-            std::span<const pg::Parameter> parameters);
+    ServerMachine(const catalog::Rollup& rollup, pg::Workspace& workspace, Effect effect,
+                  std::span<const pg::Parameter> parameters);
 
     void set_changes(const std::map<int, pg::Rows>& changes);
     // Puts fewer rows in their place, where the plan allows it. They must not be cancelled against each other.
@@ -26,30 +26,26 @@ public:
     void overlay_source(int source, const SourceOverlay& overlay);
     pg::Rows select(const std::string& query, pg::Planning planning);
 
-    // The stage that NAME holds makes no changes for the nodes above it. Its patch is left here for the caller.
-    [[nodiscard]] const pg::Rows& patch_to_result() const { return patch_to_result_; }
-
     std::string source(int index) override;
     std::string attribute(int source, int number) override;
-    std::optional<core::Relation> source_changes(int index) override;
+    std::optional<core::NamedRows> source_changes(int index) override;
     std::string stored(core::NodeId stage) override;
-    core::Relation run(const std::string& name, const std::string& query, bool reusable) override;
+    core::NamedRows run(const std::string& name, const std::string& query, bool reusable) override;
     std::vector<core::Strings> values(const std::string& query) override;
-    bool any(const core::Relation& rows, const std::string& column) override;
-    core::Relation match(const std::string& name, core::NodeId stage, const core::Relation& probes) override;
-    core::Relation patch(const std::string& name, core::NodeId stage, const core::Relation& patch) override;
+    bool any(const core::NamedRows& rows, const std::string& column) override;
+    core::NamedRows match(const std::string& name, core::NodeId stage, const core::NamedRows& probes) override;
+    core::NamedRows apply_patch(const std::string& name, core::NodeId stage, const core::NamedRows& patch) override;
 
 private:
-    core::Relation publish(const std::string& name, const pg::Rows& rows);
+    core::NamedRows publish(const std::string& name, const pg::Rows& rows);
 
     const catalog::Rollup& rollup_;
     pg::Workspace& workspace_;
     Effect effect_;
     std::span<const pg::Parameter> parameters_;
-    std::map<int, core::Relation> changes_;
+    std::map<int, core::NamedRows> changes_;
     std::map<core::NodeId, std::string> overlays_;
     std::map<int, std::string> source_overlays_;
-    pg::Rows patch_to_result_;
     int64 cached_text_ = 0;
 };
 

@@ -24,12 +24,12 @@ struct RowView {
 };
 
 // A patch has these columns, then the table's.
-enum PatchField { patch_row_id, patch_keep, patch_prefix };
+enum PatchField { patch_tid, patch_keep, patch_prefix };
 
 // For a row of a patch: the stored row that it replaces, or null, and whether there is a row afterwards.
-inline ItemPointer row_id_in(const TupleTableSlot* change) {
-    if (change->tts_isnull[patch_row_id]) return nullptr;
-    return reinterpret_cast<ItemPointer>(DatumGetPointer(change->tts_values[patch_row_id]));
+inline ItemPointer tid_in(const TupleTableSlot* change) {
+    if (change->tts_isnull[patch_tid]) return nullptr;
+    return reinterpret_cast<ItemPointer>(DatumGetPointer(change->tts_values[patch_tid]));
 }
 
 inline bool is_kept(const TupleTableSlot* change) {
@@ -38,9 +38,9 @@ inline bool is_kept(const TupleTableSlot* change) {
 }
 
 // An open table, read under the active snapshot. After an error the rollback closes it.
-class Table {
+class OpenTable {
 public:
-    Table(const catalog::StoredTable& stored, LOCKMODE lock);
+    OpenTable(const catalog::StoredTable& stored, LOCKMODE lock);
     void close();
 
     [[nodiscard]] const catalog::StoredTable& stored() const { return stored_; }
@@ -53,6 +53,7 @@ public:
 
     // Raises an error unless the columns from `first` on have the table's types.
     void require_types(TupleDesc rows, int first) const;
+    void require_type(int position, TupleDesc rows, int column) const;
 
     [[nodiscard]] bool same_image(RowView a, RowView b) const;
     [[nodiscard]] bool same_image(RowView a, RowView b, const std::vector<int>& positions) const;
@@ -60,11 +61,11 @@ public:
     // Starts a search for the rows with the same key as `probe`, which must stay as it is until the search ends.
     void seek(RowView probe);
     bool next();
-    void fetch(ItemPointer row_id);
+    void fetch(ItemPointer tid);
 
     // The row that next() or fetch() found.
     [[nodiscard]] RowView row() const { return {row_.values, row_.nulls}; }
-    [[nodiscard]] ItemPointer row_id() const { return &slot_->tts_tid; }
+    [[nodiscard]] ItemPointer tid() const { return &slot_->tts_tid; }
     [[nodiscard]] TupleTableSlot* slot() const { return slot_; }
 
 private:

@@ -1,4 +1,4 @@
-#include "engine/machine.h"
+#include "engine/server_machine.h"
 
 #include "core/evaluation.h"
 #include "engine/condense.h"
@@ -27,9 +27,9 @@ std::vector<pg::Column> columns_of(TupleDesc descriptor) {
 }
 
 // The signed changes that a patch makes to some of a table's columns.
-class ChangeLog {
+class SignedChanges {
 public:
-    ChangeLog(const Table& table, std::vector<int> positions, pg::Workspace& workspace)
+    SignedChanges(const OpenTable& table, std::vector<int> positions, pg::Workspace& workspace)
         : table_(table), positions_(std::move(positions)), row_(static_cast<int>(positions_.size()) + 1) {
         const std::vector<pg::Column> all = table.columns();
         std::vector<pg::Column> columns = core::each(positions_, [&](int i) { return all[i]; });
@@ -53,7 +53,7 @@ private:
         rows.add(row_.values, row_.nulls);
     }
 
-    const Table& table_;
+    const OpenTable& table_;
     std::vector<int> positions_;
     pg::RowBuffer row_;
 };
@@ -65,34 +65,34 @@ std::vector<pg::Parameter> clock_parameters(TimestampTz stored_clock) {
             {TIMESTAMPTZOID, TimestampTzGetDatum(stored_clock), false}};
 }
 
-Machine::Machine(const catalog::Rollup& rollup, pg::Workspace& workspace, Effect effect,
-                 std::span<const pg::Parameter> parameters)
+ServerMachine::ServerMachine(const catalog::Rollup& rollup, pg::Workspace& workspace, Effect effect,
+                             std::span<const pg::Parameter> parameters)
     : rollup_(rollup), workspace_(workspace), effect_(effect), parameters_(parameters) {}
 
-core::Relation Machine::publish(const std::string& name, const pg::Rows& rows) {
+core::NamedRows ServerMachine::publish(const std::string& name, const pg::Rows& rows) {
     workspace_.publish(name, rows);
     return {name, rows.size()};
 }
 
-void Machine::set_changes(const std::map<int, pg::Rows>& changes) {
+void ServerMachine::set_changes(const std::map<int, pg::Rows>& changes) {
     for (const auto& [source, rows] : changes) changes_[source] = publish(log::packed_name(source), rows);
 }
 
-void Machine::condense_changes() {
+void ServerMachine::condense_changes() {
     if (changes_.size() != 1 || changes_.begin()->second.rows < 2) return;
     auto& [source, changes] = *changes_.begin();
-    const auto how = core::condensing(rollup_.analysis.plan.value(), source);
+    const auto& how = rollup_.sources.at(source).condensing;
     if (!how) return;
     const std::set<int>& attributes = rollup_.definition.captured.at(source).attributes;
     if (const auto rows = condense(workspace_.find(changes.name), attributes, *how, workspace_))
         changes = publish("_condensed_", *rows);
 }
 
-pg::Rows Machine::select(const std::string& query, pg::Planning planning) {
+pg::Rows ServerMachine::select(const std::string& query, pg::Planning planning) {
     return pg::run({query, planning, parameters_}, workspace_);
 }
 
-void Machine::overlay_source(int source, const SourceOverlay& overlay) {
+void ServerMachine::overlay_source(int source, const SourceOverlay& overlay) {
     core::Strings list{"ctid"};
     core::Strings columns;
     for (const auto& [number, name] : rollup_.sources.at(source).attributes) {
@@ -104,35 +104,35 @@ void Machine::overlay_source(int source, const SourceOverlay& overlay) {
                        publish(fmt::format("_added_{}_", source), overlay.added));
 }
 
-std::string Machine::source(int index) {
+std::string ServerMachine::source(int index) {
     // The core has no server to ask, but comes here for each table that it writes into a statement.
     pg::check_interrupts();
     return source_overlays_.contains(index) ? source_overlays_.at(index) : rollup_.sources.at(index).sql;
 }
 
-std::string Machine::attribute(int source, int number) {
+std::string ServerMachine::attribute(int source, int number) {
     return source_overlays_.contains(source) ? fmt::format("a{}", number)
                                              : rollup_.sources.at(source).attributes.at(number);
 }
 
-std::optional<core::Relation> Machine::source_changes(int index) {
+std::optional<core::NamedRows> ServerMachine::source_changes(int index) {
     const auto found = changes_.find(index);
     return found == changes_.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::string Machine::stored(core::NodeId stage) {
+std::string ServerMachine::stored(core::NodeId stage) {
     pg::check_interrupts();
     const auto found = overlays_.find(stage);
     return found != overlays_.end() ? found->second : "ONLY " + rollup_.stages.at(stage).sql;
 }
 
-core::Relation Machine::run(const std::string& name, const std::string& query, bool reusable) {
+core::NamedRows ServerMachine::run(const std::string& name, const std::string& query, bool reusable) {
     if (reusable) cached_text_ += std::ssize(query) - std::ranges::count(query, ' ');
     return publish(
         name, select(query, reusable && cached_text_ <= most_cached_text ? pg::Planning::cached : pg::Planning::once));
 }
 
-std::vector<core::Strings> Machine::values(const std::string& query) {
+std::vector<core::Strings> ServerMachine::values(const std::string& query) {
     std::vector<core::Strings> result;
     select(query, pg::Planning::cached).each([&](TupleTableSlot* row) {
         core::Strings& texts = result.emplace_back();
@@ -142,7 +142,7 @@ std::vector<core::Strings> Machine::values(const std::string& query) {
     return result;
 }
 
-bool Machine::any(const core::Relation& rows, const std::string& column) {
+bool ServerMachine::any(const core::NamedRows& rows, const std::string& column) {
     const pg::Rows held = workspace_.find(rows.name);
     const int place = pg::call(SPI_fnumber, held.descriptor(), column.c_str()) - 1;
     bool found = false;
@@ -150,9 +150,10 @@ bool Machine::any(const core::Relation& rows, const std::string& column) {
     return found;
 }
 
-core::Relation Machine::match(const std::string& name, core::NodeId stage, const core::Relation& probes) {
+core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage, const core::NamedRows& probes) {
     const core::Layout layout = rollup_.analysis.plan.value().layout(stage).value();
-    Table table(rollup_.table_of(stage), AccessShareLock);
+    const catalog::StoredTable stored = rollup_.table_of(stage);
+    OpenTable table(stored, AccessShareLock);
     const pg::Rows input = workspace_.find(probes.name);
     std::vector<pg::Column> columns = columns_of(input.descriptor());
     const int first = static_cast<int>(columns.size());
@@ -160,7 +161,7 @@ core::Relation Machine::match(const std::string& name, core::NodeId stage, const
         const std::string key = core::name(layout.columns[position]);
         return static_cast<int>(std::ranges::find(columns, key, &pg::Column::name) - columns.begin());
     });
-    columns.push_back({core::column::row_id, TIDOID});
+    columns.push_back({core::column::tid, TIDOID});
     auto id = layout.columns.begin();
     for (const pg::Column& column : table.columns())
         columns.push_back({core::column::old + core::name(*id++), column.type, column.collation});
@@ -177,7 +178,7 @@ core::Relation Machine::match(const std::string& name, core::NodeId stage, const
         bool found = false;
         while (!(found && layout.unique) && table.next()) {
             found = true;
-            row.set(first, PointerGetDatum(table.row_id()));
+            row.set(first, PointerGetDatum(table.tid()));
             copy_into(row, first + 1, table.row(), table.width());
             matched.add(row.values, row.nulls);
         }
@@ -189,19 +190,14 @@ core::Relation Machine::match(const std::string& name, core::NodeId stage, const
     return publish(name, matched);
 }
 
-core::Relation Machine::patch(const std::string& name, core::NodeId stage, const core::Relation& patch) {
+core::NamedRows ServerMachine::apply_patch(const std::string& name, core::NodeId stage, const core::NamedRows& patch) {
     const core::Plan& plan = rollup_.analysis.plan.value();
-    const catalog::StoredTable& stored = rollup_.table_of(stage);
+    const catalog::StoredTable& stored = rollup_.stages.at(stage);
     const pg::Rows rows = workspace_.find(patch.name);
-    Table table(stored, effect_ == Effect::write ? RowExclusiveLock : AccessShareLock);
+    OpenTable table(stored, effect_ == Effect::write ? RowExclusiveLock : AccessShareLock);
     table.require_types(rows.descriptor(), patch_prefix);
-    if (stored.relation == rollup_.result.relation) {
-        patch_to_result_ = rows;
-        table.close();
-        return {};
-    }
-    const ChangeLog log(table, core::positions(plan.layout(stage).value().columns, plan.nodes[stage].columns),
-                        workspace_);
+    const SignedChanges changes(table, core::positions(plan.layout(stage).value().columns, plan.nodes[stage].columns),
+                                workspace_);
 
     std::optional<Writer> writer;
     pg::Rows added;
@@ -212,11 +208,11 @@ core::Relation Machine::patch(const std::string& name, core::NodeId stage, const
     }
     rows.each([&](TupleTableSlot* row) {
         const bool keep = is_kept(row);
-        const bool existed = row_id_in(row) != nullptr;
-        if (existed) table.fetch(row_id_in(row));
+        const bool existed = tid_in(row) != nullptr;
+        if (existed) table.fetch(tid_in(row));
         const RowView went = table.row();
         const RowView came = RowView::of(row, patch_prefix);
-        log.add(existed ? &went : nullptr, keep ? &came : nullptr);
+        changes.add(existed ? &went : nullptr, keep ? &came : nullptr);
         if (!writer) {
             if (keep) added.add(row->tts_values + patch_prefix, row->tts_isnull + patch_prefix);
         } else if (!existed) {
@@ -234,7 +230,7 @@ core::Relation Machine::patch(const std::string& name, core::NodeId stage, const
     } else {
         overlays_[stage] = core::overlaid("ONLY " + stored.sql, stored.names, patch, publish(name + "added_", added));
     }
-    return publish(name, log.rows);
+    return publish(name, changes.rows);
 }
 
 }  // namespace rollup::engine
