@@ -121,7 +121,8 @@ Analysis analyze(const Query* query) {
         analysis.survey = survey(query);
         try {
             if (!analysis.survey.unwatched.empty()) throw Unsupported{analysis.survey.unwatched};
-            pg::subtransaction([&] { make_plan(analysis, query, !analysis.survey.calls_volatile); });
+            const auto plan = [&] { make_plan(analysis, query, !analysis.survey.calls_volatile); };
+            IsInParallelMode() ? plan() : pg::subtransaction(plan);
         } catch (const Unsupported& unsupported) {
             analysis.why_full = unsupported.reason;
             // Without a plan, nothing stores the results of volatile calls, and nothing checks the rows for 'now'.

@@ -3,6 +3,7 @@
 #include "analyze/facts/clock_words.h"
 #include "core/fingerprint.h"
 #include "pg/catalog.h"
+#include "pg/restore.h"
 
 namespace rollup::analyze {
 namespace {
@@ -29,10 +30,12 @@ int64 fingerprint(const Analysis& analysis) {
     return hash_with_sources(analysis, analysis.survey.more_meaning + plan);
 }
 
-int64 fingerprint_0_1(const Analysis& analysis) {
+int64 fingerprint_0_1(const Query* query) {
+    const pg::Restore leave(omits_clock_checks, true);
+    const Analysis analysis = analyze(query);
     // Version 0.1 did not watch more_meaning, so such a rollup is rebuilt, unless that would repeat volatile calls.
     const std::string unwatched = analysis.survey.calls_volatile ? "" : analysis.survey.more_meaning;
-    const std::string plan = analysis.plan ? without_clock_checks(core::fingerprint_0_1(*analysis.plan)) : "";
+    const std::string plan = analysis.plan ? core::fingerprint_0_1(*analysis.plan) : "";
     return hash_with_sources(analysis, unwatched + plan);
 }
 

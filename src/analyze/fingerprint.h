@@ -8,6 +8,6 @@ namespace rollup::analyze {
 int64 fingerprint(const Analysis& analysis);
 
 // The same as version 0.1 computed it, to tell whether the rows that it stored are still right.
-int64 fingerprint_0_1(const Analysis& analysis);
+int64 fingerprint_0_1(const Query* query);
 
 }  // namespace rollup::analyze

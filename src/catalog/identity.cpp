@@ -2,6 +2,8 @@
 
 #include "catalog/relations.h"
 #include "pg/catalog.h"
+#include "pg/compat.h"
+#include "pg/spi.h"
 
 namespace rollup::catalog {
 namespace {
@@ -39,10 +41,28 @@ core::Strings identity_of(Oid table) {
     return {"index", pg::relation_name(index)};
 }
 
+// A subscription finds the rows to change by the identity's index, or else by the primary key.
+void require_key_for_subscriptions(Oid table) {
+    if (pg::primary_key_index(pg::OpenRelation(table, AccessShareLock).get()) != InvalidOid) return;
+    std::vector<Oid> tables = pg::ancestors(table);
+    tables.push_back(table);
+    pg::TextRows subscribed;
+    pg::as_superuser([&] {
+        subscribed = pg::execute_prepared("SELECT FROM pg_subscription_rel WHERE srrelid = ANY ($1::oid[])",
+                                          {fmt::format("{{{}}}", fmt::join(tables, ","))});
+    });
+    if (subscribed.empty()) return;
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             {fmt::format("a rollup cannot capture subscribed table {} from the WAL", pg::relation_sql(table)),
+              "Capture needs REPLICA IDENTITY FULL, and the subscription needs the index that is its identity now.",
+              "Give the table a primary key, or use capture => 'trigger'."});
+}
+
 }  // namespace
 
 core::Strings make_identity_full(Oid table) {
     core::Strings old = identity_of(table);
+    if (old[0] == "index") require_key_for_subscriptions(table);
     set_identity(table, REPLICA_IDENTITY_FULL);
     require_publishable(table);
     pg::report(NOTICE, {fmt::format("table {} has REPLICA IDENTITY FULL while a rollup captures it from the WAL",

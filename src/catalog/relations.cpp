@@ -1,5 +1,6 @@
 #include "catalog/relations.h"
 
+#include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
 #include "pg/spi.h"
@@ -129,11 +130,11 @@ std::vector<Oid> hidden_relations(std::string_view prefix) {
 }
 
 void drop_relations(const std::vector<Oid>& relations, DropBehavior behavior) {
+    for (const Oid relation : relations) pg::lock_out_writers(relation, AccessExclusiveLock);
     own_ddl([&] {
         pg::call([&] {
             ObjectAddresses* objects = new_object_addresses();
             for (const Oid relation : relations) {
-                LockRelationOid(relation, AccessExclusiveLock);
                 const ObjectAddress address{RelationRelationId, relation, 0};
                 if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relation)))
                     add_exact_object_address(&address, objects);

@@ -239,7 +239,10 @@ StoredTable Rollup::table_of(core::NodeId stage) const {
 
 bool Rollup::has_fingerprint(int64 stored) const {
     if (stored == fingerprint) return true;
-    if (!fingerprint_0_1_) fingerprint_0_1_ = with_tables(analyze::fingerprint_0_1(analysis), *this);
+    if (!fingerprint_0_1_)
+        as_owner(definition, [&] {
+            fingerprint_0_1_ = with_tables(analyze::fingerprint_0_1(pg::view_query(definition.query)), *this);
+        });
     return stored == *fingerprint_0_1_;
 }
 

@@ -3,6 +3,7 @@
 #include "analyze/facts/table_kinds.h"
 #include "catalog/identity.h"
 #include "catalog/relations.h"
+#include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
 
@@ -104,7 +105,12 @@ bool can_capture(Oid table) {
 }
 
 std::vector<Oid> members(const analyze::Source& source, LOCKMODE lock) {
-    if (lock != NoLock) pg::call(LockRelationOid, source.relation, lock);
+    if (lock > AccessShareLock) {
+        pg::lock_out_writers(source.relation, lock);
+        for (const Oid table : source.tables()) pg::lock_out_writers(table, lock);
+    } else if (lock != NoLock) {
+        pg::call(LockRelationOid, source.relation, lock);
+    }
     std::vector<Oid> tables = source.tables(lock);
     std::erase_if(tables, std::not_fn(can_capture));
     return tables;
@@ -134,7 +140,7 @@ void ensure_capture(Oid table, bool decoded) {
                   "Keep the table logged, with ALTER TABLE ... SET LOGGED, or use capture => 'trigger'."});
     }
     // The trigger's arguments keep it, so that it is dumped with the table.
-    pg::call(LockRelationOid, table, AccessExclusiveLock);
+    pg::lock_out_writers(table, AccessExclusiveLock);
     ensure(table, truncate_capture, make_identity_full(table));
 }
 
@@ -183,7 +189,7 @@ void release_capture(Oid table) {
     };
     if (const Unneeded seen = unneeded(); !seen.rows && !seen.identity && !seen.truncations) return;
     // A rollup that is being created holds a lock on the table, and shows only once that is released.
-    pg::call(LockRelationOid, table, AccessExclusiveLock);
+    pg::lock_out_writers(table, AccessExclusiveLock);
     const auto [rows, identity, truncations] = unneeded();
     if (rows) remove(table, row_capture);
     if (identity) restore_identity(table, find(table, truncate_capture).arguments);

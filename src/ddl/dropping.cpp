@@ -62,15 +62,19 @@ void refuse_lone_drop(const DropStmt* command) {
 }
 
 bool takes_extra_locks(const Node* command) {
-    std::vector<Oid> relations;
-    if (const auto* drop = PG_AS(DropStmt, command); drop != nullptr && drop->behavior == DROP_CASCADE) {
-        relations = dropped_relations(drop);
-    } else if (const auto* alter = PG_AS(AlterTableStmt, command)) {
-        if (std::ranges::count(pg::items<AlterTableCmd>(alter->cmds), AT_AlterColumnType, &AlterTableCmd::subtype) > 0)
-            relations = {pg::find_relation(alter->relation)};
-    }
-    return std::ranges::any_of(
-        relations, [](Oid relation) { return relation != InvalidOid && !rollups_needing(relation).empty(); });
+    // A cascade may reach a rollup from any kind of object.
+    const auto cascades = [](DropBehavior behavior) {
+        return behavior == DROP_CASCADE && pg::find_schema(catalog::data_schema) != InvalidOid;
+    };
+    if (const auto* drop = PG_AS(DropStmt, command)) return !drop->concurrent && cascades(drop->behavior);
+    if (IsA(command, DropOwnedStmt)) return cascades(DROP_CASCADE);
+    const auto* alter = PG_AS(AlterTableStmt, command);
+    if (alter == nullptr) return false;
+    return std::ranges::any_of(pg::items<AlterTableCmd>(alter->cmds), [&](const AlterTableCmd* step) {
+        if (step->subtype != AT_AlterColumnType) return cascades(step->behavior);
+        const Oid relation = pg::find_relation(alter->relation);
+        return relation != InvalidOid && !rollups_needing(relation).empty();
+    });
 }
 
 }  // namespace rollup::ddl

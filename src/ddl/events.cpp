@@ -185,8 +185,7 @@ void begin_altering(AlterTableStmt* command) {
 void begin_command(Node* command) {
     later([] {}, Touch::at_own_end, command);
     if (auto* alter = PG_AS(AlterTableStmt, command)) begin_altering(alter);
-    const auto* publication = PG_AS(AlterPublicationStmt, command);
-    if (IsA(command, CreatePublicationStmt) || (publication != nullptr && publication->action != AP_DropObjects))
+    if (IsA(command, CreatePublicationStmt) || IsA(command, AlterPublicationStmt))
         later(require_publishable_sources, Touch::at_own_end, command);
     const auto* drop = PG_AS(DropStmt, command);
     if (drop != nullptr) refuse_lone_drop(drop);

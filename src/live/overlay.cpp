@@ -84,7 +84,8 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const engi
     if (known && !backlog.pending() && patches.empty() && !backlog.moves_alone(rollup.definition)) return pg::Rows{};
 
     if (rollup.definition.options.policy.kind == core::Policy::lazy) board::announce_now(rollup.definition.table);
-    if (!known || !can_merge(rollup, backlog, narrowing)) return std::nullopt;
+    // Merging takes a subtransaction, which parallel mode forbids.
+    if (!known || IsInParallelMode() || !can_merge(rollup, backlog, narrowing)) return std::nullopt;
     std::vector<pg::Parameter> parameters = engine::clock_parameters(backlog.control.value().clock);
     parameters.insert(parameters.end(), only_groups.values.begin(), only_groups.values.end());
     const engine::Advanced result =

@@ -14,7 +14,7 @@ BackgroundWorker describe_process(const char* name, const char* function) {
     return process;
 }
 
-void connect_process(Oid database, Settings settings) {
+void connect_process(Oid database, Settings settings, uint32 flags) {
     // Limits that are meant for users' sessions would end a long refresh at every try.
     settings.insert(settings.end(), {{"default_transaction_isolation", "read committed"},
                                      {"default_transaction_read_only", "off"},
@@ -22,7 +22,7 @@ void connect_process(Oid database, Settings settings) {
     call([&] {
         pqsignal(SIGTERM, die);
         BackgroundWorkerUnblockSignals();
-        BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, 0);
+        BackgroundWorkerInitializeConnectionByOid(database, InvalidOid, flags);
         for (const auto& [name, value] : settings) {
             if (GetConfigOption(name.c_str(), true, false) != nullptr)
                 SetConfigOption(name.c_str(), value.c_str(), PGC_SUSET, PGC_S_OVERRIDE);

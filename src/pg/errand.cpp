@@ -136,7 +136,7 @@ void serve_errand(Datum argument, const std::function<void(const ErrandArguments
     Settings settings;
     const char* values = reinterpret_cast<const char*>(&order + 1);
     for (const char* name : inherited) settings.emplace_back(name, unpack(values));
-    connect_process(order.database, settings);
+    connect_process(order.database, settings, BGWORKER_BYPASS_ALLOWCONN);
 
     const auto send = [&](char kind, std::string_view message) {
         std::array<shm_mq_iovec, 2> pieces{{{&kind, 1}, {message.data(), message.size()}}};

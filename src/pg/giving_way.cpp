@@ -1,5 +1,6 @@
 #include "pg/giving_way.h"
 
+#include "pg/replication.h"
 #include "pg/restore.h"
 #include "pg/session.h"
 #include "pg/spi.h"
@@ -19,6 +20,8 @@ struct Awaited {
 
 Awaited last_awaited{};
 bool is_looking = false;
+bool is_giving_way = false;
+bool has_declined_to_wait = false;
 
 // A signal handler. ProcSleep() runs the server's own check each time that CheckDeadLockAlert() has been called.
 void look_for_deadlock() {
@@ -38,10 +41,12 @@ void take(const Awaited& lock) {
 }
 
 bool keeps_others_waiting() {
+    // An errand goes by the number of its session.
+    const int pid = MyProc->lockGroupLeader != nullptr ? MyProc->lockGroupLeader->pid : MyProcPid;
     bool found = false;
     as_superuser([&] {
-        found = !execute_prepared(
-                     "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))", {})
+        found = !execute_prepared("SELECT FROM pg_locks WHERE NOT granted AND $1::int = ANY (pg_blocking_pids(pid))",
+                                  {std::to_string(pid)})
                      .empty();
     });
     return found;
@@ -65,10 +70,24 @@ void first_to_see_deadlocks(const std::function<void()>& body) {
     disable_timeout(timer, false);
 }
 
+void lock_out_writers(Oid table, LOCKMODE mode) {
+    const auto holds_weaker = [&] {
+        for (LOCKMODE weaker = AccessShareLock; weaker < mode; weaker++) {
+            if (holds_lock(table, weaker)) return true;
+        }
+        return false;
+    };
+    if (!is_giving_way || !holds_weaker()) return call(LockRelationOid, table, mode);
+    if (call(ConditionalLockRelationOid, table, mode)) return;
+    SET_LOCKTAG_RELATION(last_awaited.tag, MyDatabaseId, table);
+    last_awaited.mode = mode;
+    has_declined_to_wait = true;
+    fail(ERRCODE_T_R_DEADLOCK_DETECTED, {"waiting for a stronger lock could cause a deadlock"});
+}
+
 void giving_way(const std::function<void()>& body) {
-    static bool is_inside = false;
-    if (is_inside) return body();
-    const Restore leave(is_inside, true);
+    if (is_giving_way) return body();
+    const Restore leave(is_giving_way, true);
     std::vector<Awaited> contested;  // the latest first
     for (int futile = 0;;) {
         last_awaited.mode = NoLock;
@@ -81,7 +100,8 @@ void giving_way(const std::function<void()>& body) {
             });
         } catch (const Error& error) {
             if (error.sqlstate() != ERRCODE_T_R_DEADLOCK_DETECTED) throw;
-            futile = keeps_others_waiting() || last_awaited.mode == NoLock ? futile + 1 : 0;
+            if (!std::exchange(has_declined_to_wait, false))
+                futile = keeps_others_waiting() || last_awaited.mode == NoLock ? futile + 1 : 0;
             if (futile == most_futile_tries) throw;
         }
         if (last_awaited.mode == NoLock) continue;

@@ -279,17 +279,21 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
         require_read_committed();
         capture::make_slot();
     }
-    // Everyone locks in the order of the OIDs.
     for (const auto& [table, definition] : pipeline.rollups) {
         if (core::holds(running, table)) {
             pg::fail(ERRCODE_OBJECT_IN_USE, {fmt::format("rollup \"{}\" is already being refreshed by this session",
                                                          pg::relation_name(table))});
         }
         running.push_back(table);
-        catalog::lock_rollup(table);
     }
-    if (decodes) capture::ensure_slot();
-    for (const auto& [table, definition] : pipeline.rollups) mend_apart(table);
+    const auto take_turn = [&] {
+        // Everyone locks in the order of the OIDs.
+        for (const auto& [table, definition] : pipeline.rollups) catalog::lock_rollup(table);
+        if (decodes) capture::ensure_slot();
+        for (const auto& [table, definition] : pipeline.rollups) mend_apart(table);
+    };
+    // The mender waits for writers, who may in turn wait for these locks. It runs only before the first write.
+    GetTopTransactionIdIfAny() == InvalidTransactionId ? pg::giving_way(take_turn) : take_turn();
 
     // No lock of a refresh keeps a partition from being attached. A new snapshot sees that it was.
     const auto has_families = [](const auto& member) { return engine::has_families(member.second); };

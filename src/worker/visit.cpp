@@ -62,7 +62,8 @@ public:
     Visit(Oid table, bool was_read) : table_(table), was_read_(was_read) {}
 
     Outcome run() {
-        const auto failure = in_transaction([&] { refresh_if_due(); });
+        auto failure = in_transaction([&] { refresh_if_due(); });
+        if (!failure && to_mend_ != InvalidOid) failure = in_transaction([&] { mend(); });
         const core::Duration spent(GetCurrentTimestamp() - started_);
         if (failure) {
             if (record(*failure, spent)) return {after(GetCurrentTimestamp(), while_locked), true, true};
@@ -97,6 +98,12 @@ private:
         return outcome_.not_before != 0;
     }
 
+    // In a transaction of its own, so that writers do not wait for the rebuild, and no lock is held from before.
+    void mend() const {
+        if (catalog::try_lock_rollup(to_mend_) && pg::relation_facts(to_mend_))
+            pg::giving_way([&] { lifecycle::mend(*catalog::open_rollup(to_mend_)); });
+    }
+
     void refresh_if_due() {
         const auto definition = catalog::find_definition(table_);
         if (!definition || is_too_early(*definition)) return;
@@ -116,8 +123,7 @@ private:
                 return wait(while_incomplete, true);
             }
             if (lifecycle::mending_stops_writers(*rollup)) {
-                // In a transaction of its own, so that they do not wait for the rebuild.
-                pg::giving_way([&] { lifecycle::mend(*rollup); });
+                to_mend_ = table;
                 return wait(0s, true);
             }
             const engine::Backlog backlog = engine::read_backlog(*rollup, GetActiveSnapshot(), 1);
@@ -149,6 +155,7 @@ private:
 
     Oid table_;
     bool was_read_;
+    Oid to_mend_ = InvalidOid;
     TimestampTz started_ = GetCurrentTimestamp();
     std::string name_;
     Outcome outcome_;

@@ -21,15 +21,20 @@ protected:
     void beside_writer(const std::string& command, bool usage_first) {
         std::array<std::string, 2> writes{"INSERT INTO customers VALUES (3, 2)", one_write};
         if (usage_first) std::swap(writes[0], writes[1]);
+        between_statements(writes[0], command, writes[1]);
+    }
+
+    /// Starts the command in the middle of another session's transaction. Both must succeed.
+    void between_statements(const std::string& first, const std::string& command, const std::string& second) {
         Connection writer = cluster.connect();
         Connection commander = cluster.connect();
-        writer.exec("BEGIN; " + writes[0]);
+        writer.exec("BEGIN; " + first);
         commander.send(command);
         // Once the server's own check for a deadlock has passed, the writer's would be the one to find it.
         const char* has_waited =
             "SELECT count(*) > 0 FROM pg_locks WHERE waitstart < clock_timestamp() - interval '150 ms'";
         EXPECT_TRUE(eventually([&] { return !commander.busy() || db.value(has_waited) == "t"; }));
-        EXPECT_NO_THROW(writer.exec(writes[1] + "; COMMIT")) << command;
+        EXPECT_NO_THROW(writer.exec(second + "; COMMIT")) << command;
         EXPECT_NO_THROW(commander.finish()) << command;
     }
 
@@ -75,6 +80,37 @@ TEST_F(GivingWay, BothAWriterAndACommandSucceed) {
             beside_writer(usage_first ? "SELECT rollup.drop('regions')" : "DROP TABLE regions CASCADE", usage_first);
         }
     }
+}
+
+TEST_F(GivingWay, NoStrongerLockIsAwaitedUnderAWeakerOne) {
+    const auto creation = [](const char* name, const std::string& query, const char* capture) {
+        return fmt::format("SELECT rollup.create('{}', {}, 'manual', '{}', replace => true)", name,
+                           quote_literal(query), capture);
+    };
+    between_statements(one_write, creation("totals", totals_query, "trigger"), "TRUNCATE usage");
+    between_statements("TABLE usage", creation("decoded", totals_query, "wal"), one_write);
+    db.exec("SELECT rollup.alter('decoded', capture => 'trigger')");
+    between_statements("TABLE usage", "SELECT rollup.alter('decoded', capture => 'wal')", one_write);
+    create("regions", "manual", by_region);
+    between_statements("TABLE customers", creation("regions", totals_query, "trigger"), "DELETE FROM customers");
+    for (const char* name : {"totals_live", "decoded_live", "regions_live"}) EXPECT_TRUE(is_right(name));
+}
+
+TEST_F(GivingWay, AnyCascadeGivesWay) {
+    restart_with({{"deadlock_timeout", "100ms"}});
+    db.exec("CREATE FUNCTION same(int) RETURNS int IMMUTABLE RETURN $1");
+    for (const char* command : {"DROP FUNCTION same CASCADE", "ALTER TABLE customers DROP region CASCADE"}) {
+        create("regions", "manual", by_region + std::string(command[0] == 'D' ? " HAVING same(region) > 0" : ""));
+        between_statements(one_write, command, "INSERT INTO customers VALUES (3)");
+        EXPECT_EQ(db.value("SELECT count(*) FROM rollup.status"), "0");
+    }
+}
+
+TEST_F(GivingWay, TheMenderGivesWayToAWriterThatRefreshes) {
+    replace_view("manual");
+    db.exec("SELECT pg_advisory_unlock(1)");
+    between_statements(one_write, "SELECT rollup.refresh('totals')", "SELECT rollup.refresh('totals')");
+    EXPECT_TRUE(is_right("totals", gated_query));
 }
 
 TEST_F(GivingWay, ARetypeLocksNoOtherSource) {

@@ -41,6 +41,24 @@ TEST_F(Publication, ASourceCannotJoinAParentWithAColumnList) {
     expect_error("ALTER TABLE parent ATTACH PARTITION child DEFAULT", "55000", "publication");
 }
 
+TEST_F(Publication, NoColumnListComesToLightWhenTheParentLeaves) {
+    db.exec(R"(
+        CREATE TABLE parent (n int PRIMARY KEY, m int) PARTITION BY LIST (n);
+        CREATE TABLE child PARTITION OF parent DEFAULT;
+        CREATE PUBLICATION listed FOR TABLE parent, child (n) WITH (publish_via_partition_root))");
+    db.exec(creation("copies", "manual", "TABLE child"));
+    expect_error("ALTER PUBLICATION listed DROP TABLE parent", "55000", "publication");
+}
+
+TEST_F(Publication, ASubscriptionKeepsTheIndexThatItNeeds) {
+    db.exec(R"(
+        CREATE TABLE copied (n int NOT NULL UNIQUE);
+        ALTER TABLE copied REPLICA IDENTITY USING INDEX copied_n_key)");
+    db.exec("CREATE SUBSCRIPTION feed CONNECTION '' PUBLICATION feed WITH (connect = off)");
+    db.exec("INSERT INTO pg_subscription_rel SELECT oid, 'copied'::regclass, 'r' FROM pg_subscription");
+    expect_error(creation("copies", "manual", "TABLE copied"), "55000", "subscribed");
+}
+
 TEST_F(Publication, AGeneratedColumnFailsNoUpdate) {
     db.exec("CREATE PUBLICATION whole FOR TABLE usage");
     db.exec(creation());

@@ -24,6 +24,7 @@ const std::map<std::string, std::string> stored_by_0_1{
     {"leading_rows", "SELECT id, units FROM usage ORDER BY units, id LIMIT 5"},
     {"recent", "SELECT count(*) FROM usage WHERE date '2020-01-01' + units * 100 < current_date"},
     {"parsed", "SELECT (('2020-01-0' || id) || left(body, 0))::date AS day, count(*) FROM notes GROUP BY 1"},
+    {"cast_briefly", "SELECT id, nullif(body, body)::date AS a, nullif(body, body)::char(9)::date AS b FROM notes"},
     {"above", "SELECT sum(units) AS units FROM totals"}};
 
 // All that the extension consists of, with nothing that differs between two installations.

@@ -83,11 +83,12 @@ bool needs_clock_check(Node* node) {
     if (cast == nullptr) return false;
     Node* text = pg::node(cast->arg);
     return core::holds(std::array<Oid, 4>{DATEOID, TIMEOID, TIMESTAMPOID, TIMESTAMPTZOID}, cast->resulttype) &&
-           core::holds(std::array<Oid, 2>{TEXTOID, VARCHAROID}, pg::type_of(text)) && !lacks_clock_words(text) &&
-           pg::contains(text, [](Node* inner, int) { return IsA(inner, Var); });
+           core::holds(std::array<Oid, 3>{TEXTOID, VARCHAROID, BPCHAROID}, pg::type_of(text)) &&
+           !lacks_clock_words(text) && pg::contains(text, [](Node* inner, int) { return IsA(inner, Var); });
 }
 
 Node* with_clock_checks(Node* expression) {
+    if (omits_clock_checks) return expression;
     if (!pg::contains(expression, [](Node* node, int) { return needs_clock_check(node); })) return expression;
     const pg::Replacer check = [&](Node* node, int depth) -> Node* {
         if (!needs_clock_check(node)) return nullptr;
@@ -96,14 +97,6 @@ Node* with_clock_checks(Node* expression) {
         return pg::node(cast);
     };
     return pg::rewrite(expression, check);
-}
-
-std::string without_clock_checks(std::string sql) {
-    const std::string opening = R"(regexp_replace(((''::text COLLATE "C") || )";
-    for (const std::string& added : {opening, fmt::format("), '{}'::text, '{}'::text, 'i'::text)", words, complaint)}) {
-        for (size_t at = 0; (at = sql.find(added, at)) != std::string::npos;) sql.erase(at, added.size());
-    }
-    return sql;
 }
 
 }  // namespace rollup::analyze

@@ -17,7 +17,7 @@ bool needs_clock_check(Node* node);
 // with the clock for as long as the row is there.
 Node* with_clock_checks(Node* expression);
 
-// The SQL that the same expressions have without the checks.
-std::string without_clock_checks(std::string sql);
+// Set to derive a plan as version 0.1 did, for its fingerprint.
+inline bool omits_clock_checks = false;
 
 }  // namespace rollup::analyze
