@@ -14,11 +14,42 @@ BEGIN
     RETURN plan @? '$[0].Triggers[*] ? (@."Trigger Name" == "rollup_capture")';
 END $$;
 
--- The trigger is left with the rows that are routed to a partition.
+-- The trigger is left with the first row that is routed to each partition.
 SELECT statement, fires(statement) FROM unnest(ARRAY[
     'INSERT INTO events_1 VALUES (1, 1), (1, 2)', 'INSERT INTO events VALUES (2, 4)', 'UPDATE events SET units = units * 10',
     'DELETE FROM events WHERE units = 10']) statement;
 SELECT * FROM settle();
+
+-- So the others are never queued, nor is a row of COPY. A long value is, to be captured as it was compressed.
+CREATE TABLE notes (n int, body text);
+SELECT define('lengths', 'SELECT sum(n) AS n, sum(length(body)) FROM notes');
+SET track_functions = 'all';
+BEGIN;
+CREATE VIEW fired AS SELECT coalesce(pg_stat_get_xact_function_calls('rollup.capture'::regproc), 0) AS fired;
+WITH more AS (INSERT INTO events SELECT 1, generate_series(1, 50)) INSERT INTO events SELECT 2, generate_series(1, 50);
+TABLE fired;
+COPY events FROM stdin WHERE units > 1;
+1	1
+1	2
+2	3
+1	4
+2	5
+1	6
+\.
+TABLE fired;
+COPY notes FROM stdin;
+1	a
+2	b
+3	\N
+\.
+TABLE fired;
+INSERT INTO notes VALUES (4, repeat('long', 100000));
+TABLE fired;
+SELECT pg_column_size(batch) < 10000 AS is_compressed FROM rollup.log ORDER BY writer DESC, number DESC LIMIT 1;
+SELECT * FROM settle();
+COMMIT;
+RESET track_functions;
+SELECT rollup.drop('lengths');
 
 -- Rows that trade partitions, also where a user's trigger wants transition tables.
 CREATE FUNCTION nothing() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM FROM events; RETURN NEW; END';
@@ -31,8 +62,7 @@ SELECT * FROM settle();
 -- The queries of a user's trigger do not cut the batch short.
 CREATE TRIGGER each_row BEFORE INSERT ON events_1 FOR EACH ROW EXECUTE FUNCTION nothing();
 INSERT INTO events_1 SELECT 1, generate_series(1, 100);
-SELECT format('rollup_data.r%s_delta', 'daily'::regclass::oid) AS delta \gset
-SELECT changes FROM :delta;
+SELECT changes FROM rollup.log ORDER BY writer DESC, number DESC LIMIT 1;
 SELECT * FROM settle();
 
 -- A statement that failed halfway is no longer under way.

@@ -74,7 +74,7 @@ ALTER TABLE m2_0 SET SCHEMA archive;
 SELECT methods, wrong FROM after('DROP SCHEMA archive CASCADE');
 SELECT * FROM after('TRUNCATE readings');
 
--- Rows that would overflow the backlog give way to a rebuild.
+-- Rows that would overflow the log are not captured, and the rollups that share it are rebuilt.
 SET rollup.max_backlog = '1MB';
 SELECT methods, wrong FROM after('INSERT INTO bulk SELECT 10, 1, 1 FROM generate_series(1, 80000); ANALYZE bulk');
 SELECT methods, wrong FROM after('DROP TABLE bulk');

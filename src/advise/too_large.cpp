@@ -29,7 +29,7 @@ Size size_of(const std::vector<Oid>& tables) {
 Findings too_large(const Subject& subject) {
     const auto rollup = catalog::open_rollup(subject.rollup.table);
     const catalog::Definition& definition = rollup->definition;
-    // The delta table is left out: its size tells of lag, not of the query.
+    // The log is left out: its size tells of lag, not of the query.
     std::vector<Oid> stored{definition.table};
     for (const auto& [stage, table] : rollup->stages) stored.push_back(table.relation);
     // What it reads unwatched, such as a foreign table, has no size here.

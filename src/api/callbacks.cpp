@@ -1,10 +1,12 @@
 // The functions that the server calls: triggers, the wrapper's handler and the type of batches.
 #include "api/entry.h"
-#include "capture/trigger/capture.h"
+#include "capture/trigger/copy.h"
+#include "capture/trigger/trigger.h"
 #include "catalog/seals.h"
 #include "core/sql.h"
 #include "ddl/events.h"
 #include "lifecycle/restore.h"
+#include "lifecycle/update.h"
 #include "live/wrapper.h"
 #include "log/batch.h"
 
@@ -23,6 +25,22 @@ ROLLUP_FUNCTION(capture) {
     require_context(CALLED_AS_TRIGGER(fcinfo), "a trigger");
     capture::on_trigger(*reinterpret_cast<TriggerData*>(fcinfo->context));
     return 0;
+}
+
+ROLLUP_PLAIN_FUNCTION(copying) {
+    capture::on_copying(fcinfo->flinfo->fn_oid);
+    PG_RETURN_BOOL(true);
+}
+
+// These two exist only while the script of the update runs.
+ROLLUP_FUNCTION(lock_for_update) {
+    lifecycle::lock_for_update();
+    PG_RETURN_VOID();
+}
+
+ROLLUP_FUNCTION(update_from_0_1) {
+    lifecycle::update_from_0_1();
+    PG_RETURN_VOID();
 }
 
 ROLLUP_FUNCTION(guard) {

@@ -5,6 +5,7 @@
 #include "api/input.h"
 #include "capture/wal/decoder.h"
 #include "catalog/hll.h"
+#include "catalog/own_tables.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "lifecycle/lifecycle.h"
@@ -23,7 +24,7 @@ analyze::Analysis check_query(Query* query, Oid owner) {
     catalog::require_read_rights(analysis.survey, owner);
     catalog::require_trigger_rights(analysis.survey.sources, owner);
     for (const analyze::Source& source : analysis.survey.sources) {
-        refresh::require_captured(InvalidOid, catalog::members(source, AccessShareLock), "create");
+        refresh::require_captured(catalog::members(source, AccessShareLock), "create");
     }
     return analysis;
 }
@@ -137,6 +138,7 @@ using namespace rollup::api;
 
 ROLLUP_FUNCTION(create) {
     require_writable("rollup.create()");
+    catalog::require_updated();
     Oid table = InvalidOid;
     pg::giving_way([&] { table = create(Arguments(fcinfo)); });
     return ObjectIdGetDatum(table);

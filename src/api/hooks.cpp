@@ -3,8 +3,9 @@
 #include "api/settings.h"
 #include "board/announce.h"
 #include "board/board.h"
-#include "capture/trigger/capture.h"
+#include "capture/trigger/copy.h"
 #include "capture/trigger/shortcut.h"
+#include "capture/trigger/trigger.h"
 #include "capture/wal/plugin.h"
 #include "capture/wal/slot.h"
 #include "catalog/hll.h"
@@ -47,7 +48,7 @@ void on_analysis(ParseState* state, Query* query, JumbleState* jumble) {
 void on_executor_start(QueryDesc* query, int flags) {
     begin_statement();
     (next_executor_start != nullptr ? next_executor_start : standard_ExecutorStart)(query, flags);
-    capture::begin_shortcuts(query->estate);
+    capture::begin_shortcuts(query);
 }
 
 void on_executor_end(QueryDesc* query) {
@@ -72,6 +73,8 @@ void follow_unreported(const Node* command) {
 void on_utility(PlannedStmt* statement, const char* text, bool read_only, ProcessUtilityContext context,
                 ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                 QueryCompletion* completion) {
+    if (IsA(statement->utilityStmt, CopyStmt))
+        statement = pg::boundary([&] { return capture::with_copy_shortcut(statement); });
     const Node* command = statement->utilityStmt;
     const auto run = [&](bool keeps_tree) {
         (next_process_utility != nullptr ? next_process_utility : standard_ProcessUtility)(
@@ -91,16 +94,18 @@ void on_utility(PlannedStmt* statement, const char* text, bool read_only, Proces
 }
 
 void on_transaction(XactEvent event, void*) {
-    if (event == XACT_EVENT_PRE_COMMIT) pg::boundary(ddl::follow_ddl_before_commit);
-    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) flush_batches();
-    if (event == XACT_EVENT_PRE_COMMIT && !board::announcements().empty()) pg::boundary(refresh::refresh_on_commit);
+    if (event == XACT_EVENT_PRE_COMMIT || event == XACT_EVENT_PRE_PREPARE) {
+        pg::boundary(ddl::follow_ddl_before_commit);
+        flush_batches();
+    }
+    if (event == XACT_EVENT_PRE_COMMIT && board::has_announced()) pg::boundary(refresh::refresh_on_commit);
     if (event != XACT_EVENT_COMMIT && event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE) return;
     // A batch commits with the change that it records.
     Assert(event == XACT_EVENT_ABORT || !capture::has_open_batches());
     // A writer that fires no trigger cannot know whether it wrote a source.
     if (event == XACT_EVENT_COMMIT && board::has_board() && GetTopTransactionIdIfAny() != InvalidTransactionId)
         has_written = !worker::is_worker;
-    if (event != XACT_EVENT_COMMIT || !board::has_board()) board::announcements().clear();
+    if (event != XACT_EVENT_COMMIT || !board::has_board()) board::forget_announced();
     capture::discard(InvalidSubTransactionId);
     ddl::forget_ddl(InvalidSubTransactionId);
 }
@@ -108,8 +113,7 @@ void on_transaction(XactEvent event, void*) {
 // By now others can see the commit and its changes to the catalogs, and its locks are free.
 void on_release(ResourceReleasePhase phase, bool committed, bool is_top_level, void*) {
     if (phase != RESOURCE_RELEASE_AFTER_LOCKS || !committed || !is_top_level || !board::has_board()) return;
-    for (const auto& announced : board::announcements()) board::post(MyDatabaseId, announced.table, announced.urgent);
-    board::announcements().clear();
+    board::post_announced();
     if (const Oid database = std::exchange(renamed_for_cron_in, InvalidOid)) board::post(database, InvalidOid, false);
     if (std::exchange(has_written, false)) board::post_if_known(board::decoder_job);
 }

@@ -3,10 +3,12 @@
 #include "api/input.h"
 #include "board/board.h"
 #include "capture/wal/decoder.h"
+#include "catalog/own_tables.h"
 #include "catalog/rights.h"
 #include "ddl/events.h"
 #include "lifecycle/lifecycle.h"
 #include "lifecycle/restore.h"
+#include "log/trim.h"
 #include "pg/giving_way.h"
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
@@ -16,7 +18,7 @@ namespace {
 
 // A worker does this after the commit. Without one it is done now, and a rollback then costs a rebuild.
 void drop_unused_slot() {
-    if (!board::has_board() && capture::slot_state() && capture::try_lock_decoder()) capture::keep_slot_if_used();
+    if (!board::has_board() && capture::slot_state()) capture::keep_slot_if_used();
 }
 
 refresh::Method parse_method(const std::string& word) {
@@ -59,6 +61,7 @@ using namespace rollup::api;
 
 ROLLUP_FUNCTION(alter) {
     require_writable("rollup.alter()");
+    catalog::require_updated();
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
     pg::giving_way([&] { alter(table, arguments); });
@@ -71,7 +74,7 @@ ROLLUP_FUNCTION(refresh) {
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
     const catalog::HistoryEntry done =
-        refresh::refresh(table, parse_method(arguments.word(1, "method")), arguments.flag(2, "upstream"));
+        refresh::refresh(table, parse_method(arguments.word(1, "method")), arguments.flag(2, "upstream")).entry;
     return result_row(fcinfo, {pg::to_text(done.method), Int64GetDatum(done.changes), Int64GetDatum(done.rows_written),
                                interval_of(done.duration)});
 }
@@ -109,5 +112,6 @@ ROLLUP_FUNCTION(drop) {
     const Oid table = arguments.owned_rollup();
     pg::giving_way([&] { drop(table, arguments.flag(1, "cascade")); });
     drop_unused_slot();
+    if (!board::has_board() && catalog::is_updated()) log::trim_all();
     PG_RETURN_VOID();
 }

@@ -3,7 +3,7 @@
 #include "board/board.h"
 #include "capture/trigger/shortcut.h"
 #include "lifecycle/lifecycle.h"
-#include "log/delta.h"
+#include "log/trim.h"
 #include "pg/giving_way.h"
 #include "worker/process.h"
 
@@ -22,6 +22,9 @@ void define_settings() {
     DefineCustomIntVariable(
         "rollup.max_backlog", "Sets the size past which a rollup's pending changes give way to a rebuild.", nullptr,
         &log::max_backlog, log::max_backlog, 1, INT_MAX, PGC_SUSET, GUC_UNIT_MB, nullptr, nullptr, nullptr);
+    DefineCustomIntVariable(
+        "rollup.trim_after", "Sets how much of the log a rollup applies before it deletes what all have applied.",
+        nullptr, &log::trim_after, log::trim_after, 0, INT_MAX, PGC_SUSET, GUC_UNIT_KB, nullptr, nullptr, nullptr);
     DefineCustomIntVariable("rollup.max_workers", "Sets the most workers that refresh rollups at once.", nullptr,
                             &worker::max_workers, worker::max_workers, 1, board::max_worker_slots, PGC_SIGHUP, 0,
                             nullptr, nullptr, nullptr);

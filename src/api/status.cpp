@@ -2,8 +2,9 @@
 #include "api/entry.h"
 #include "board/announce.h"
 #include "board/board.h"
-#include "capture/trigger/capture.h"
+#include "capture/trigger/trigger.h"
 #include "capture/wal/decoder.h"
+#include "catalog/own_tables.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
@@ -21,8 +22,7 @@ bool can_lock(Oid relation) {
     return pg::call(ConditionalLockRelationOid, relation, AccessShareLock) && pg::relation_facts(relation);
 }
 
-Value total_bytes(const std::vector<Oid>& tables) {
-    int64 total = 0;
+Value total_bytes(const std::vector<Oid>& tables, int64 total = 0) {
     for (const Oid table : tables) {
         if (!can_lock(table)) return std::nullopt;
         total += DatumGetInt64(
@@ -33,8 +33,7 @@ Value total_bytes(const std::vector<Oid>& tables) {
 
 class Status {
 public:
-    Status(const catalog::Definition& rollup, bool look_upstream)
-        : rollup_(rollup), stored_{rollup.table, rollup.delta} {
+    Status(const catalog::Definition& rollup, bool look_upstream) : rollup_(rollup), stored_{rollup.table} {
         for (const catalog::Captured& captured : rollup.captured) {
             std::ranges::copy(catalog::members(captured.source, NoLock), std::back_inserter(sources_));
         }
@@ -70,7 +69,7 @@ public:
                 Int32GetDatum(control.errors),
                 next ? Value(TimestampTzGetDatum(std::max(catalog::to_timestamp(*next), now))) : std::nullopt,
                 Int32GetDatum(options.version),
-                total_bytes(stored_),
+                total_bytes(stored_, backlog_.bytes),
                 total_bytes(sources_),
                 sight >= Sight::some_columns && unlocked_ ? query() : std::nullopt,
                 wal_bytes_};
@@ -78,7 +77,9 @@ public:
 
 private:
     void read() {
-        if (unlocked_) {
+        if (!catalog::is_updated()) problem_ = catalog::not_updated;
+        const bool can_count = problem_.empty() && can_lock(catalog::own_table("log"));
+        if (unlocked_ && can_count) {
             try {
                 pg::subtransaction([&] {
                     planned_ = catalog::open_rollup(rollup_.table);
@@ -92,7 +93,7 @@ private:
                 if (ERRCODE_TO_CATEGORY(error.sqlstate()) == ERRCODE_OPERATOR_INTERVENTION) throw;
                 problem_ = error.what();
             }
-        } else if (can_lock(rollup_.delta)) {
+        } else if (can_count) {
             backlog_ = engine::read_backlog(rollup_, GetActiveSnapshot());
             counted_ = true;
         }

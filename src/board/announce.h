@@ -10,8 +10,16 @@ struct Announcement {
     bool urgent;  // the options changed, so the worker's earlier decision to wait is void
     bool on_commit;
 };
-
 void announce(Oid table, bool urgent = false, bool on_commit = false);
+
+// The rollups that read a source, at any distance. A write announces them as one, at a cost that does not grow with
+// their number: they are posted again only if a worker has taken some job since.
+struct Audience {
+    std::set<Oid> scheduled;
+    std::set<Oid> on_commit;
+    mutable uint64 posted_in = 0;  // the board's round
+};
+void announce(const std::shared_ptr<const Audience>& audience);
 
 // Stands for the database's decoder where a rollup is expected. No table has this OID.
 inline constexpr Oid decoder_job = 1;
@@ -19,7 +27,13 @@ inline constexpr Oid decoder_job = 1;
 // For what counts whether or not the transaction commits, such as a read of a lazy rollup.
 void announce_now(Oid table);
 
-// What was announced since the last call.
+// What this transaction has announced by itself, and then all of the rollups.
 std::vector<Announcement>& announcements();
+std::set<Oid> announced_rollups();
+bool has_announced();
+
+// One of these ends each transaction.
+void post_announced();
+void forget_announced();
 
 }  // namespace rollup::board

@@ -22,7 +22,11 @@ void on_startup() {
     LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
     bool found = false;
     board = static_cast<Board*>(ShmemInitStruct(board_name, sizeof(Board), &found));
-    if (!found) *board = {&GetNamedLWLockTranche(board_name)->lock, nullptr, false, false, {}, {}};
+    if (!found) {
+        *board = {&GetNamedLWLockTranche(board_name)->lock, nullptr, false, false, {}, {}, {}, {}};
+        pg_atomic_init_u64(&board->round, 1);
+        ConditionVariableInit(&board->decoded);
+    }
     HASHCTL sizes{};
     sizes.keysize = offsetof(Job, wanted);
     sizes.entrysize = sizeof(Job);
@@ -57,16 +61,29 @@ void BoardAccess::each_job(const std::function<bool(Job&)>& visit) {
     hash_seq_init(&walk, jobs);
     while (left-- > 0) {
         auto* job = static_cast<Job*>(hash_seq_search(&walk));
-        if (!visit(*job)) hash_search(jobs, job, HASH_REMOVE, nullptr);
+        const bool was_wanted = job->wanted;
+        const bool stays = visit(*job);
+        if (was_wanted && !(stays && job->wanted)) end_round();
+        if (!stays) hash_search(jobs, job, HASH_REMOVE, nullptr);
     }
     hash_seq_term(&walk);
 }
+
+void BoardAccess::end_round() { pg_atomic_fetch_add_u64(&board->round, 1); }
+
+// A writer commits and then reads this. A worker raises it and then takes its snapshot. So one sees the other.
+uint64 present_round() {
+    pg_memory_barrier();
+    return pg_atomic_read_u64(&board->round);
+}
+
+ConditionVariable* decoder_signal() { return &board->decoded; }
 
 void BoardAccess::want(Oid database, Oid table, bool urgent) {
     const std::array key{database, table};
     bool found = false;
     auto* job = static_cast<Job*>(hash_search(jobs, key.data(), HASH_ENTER_NULL, &found));
-    if (job == nullptr) return;
+    if (job == nullptr) return end_round();
     if (!found) *job = {database, table, false, false, -1, 0, 0};
     job->wanted = true;
     job->urgent = job->urgent || urgent;

@@ -6,6 +6,10 @@
 
 #include "pg/error.h"
 
+extern "C" {
+#include "storage/condition_variable.h"
+}
+
 namespace rollup::board {
 
 inline constexpr int max_worker_slots = 64;
@@ -49,6 +53,8 @@ struct Board {
     bool out_of_processes;
     std::array<Slot, max_worker_slots> slots;
     std::array<Failure, 256> failures;
+    pg_atomic_uint64 round;     // goes up before any job stops being wanted
+    ConditionVariable decoded;  // a worker has committed what it decoded
 };
 
 void request_board();  // while the library is preloaded
@@ -69,6 +75,8 @@ public:
     // Visits every job. One for which `visit` returns false is removed.
     static void each_job(const std::function<bool(Job&)>& visit);
 
+    // Does what must come before a job stops being wanted.
+    static void end_round();
     static void want(Oid database, Oid table, bool urgent);
 
     // Sets the latch of an idle worker of the database, or else the launcher's.
@@ -78,6 +86,8 @@ public:
 
 // Asks for a rollup, or a database, to be looked at. It is cheap when that is already asked for.
 void post(Oid database, Oid table, bool urgent);
+uint64 present_round();
+ConditionVariable* decoder_signal();
 void post_read(Oid table);
 void post_if_known(Oid table);
 

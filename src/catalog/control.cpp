@@ -1,13 +1,14 @@
 #include "catalog/control.h"
 
 #include "catalog/meter.h"
+#include "catalog/own_tables.h"
 #include "catalog/rollup.h"
 #include "pg/catalog.h"
+#include "pg/compat.h"
+#include "pg/replication.h"
 #include "pg/rows.h"
 #include "pg/session.h"
 #include "pg/spi.h"
-#include "pg/compat.h"
-#include "pg/replication.h"
 
 namespace rollup::catalog {
 namespace {
@@ -28,30 +29,37 @@ enum Field {
     failed_at,
     error,
     seals_changed_at,
-    from_wal
+    streams,
+    own_writer = streams + 2,
+    own_number,
+    untrimmed
 };
 
-// Visits the row of a table of the extension's whose primary key is the rollup. Live reads come this way, so no SPI.
-void read_row(const char* name, Oid rollup, Snapshot snapshot, const std::function<void(const pg::RowBuffer&)>& visit) {
-    const pg::OpenRelation table(pg::find_relation(pg::find_schema("rollup"), name), AccessShareLock);
-    const pg::RowBuffer row(table->rd_att->natts);
-    const bool found = pg::call([&] {
-        ScanKeyData key;
-        ScanKeyInit(&key, 1, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(rollup));
-        SysScanDesc scan = systable_beginscan(table.get(), pg::primary_key_index(table.get()), true, snapshot, 1, &key);
-        HeapTuple tuple = systable_getnext(scan);
-        if (tuple != nullptr) heap_deform_tuple(heap_copytuple(tuple), table->rd_att, row.values, row.nulls);
-        systable_endscan(scan);
-        return tuple != nullptr;
-    });
-    if (found) visit(row);
-}
-
-template <typename T>
-std::vector<T> elements(Datum datum) {
-    ArrayType* array = pg::call([&] { return DatumGetArrayTypeP(datum); });
-    const auto* first = reinterpret_cast<const T*>(ARR_DATA_PTR(array));
-    return {first, first + (ARR_NDIM(array) == 0 ? 0 : ARR_DIMS(array)[0])};
+Control control_in(const pg::RowBuffer& row, int width) {
+    const auto number = [&](Field field) { return row.nulls[field] ? 0 : DatumGetInt64(row.values[field]); };
+    const auto words = [&](Field field) { return row.nulls[field] ? "" : pg::to_string(row.values[field]); };
+    Control control;
+    if (!row.nulls[fingerprint]) control.fingerprint = number(fingerprint);
+    control.rebuild_reason = words(rebuild_reason);
+    control.stages_valid = DatumGetBool(row.values[stages_valid]);
+    control.installed_by = number(installed_by);
+    control.cursor = {static_cast<uint64>(number(first_unseen)), pg::elements<uint64>(row.values[running])};
+    std::ranges::sort(control.cursor.running);  // version 0.1 did not
+    control.clock = number(clock);
+    if (!row.nulls[refreshed_at]) control.refreshed_at = number(refreshed_at);
+    control.duration = core::Duration(number(duration));
+    control.timings = pg::elements<double>(row.values[timings]);
+    control.errors = DatumGetInt32(row.values[errors]);
+    control.failed_at = number(failed_at);
+    control.error = words(error);
+    control.seals_changed_at = number(seals_changed_at);
+    // The extension is still to be updated.
+    if (width <= untrimmed) return control;
+    control.cursor.own_writer = number(own_writer);
+    control.cursor.own_number = number(own_number);
+    control.streams = pg::elements<int64>(row.values[streams]);
+    control.untrimmed = number(untrimmed);
+    return control;
 }
 
 void write(const char* sql, Oid table, std::vector<pg::Text> parameters = {}) {
@@ -59,7 +67,7 @@ void write(const char* sql, Oid table, std::vector<pg::Text> parameters = {}) {
     pg::as_superuser([&] { pg::execute_prepared(sql, parameters); });
 }
 
-pg::Text text(int64 number) { return std::to_string(number); }
+pg::Text text(auto number) { return std::to_string(number); }
 
 // History is a ring of 100 rows for each rollup.
 void add_history(Oid table, const HistoryEntry& entry, const pg::Text& failure) {
@@ -86,26 +94,15 @@ LOCKTAG rollup_lock(Oid table) {
 
 std::optional<Control> read_control(Oid table, Snapshot snapshot) {
     std::optional<Control> result;
-    read_row("control", table, snapshot, [&](const pg::RowBuffer& row) {
-        const auto number = [&](Field field) { return row.nulls[field] ? 0 : DatumGetInt64(row.values[field]); };
-        const auto words = [&](Field field) { return row.nulls[field] ? "" : pg::to_string(row.values[field]); };
-        Control& control = result.emplace();
-        if (!row.nulls[fingerprint]) control.fingerprint = number(fingerprint);
-        control.rebuild_reason = words(rebuild_reason);
-        control.stages_valid = DatumGetBool(row.values[stages_valid]);
-        control.installed_by = number(installed_by);
-        control.horizon = {static_cast<uint64>(number(first_unseen)), elements<uint64>(row.values[running])};
-        control.clock = number(clock);
-        if (!row.nulls[refreshed_at]) control.refreshed_at = number(refreshed_at);
-        control.duration = core::Duration(number(duration));
-        control.timings = elements<double>(row.values[timings]);
-        control.errors = DatumGetInt32(row.values[errors]);
-        control.failed_at = number(failed_at);
-        control.error = words(error);
-        control.from_wal = DatumGetBool(row.values[from_wal]);
-        control.seals_changed_at = number(seals_changed_at);
-    });
+    read_own_table("control", ObjectIdGetDatum(table), snapshot,
+                   [&](const OwnRow& row) { result = control_in(row.columns, row.width); });
     return result;
+}
+
+void each_control(Snapshot snapshot, const std::function<void(Oid table, const Control&)>& visit) {
+    read_own_table("control", std::nullopt, snapshot, [&](const OwnRow& row) {
+        visit(DatumGetObjectId(row.columns.values[0]), control_in(row.columns, row.width));
+    });
 }
 
 // The lock's tag is that of no real object: a rollup, as a member of the class of extensions.
@@ -145,21 +142,22 @@ void require_rebuild(Oid table, const std::string& reason, bool installed) {
 
 void record_refresh(Oid table, const Control& control, const HistoryEntry& entry) {
     Assert(holds_rollup_lock(table));
+    const core::Cursor& cursor = control.cursor;
     write(
-        "INSERT INTO rollup.control AS c (rollup, fingerprint, stages_valid, first_unseen, running, clock, "
-        "refreshed_at,"
-        " duration, timings)"
-        " VALUES ($1::oid, $2::bigint, $3::boolean, $4::xid8, $5::xid8[], rollup.to_time($6::bigint),"
-        " rollup.to_time($7::bigint), $8::bigint, $9::float8[])"
-        " ON CONFLICT (rollup) DO UPDATE SET (fingerprint, stages_valid, first_unseen, running, clock, refreshed_at,"
-        " duration, timings, rebuild_reason, errors, error, refreshes) ="
-        " (excluded.fingerprint, excluded.stages_valid, excluded.first_unseen, excluded.running, excluded.clock,"
-        " excluded.refreshed_at, excluded.duration, excluded.timings, NULL, 0, NULL, c.refreshes + 1)",
+        "INSERT INTO rollup.control AS c (rollup, fingerprint, stages_valid, clock, refreshed_at, duration, timings,"
+        " first_unseen, running, own_writer, own_number, streams, untrimmed)"
+        " VALUES ($1::oid, $2::bigint, $3::boolean, rollup.to_time($4::bigint), rollup.to_time($5::bigint), $6::bigint,"
+        " $7::float8[], $8::xid8, $9::xid8[], $10::xid8, $11::bigint, $12::bigint[], $13::bigint)"
+        " ON CONFLICT (rollup) DO UPDATE SET (fingerprint, stages_valid, clock, refreshed_at, duration, timings,"
+        " first_unseen, running, own_writer, own_number, streams, untrimmed, rebuild_reason, errors, error, refreshes)"
+        " = (excluded.fingerprint, excluded.stages_valid, excluded.clock, excluded.refreshed_at, excluded.duration,"
+        " excluded.timings, excluded.first_unseen, excluded.running, excluded.own_writer, excluded.own_number,"
+        " excluded.streams, excluded.untrimmed, NULL, 0, NULL, c.refreshes + 1)",
         table,
-        {text(control.fingerprint.value()), fmt::to_string(control.stages_valid),
-         std::to_string(control.horizon.first_unseen), fmt::format("{{{}}}", fmt::join(control.horizon.running, ",")),
-         text(control.clock), text(entry.started_at), text(entry.duration.count()),
-         fmt::format("{{{}}}", fmt::join(control.timings, ","))});
+        {text(control.fingerprint.value()), fmt::to_string(control.stages_valid), text(control.clock),
+         text(entry.started_at), text(entry.duration.count()), pg::array_text(control.timings),
+         text(cursor.first_unseen), pg::array_text(cursor.running), text(cursor.own_writer), text(cursor.own_number),
+         pg::array_text(control.streams), text(control.untrimmed)});
     add_history(table, entry, std::nullopt);
     // The first fill is no upkeep, and neither is a refresh with nothing to do.
     const auto rollup = open_rollup(table);
@@ -184,8 +182,17 @@ void note_new_seals(Oid table) {
     end_upkeep(get_definition(table), std::nullopt);
 }
 
-void note_capture(Oid table, bool decoded) {
-    write("UPDATE rollup.control SET from_wal = $2::boolean WHERE rollup = $1::oid", table, {fmt::to_string(decoded)});
+void move_cursor(Oid table, const core::Cursor& cursor, const std::vector<int64>& keys) {
+    write(
+        "UPDATE rollup.control SET (first_unseen, running, own_writer, own_number, streams) ="
+        " ($2::xid8, $3::xid8[], $4::xid8, $5::bigint, $6::bigint[]) WHERE rollup = $1::oid",
+        table,
+        {text(cursor.first_unseen), pg::array_text(cursor.running), text(cursor.own_writer), text(cursor.own_number),
+         pg::array_text(keys)});
+}
+
+void set_fingerprint(Oid table, int64 stored) {
+    write("UPDATE rollup.control SET fingerprint = $2::bigint WHERE rollup = $1::oid", table, {text(stored)});
 }
 
 void forget(Oid table) {
@@ -200,7 +207,8 @@ void mark_uncrashed(Oid table) { write("INSERT INTO rollup.uncrashed VALUES ($1:
 
 bool is_uncrashed(Oid table, Snapshot snapshot) {
     bool found = false;
-    if (!RecoveryInProgress()) read_row("uncrashed", table, snapshot, [&](const pg::RowBuffer&) { found = true; });
+    if (!RecoveryInProgress())
+        read_own_table("uncrashed", ObjectIdGetDatum(table), snapshot, [&](const OwnRow&) { found = true; });
     return found;
 }
 

@@ -1,16 +1,11 @@
 // The control row and the history: what is known about a rollup's stored rows. No dump holds them.
 #pragma once
 
+#include "core/cursor.h"
 #include "core/schedule.h"
 #include "pg/error.h"
 
 namespace rollup::catalog {
-
-// Where pending batches can be: the last refresh took all that had committed by its snapshot.
-struct Horizon {
-    uint64 first_unseen = 0;
-    std::vector<uint64> running{};  // below that, with the refresh's own transaction
-};
 
 struct Control {
     // Of the plan under which the rows were stored. Nothing means that they must be built again, for `rebuild_reason`.
@@ -18,7 +13,10 @@ struct Control {
     std::string rebuild_reason{};
     bool stages_valid = true;  // false after a refresh that had to go round the stages
     uint64 installed_by = 0;   // the transaction that last had to start capturing
-    Horizon horizon{};
+    // Its place in the log, and the keys of the streams that it reads there. No streams means that it has no place yet.
+    core::Cursor cursor{};
+    std::vector<int64> streams{};
+    int64 untrimmed = 0;    // bytes of the log that it has passed since it last trimmed
     TimestampTz clock = 0;  // the value of now() that the rows stand for
 
     std::optional<TimestampTz> refreshed_at{};
@@ -26,7 +24,6 @@ struct Control {
     std::vector<double> timings{};  // for the cost model
 
     TimestampTz seals_changed_at = 0;
-    bool from_wal = false;  // for a snapshot from before a change of capture
 
     int errors = 0;
     TimestampTz failed_at = 0;
@@ -45,6 +42,8 @@ struct HistoryEntry {
 // No row, as after a restore, also means that the rows must be built again.
 std::optional<Control> read_control(Oid table, Snapshot snapshot);
 
+void each_control(Snapshot snapshot, const std::function<void(Oid table, const Control&)>& visit);
+
 // Refreshes, changes of options and drops of one rollup take turns. Readers and writers never take this lock.
 void lock_rollup(Oid table);
 bool try_lock_rollup(Oid table);
@@ -60,7 +59,9 @@ void require_rebuild(Oid table, const std::string& reason, bool installed = fals
 void record_refresh(Oid table, const Control& control, const HistoryEntry& entry);
 void record_failure(Oid table, const HistoryEntry& entry, const std::string& error);
 void note_new_seals(Oid table);
-void note_capture(Oid table, bool from_wal);
+// The caller holds the rollup's lock, and the row exists.
+void move_cursor(Oid table, const core::Cursor& cursor, const std::vector<int64>& streams);
+void set_fingerprint(Oid table, int64 stored);
 void forget(Oid table);
 
 // A mark that a crash wipes out, along with the rows of unlogged sources.

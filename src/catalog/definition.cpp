@@ -1,5 +1,6 @@
 #include "catalog/definition.h"
 
+#include "catalog/own_tables.h"
 #include "catalog/relations.h"
 #include "core/sql.h"
 #include "pg/nodes.h"
@@ -11,8 +12,9 @@ constexpr std::string_view view_suffix = "definition";
 constexpr std::string_view setting_prefix = "setting:";
 
 constexpr std::array links{std::pair{"stored", &Definition::table}, std::pair{"live", &Definition::live},
-                           std::pair{"scan", &Definition::scan}, std::pair{"query", &Definition::query},
-                           std::pair{"delta", &Definition::delta}};
+                           std::pair{"scan", &Definition::scan}, std::pair{"query", &Definition::query}};
+// A view cannot lose a column, so those of version 0.1 keep this one, which comes before the options.
+constexpr int delta_position = links.size();
 
 using Pairs = std::map<std::string, std::string>;
 
@@ -124,7 +126,8 @@ bool Definition::is_trusted() const {
                                : facts->schema == schema && facts->name == hidden_name(hidden));
     };
     return is(table, RELKIND_RELATION, "") && is(view, RELKIND_VIEW, view_suffix) && is(query, RELKIND_VIEW, "query") &&
-           is(scan, RELKIND_FOREIGN_TABLE, "scan") && is(delta, RELKIND_RELATION, "delta");
+           is(scan, RELKIND_FOREIGN_TABLE, "scan") &&
+           (delta_0_1 == InvalidOid || is(delta_0_1, RELKIND_RELATION, "delta"));
 }
 
 std::optional<Definition> read_definition(Oid view) {
@@ -143,7 +146,9 @@ std::optional<Definition> read_definition(Oid view) {
         if (link == nullptr) return std::nullopt;
         definition.*member = DatumGetObjectId(link->constvalue);
     }
-    const Const* options = constant(query, position, TEXTARRAYOID);
+    if (const Const* delta = constant(query, delta_position, REGCLASSOID))
+        definition.delta_0_1 = DatumGetObjectId(delta->constvalue);
+    const Const* options = constant(query, list_length(query->targetList) - 1, TEXTARRAYOID);
     if (options == nullptr) return std::nullopt;
     decode(read_pairs(options->constvalue), definition);
     for (const CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
@@ -204,6 +209,7 @@ void require_known_format(const Definition& definition) {
 
 void write_definition(Definition& definition) {
     require_known_format(definition);
+    require_updated();
     pg::as_superuser([&] {
         core::Strings sources;
         for (const Captured& captured : definition.captured) {
@@ -214,6 +220,8 @@ void write_definition(Definition& definition) {
             list.push_back(
                 fmt::format("{}::regclass AS {}", pg::quote_text(pg::relation_sql(definition.*member)), name));
         }
+        if (definition.view != InvalidOid && pg::column_name(definition.view, delta_position + 1) == "delta")
+            list.emplace_back("NULL::regclass AS delta");
         std::vector<Datum> texts;
         for (const auto& [key, value] : encode(definition))
             texts.insert(texts.end(), {pg::to_text(key), pg::to_text(value)});
@@ -232,6 +240,7 @@ void write_definition(Definition& definition) {
         }
         store_query(definition.view, query);
     });
+    if (const Oid delta = std::exchange(definition.delta_0_1, InvalidOid)) drop_relations({delta}, DROP_CASCADE);
     // Writers and cached plans watch the tables.
     pg::call(CacheInvalidateRelcacheByRelid, definition.table);
     for (const Captured& captured : definition.captured)

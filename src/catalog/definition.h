@@ -38,12 +38,12 @@ struct Definition {
     int format = definition_format;
     std::string prefix;  // of the hidden objects' names
     Oid owner = InvalidOid;
-    Oid view = InvalidOid;   // the one that holds all this
-    Oid table = InvalidOid;  // NAME
-    Oid live = InvalidOid;   // NAME_live
-    Oid scan = InvalidOid;   // the foreign table behind NAME_live
-    Oid query = InvalidOid;  // the view that holds the query
-    Oid delta = InvalidOid;
+    Oid view = InvalidOid;       // the one that holds all this
+    Oid table = InvalidOid;      // NAME
+    Oid live = InvalidOid;       // NAME_live
+    Oid scan = InvalidOid;       // the foreign table behind NAME_live
+    Oid query = InvalidOid;      // the view that holds the query
+    Oid delta_0_1 = InvalidOid;  // see log/delta_0_1.h; a restored dump of that version has one too
     Options options;
 
     std::vector<Captured> captured;

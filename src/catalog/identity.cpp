@@ -49,7 +49,7 @@ void require_key_for_subscriptions(Oid table) {
     pg::TextRows subscribed;
     pg::as_superuser([&] {
         subscribed = pg::execute_prepared("SELECT FROM pg_subscription_rel WHERE srrelid = ANY ($1::oid[])",
-                                          {fmt::format("{{{}}}", fmt::join(tables, ","))});
+                                          {pg::array_text(tables)});
     });
     if (subscribed.empty()) return;
     pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,

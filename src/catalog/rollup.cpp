@@ -5,7 +5,6 @@
 #include "catalog/hll.h"
 #include "catalog/seals.h"
 #include "catalog/triggers.h"
-#include "log/delta.h"
 #include "pg/invalidation.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
@@ -111,7 +110,6 @@ void add_sources(Rollup& rollup) {
 }
 
 int64 with_tables(uint64 hash, const Rollup& rollup) {
-    hash = hash_combine64(hash, rollup.definition.delta);
     for (const auto& [stage, table] : rollup.stages) hash = hash_combine64(hash, table.relation);
     return static_cast<int64>(hash);
 }
@@ -132,8 +130,7 @@ Rollup derive(Oid table) {
         rollup.fingerprint =
             with_tables(hash_combine64(analyze::fingerprint(rollup.analysis), definition.query), rollup);
     });
-    if (!has_guard(definition.delta) || !log::is_delta_table(definition.delta))
-        rollup.defect = "the delta table was altered";
+    if (definition.delta_0_1 != InvalidOid) rollup.defect = "it was restored from version 0.1";
     if (rollup.defect.empty() && rollup.stages.size() < rollup.analysis.hidden_stages().size())
         rollup.defect = missing_stages;
     return rollup;
@@ -209,8 +206,6 @@ Cached derive_cached(Oid table) {
     const Rollup& rollup = *cached.rollup;
     const Definition& definition = rollup.definition;
     cached.relations = {definition.table, definition.view, definition.query, definition.scan, rollup.seals};
-    // Vacuum invalidates a busy delta table every second, so it is watched only while something is amiss.
-    if (!rollup.defect.empty()) cached.relations.insert(definition.delta);
     cached.relations.insert(rollup.members.begin(), rollup.members.end());
     for (const auto& [stage, stored] : rollup.stages) cached.relations.insert(stored.relation);
     for (const auto& [relation, attributes] : rollup.analysis.survey.reads) cached.relations.insert(relation);
@@ -237,13 +232,10 @@ StoredTable Rollup::table_of(core::NodeId stage) const {
     return table;
 }
 
-bool Rollup::has_fingerprint(int64 stored) const {
-    if (stored == fingerprint) return true;
-    if (!fingerprint_0_1_)
-        as_owner(definition, [&] {
-            fingerprint_0_1_ = with_tables(analyze::fingerprint_0_1(pg::view_query(definition.query)), *this);
-        });
-    return stored == *fingerprint_0_1_;
+int64 Rollup::fingerprint_0_1() const {
+    uint64 hash = 0;
+    as_owner(definition, [&] { hash = analyze::fingerprint_0_1(pg::view_query(definition.query)); });
+    return with_tables(hash_combine64(hash, definition.delta_0_1), *this);
 }
 
 std::shared_ptr<const Rollup> open_rollup(Oid table) {

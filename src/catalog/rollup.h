@@ -45,8 +45,8 @@ struct Rollup {
     // The analysis's, with the identity of the tables. A refresh puts it into the control row.
     int64 fingerprint = 0;
 
-    // Whether rows that were stored with that fingerprint, by this version or by 0.1, are those of this plan.
-    [[nodiscard]] bool has_fingerprint(int64 stored) const;
+    // The one that version 0.1 would have put there.
+    [[nodiscard]] int64 fingerprint_0_1() const;
 
     // What keeps changes from being captured or stored as the plan needs, or empty. mend() sees to it.
     std::string defect;
@@ -57,9 +57,6 @@ struct Rollup {
     [[nodiscard]] bool lacks_only_stages() const;
     // For the stage that NAME holds, that is NAME with its columns in the stage's order.
     [[nodiscard]] StoredTable table_of(core::NodeId stage) const;
-
-private:
-    mutable std::optional<int64> fingerprint_0_1_;
 };
 
 // Locks what the query reads, and gives a rollup that is current. It is derived again after any DDL that matters.

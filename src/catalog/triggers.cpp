@@ -39,13 +39,13 @@ struct Found {
     core::Strings arguments{};
 };
 
-Found find(Relation relation, const Kind& kind) {
+Found find(Relation relation, const Kind& kind, bool or_ordinary = false) {
     const Oid function = function_of(kind);
     for (int i = 0; relation->trigdesc != nullptr && i < relation->trigdesc->numtriggers; i++) {
         const Trigger& trigger = relation->trigdesc->triggers[i];
         if (strcmp(trigger.tgname, kind.name) != 0) continue;
         const bool fires = trigger.tgenabled == TRIGGER_FIRES_ALWAYS ||
-                           (&kind == &guard && trigger.tgenabled == TRIGGER_FIRES_ON_ORIGIN);
+                           ((or_ordinary || &kind == &guard) && trigger.tgenabled == TRIGGER_FIRES_ON_ORIGIN);
         const int type = kind.timing | kind.events | (kind.for_each_row ? TRIGGER_TYPE_ROW : 0);
         return {trigger.tgoid,
                 fires && trigger.tgfoid == function && trigger.tgtype == type && trigger.tgqual == nullptr &&
@@ -96,6 +96,26 @@ void remove(Oid table, const Kind& kind) {
     });
 }
 
+std::vector<Reader> find_readers(Oid table, bool& is_sure) {
+    std::vector<Oid> lineage = pg::ancestors(table);
+    lineage.insert(lineage.begin(), table);
+    std::vector<Reader> readers;
+    for (const Oid relation : lineage) {
+        for (const Definition& definition : definitions_using(relation)) {
+            if (!definition.is_trusted()) {
+                is_sure = false;
+                continue;
+            }
+            for (size_t i = 0; i < definition.captured.size(); i++) {
+                const analyze::Source& source = definition.captured[i].source;
+                if (source.relation == relation && (relation == table || source.with_children))
+                    readers.push_back({definition, static_cast<int>(i)});
+            }
+        }
+    }
+    return readers;
+}
+
 }  // namespace
 
 bool can_capture(Oid table) {
@@ -124,8 +144,8 @@ bool has_capture(Oid table, bool decoded) {
     return find(table, truncate_capture).works && (decoded ? logs_old_rows(table) : find(table, row_capture).works);
 }
 
-Oid working_row_trigger(Relation table) {
-    const Found found = find(table, row_capture);
+Oid working_row_trigger(Relation table, bool or_ordinary) {
+    const Found found = find(table, row_capture, or_ordinary);
     return found.works ? found.trigger : InvalidOid;
 }
 
@@ -156,21 +176,10 @@ void ensure_capture(const Definition& rollup) {
 }
 
 std::vector<Reader> readers_of(Oid table) {
-    std::vector<Oid> lineage = pg::ancestors(table);
-    lineage.insert(lineage.begin(), table);
-    std::vector<Reader> readers;
-    for (const Oid relation : lineage) {
-        for (const Definition& definition : definitions_using(relation)) {
-            for (size_t i = 0; i < definition.captured.size(); i++) {
-                const analyze::Source& source = definition.captured[i].source;
-                if (source.relation == relation && (relation == table || source.with_children) &&
-                    definition.is_trusted()) {
-                    readers.push_back({definition, static_cast<int>(i)});
-                }
-            }
-        }
-    }
-    return readers;
+    // A change of owner that commits halfway through makes a definition look untrusted, but only once.
+    bool is_sure = true;
+    std::vector<Reader> readers = find_readers(table, is_sure);
+    return is_sure ? readers : find_readers(table, is_sure);
 }
 
 void release_capture(Oid table) {

@@ -24,7 +24,8 @@ bool has_capture(Oid table, bool decoded);
 void ensure_capture(Oid table, bool decoded);
 
 // InvalidOid if the table has none. It takes no lock, since the decoder asks too.
-Oid working_row_trigger(Relation table);
+// `or_ordinary` accepts one that does not fire for a replica.
+Oid working_row_trigger(Relation table, bool or_ordinary = false);
 
 // The table's owner has asked for REPLICA IDENTITY FULL, so it outlasts capture from the WAL.
 void forget_old_identity(Oid table);

@@ -165,6 +165,10 @@ Choice choose_method(const Workload& workload, const Timings& timings) {
                 changes, share * 100, ratio)};
 }
 
+double query_seconds(const Workload& workload, const Timings& timings) {
+    return timings.full.empty() ? 0 : std::ranges::min(timings.full, {}, &Sample::cost).cost * rows_of(workload);
+}
+
 bool prefers_query(const Workload& workload, const Timings& timings, const Narrowing& narrowing) {
     const double merging = incremental_to_full(share_of(workload), rows_of(workload), timings) *
                            std::lerp(passing_over, 1.0, narrowing.groups);

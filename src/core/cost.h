@@ -43,6 +43,9 @@ struct Narrowing {
     double query = 1;   // of the query's cost, which an index on a source may make tiny
 };
 
+// About how long the whole query takes, going by the full refreshes.
+double query_seconds(const Workload& workload, const Timings& timings);
+
 // Whether a live read is quicker by the query than by merging the changes.
 bool prefers_query(const Workload& workload, const Timings& timings, const Narrowing& narrowing);
 

@@ -5,6 +5,7 @@
 #include "ddl/dropping.h"
 #include "ddl/follow_source.h"
 #include "ddl/follow_table.h"
+#include "ddl/new_children.h"
 #include "ddl/partitions.h"
 #include "ddl/retype.h"
 #include "lifecycle/cron.h"
@@ -115,8 +116,10 @@ void note_relation(ObjectAccessType access, Oid relation, int column) {
 
 // One command may move a table twice, and then what held before the first move counts.
 void note_inheritance(Oid child, Oid parent) {
-    if (!is_in_command() && !is_being_detached(child))
-        return later([=] { follow_unread_child(parent); }, Touch::before_commit);
+    if (!is_in_command() && !is_being_detached(child)) {
+        const std::shared_ptr<NewChild> empty = NewChild::note(child, parent);
+        return later([=] { empty ? empty->adopt() : follow_unread_child(parent); }, Touch::before_commit);
+    }
     std::shared_ptr<Moves> moves = state().moves.lock();
     if (!moves) {
         state().moves = moves = std::make_shared<Moves>();
@@ -136,6 +139,7 @@ void note(ObjectAccessType access, Oid catalog, Oid object, int column, const vo
     if (catalog == RewriteRelationId) {
         note_rule(access, object);
     } else if (catalog == TriggerRelationId) {
+        if (access == OAT_POST_CREATE) NewChild::note_trigger(object);
         if (const Oid table = table_of_trigger(object); table != InvalidOid) later([=] { follow_triggers(table); });
         // Citus takes a table over in a function, with no command. It gives each such table a trigger.
         if (access == OAT_POST_CREATE)

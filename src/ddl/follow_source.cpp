@@ -9,7 +9,7 @@
 #include "core/sql.h"
 #include "lifecycle/lifecycle.h"
 #include "lifecycle/restore.h"
-#include "log/delta.h"
+#include "log/entry.h"
 #include "pg/compat.h"
 
 namespace rollup::ddl {
@@ -76,7 +76,7 @@ void follow_logging(Oid table) {
     const auto facts = pg::relation_facts(table);
     if (!facts || facts->persistence != RELPERSISTENCE_UNLOGGED || !pg::call(pg::owns_relation, table, GetUserId()))
         return;
-    // A writer's order: the table before its delta tables. No rollup is created meanwhile, either.
+    // No rollup is created meanwhile.
     pg::call(LockRelationOid, table, AccessExclusiveLock);
     Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
     for (const auto& [rollup, source] : catalog::readers_of(table)) {

@@ -3,7 +3,7 @@
 #include "capture/trigger/whole_table.h"
 #include "core/sql.h"
 #include "lifecycle/lifecycle.h"
-#include "log/delta.h"
+#include "log/entry.h"
 #include "pg/nodes.h"
 #include "pg/replication.h"
 
@@ -19,12 +19,6 @@ const analyze::Source& source_of(const catalog::Reader& reader) {
 Readers running(Readers readers) {
     std::erase_if(readers, [](const catalog::Reader& reader) { return !lifecycle::is_running(reader.definition); });
     return readers;
-}
-
-Readers readers_of_children(Oid parent) {
-    Readers readers = catalog::readers_of(parent);
-    std::erase_if(readers, [](const catalog::Reader& reader) { return !source_of(reader).with_children; });
-    return running(std::move(readers));
 }
 
 Readers without(Readers readers, const Readers& others) {
@@ -60,6 +54,12 @@ void refuse_relatives(Oid table) {
 }
 
 }  // namespace
+
+Readers readers_of_children(Oid parent) {
+    Readers readers = catalog::readers_of(parent);
+    std::erase_if(readers, [](const catalog::Reader& reader) { return !source_of(reader).with_children; });
+    return running(std::move(readers));
+}
 
 Moves note_move(Oid child, Oid parent) {
     refuse_relatives(child);

@@ -6,6 +6,9 @@
 
 namespace rollup::ddl {
 
+// Those that are past their restore.
+std::vector<catalog::Reader> readers_of_children(Oid parent);
+
 // Who captured each table before the command.
 using Moves = std::map<Oid, std::vector<catalog::Reader>>;
 

@@ -100,7 +100,7 @@ Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes
 }
 
 Advanced gather_and_evaluate(const Advance& request) {
-    auto changes = gather_changes(request.rollup, request.backlog, GetActiveSnapshot(), request.workspace);
+    auto changes = gather_changes(request.rollup, request.backlog, request.workspace);
     std::map<int, SourceOverlay> overlays;
     for (const UpstreamPatch& upstream : request.upstream)
         overlays[upstream.source] = take_in(upstream, request, changes[upstream.source]);

@@ -1,11 +1,58 @@
 #include "engine/backlog.h"
 
+#include "catalog/own_tables.h"
 #include "core/properties.h"
 #include "engine/unique_keys.h"
 #include "engine/unversioned_ddl.h"
-#include "log/delta.h"
+#include "log/entry.h"
 
 namespace rollup::engine {
+namespace {
+
+constexpr int64 most_held_bytes = int64{128} * 1024;
+
+void count(Backlog& backlog, const log::Entry& entry) {
+    if (entry.changes == 0 && entry.marker == 0) {
+        backlog.passed++;
+        return;
+    }
+    backlog.batches++;
+    backlog.oldest = std::min(entry.at, backlog.oldest.value_or(entry.at));
+    if (entry.source < std::ssize(backlog.changes)) backlog.changes[entry.source] += entry.changes;
+    if (entry.marker != 0 && backlog.rebuild_reason.empty()) backlog.rebuild_reason = pg::to_string(entry.marker);
+    if (entry.batch == 0) backlog.held.reset();
+    if (!backlog.held) return;
+    const char* bytes = DatumGetPointer(entry.batch);
+    backlog.held->emplace_back(entry.source, std::vector(bytes, bytes + VARSIZE(bytes)));
+}
+
+Backlog read(const catalog::Definition& rollup, Snapshot snapshot, int64 most_batches, bool holds) {
+    Backlog backlog;
+    backlog.control = catalog::read_control(rollup.table, snapshot);
+    backlog.changes.resize(rollup.captured.size());
+    // Only a control row of version 0.1 has a fingerprint and no streams.
+    if (!backlog.control || !backlog.control->fingerprint || backlog.control->streams.empty()) {
+        const bool says_why = backlog.control && !backlog.control->rebuild_reason.empty();
+        backlog.rebuild_reason = says_why ? backlog.control->rebuild_reason : "the rollup was restored";
+        if (!catalog::is_updated()) {
+            backlog.rebuild_reason = catalog::not_updated;
+            return backlog;
+        }
+    }
+    backlog.stretch = log::stretch_for(rollup, backlog.control, snapshot);
+    if (holds) backlog.held.emplace();
+    log::Narrower narrowed(rollup);
+    const bool is_whole = log::read_pending(rollup.table, backlog.stretch, [&](const log::Entry& entry) {
+        backlog.bytes += log::stored_size(entry);
+        if (backlog.bytes > most_held_bytes) backlog.held.reset();
+        count(backlog, backlog.held || entry.has_updates ? narrowed(entry) : entry);
+        return backlog.batches < most_batches;
+    });
+    if (!is_whole && backlog.rebuild_reason.empty()) backlog.rebuild_reason = log::trimmed_since;
+    return backlog;
+}
+
+}  // namespace
 
 int64 Backlog::total() const {
     int64 sum = 0;
@@ -24,33 +71,19 @@ core::Situation Backlog::situation(const catalog::Definition& rollup) const {
 }
 
 Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches) {
-    Backlog backlog;
-    backlog.control = catalog::read_control(definition.table, snapshot);
-    if (backlog.control && backlog.control->fingerprint) {
-        backlog.horizon = backlog.control->horizon;
-    } else {
-        const bool says_why = backlog.control && !backlog.control->rebuild_reason.empty();
-        backlog.rebuild_reason = says_why ? backlog.control->rebuild_reason : "the rollup was restored";
-    }
-    backlog.changes.resize(definition.captured.size());
-    log::read_delta(definition.delta, backlog.horizon, snapshot, [&](const log::DeltaRow& row) {
-        backlog.batches++;
-        backlog.oldest = std::min(row.at, backlog.oldest.value_or(row.at));
-        if (row.source >= 0 && row.source < static_cast<int>(backlog.changes.size()))
-            backlog.changes[row.source] += row.changes;
-        if (row.marker != 0 && backlog.rebuild_reason.empty()) backlog.rebuild_reason = pg::to_string(row.marker);
-        return backlog.batches < most_batches;
-    });
-    return backlog;
+    return read(definition, snapshot, most_batches, false);
 }
 
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches) {
-    Backlog backlog = read_backlog(rollup.definition, snapshot, most_batches);
+    Backlog backlog =
+        read(rollup.definition, snapshot, most_batches, rollup.analysis.plan && most_batches == PG_INT64_MAX);
     if (!backlog.rebuild_reason.empty()) return backlog;
     if (!rollup.defect.empty()) {
         backlog.rebuild_reason = rollup.defect;
-    } else if (!rollup.has_fingerprint(backlog.control.value().fingerprint.value())) {
+    } else if (backlog.control.value().fingerprint != rollup.fingerprint) {
         backlog.rebuild_reason = "a function, view or type that the query uses has changed";
+    } else if (backlog.stretch.streams != log::streams_of(rollup.definition)) {
+        backlog.rebuild_reason = "its capture was changed";
     } else if (rollup.analysis.survey.reads_unlogged && !catalog::is_uncrashed(rollup.definition.table, snapshot)) {
         backlog.rebuild_reason = "a crash may have emptied an unlogged source";
     } else if (IsolationUsesXactSnapshot() && !sees_unversioned_ddl(rollup, snapshot)) {
@@ -59,36 +92,6 @@ Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 mos
         backlog.rebuild_reason = "the snapshot may show two rows with one key";
     }
     return backlog;
-}
-
-int64 collapse_if_overflowing(const catalog::Definition& rollup) {
-    if (!pg::call(ConditionalLockRelationOid, rollup.delta, AccessShareLock) || !pg::relation_facts(rollup.delta))
-        return 0;
-    const Datum size =
-        pg::call([&] { return DirectFunctionCall1(pg_total_relation_size, ObjectIdGetDatum(rollup.delta)); });
-    if (static_cast<double>(DatumGetInt64(size)) <= log::max_backlog_bytes() || !catalog::try_lock_rollup(rollup.table))
-        return 0;
-    Backlog backlog;
-    pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
-        backlog = read_backlog(rollup, GetActiveSnapshot());
-        int64 bytes = 0;
-        log::read_delta(rollup.delta, backlog.horizon, GetActiveSnapshot(), [&](const log::DeltaRow& row) {
-            bytes += log::stored_size(row);
-            return true;
-        });
-        if (!backlog.control || static_cast<double>(bytes) <= log::max_backlog_bytes()) {
-            backlog.batches = 0;
-            return;
-        }
-        const std::string reason = "the pending changes outgrew rollup.max_backlog";
-        log::consume_delta(rollup.delta, backlog.horizon, GetActiveSnapshot());
-        // The marker keeps the lag. The control row turns away a refresh whose snapshot still sees the batches.
-        const int changes = static_cast<int>(std::min<int64>(backlog.total(), INT_MAX));
-        log::append(rollup.delta, {backlog.oldest.value(), 0, changes, 0, pg::to_text(reason)},
-                    pg::call(GetCurrentCommandId, true));
-        catalog::require_rebuild(rollup.table, reason);
-    });
-    return backlog.batches;
 }
 
 core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog) {

@@ -4,18 +4,23 @@
 #include "catalog/control.h"
 #include "catalog/rollup.h"
 #include "core/cost.h"
+#include "log/pending.h"
 
 namespace rollup::engine {
 
 struct Backlog {
     std::optional<catalog::Control> control;
-    catalog::Horizon horizon;
+    log::Stretch stretch{};
 
     // If not empty, the changes do not tell the whole story, and this is why.
     std::string rebuild_reason;
 
     std::vector<int64> changes;  // for each source
-    int64 batches = 0;
+    int64 batches = 0;           // that hold any, and markers
+    int64 passed = 0;            // entries that hold only updates of other rollups' columns
+    int64 bytes = 0;             // that both kinds take in the log
+    // Copies of the batches, with their sources, unless they are too many to spare a second search.
+    std::optional<std::vector<std::pair<int, std::vector<char>>>> held;
     std::optional<TimestampTz> oldest;
 
     [[nodiscard]] int64 total() const;
@@ -31,10 +36,6 @@ struct Backlog {
 // enough to know whether anything is pending.
 Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
-
-// Replaces the pending batches by a rebuild if they take more than rollup.max_backlog, and returns how many it deleted.
-// It does nothing while the rollup is being refreshed.
-int64 collapse_if_overflowing(const catalog::Definition& rollup);
 
 // The sizes that the cost model goes by.
 core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog);

@@ -2,7 +2,7 @@
 
 #include "engine/open_table.h"
 #include "log/batch_scan.h"
-#include "log/delta.h"
+#include "log/entry.h"
 
 namespace rollup::engine {
 namespace {
@@ -25,7 +25,7 @@ pg::Rows make_packed(const catalog::Captured& captured, int64 count, pg::Workspa
 
 }  // namespace
 
-std::map<int, pg::Rows> gather_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
+std::map<int, pg::Rows> gather_changes(const catalog::Rollup& rollup, const Backlog& backlog,
                                        pg::Workspace& workspace) {
     const catalog::Definition& definition = rollup.definition;
     std::map<int, pg::Rows> changes;
@@ -36,17 +36,21 @@ std::map<int, pg::Rows> gather_changes(const catalog::Rollup& rollup, const Back
         changes[source] = make_packed(definition.captured[source], backlog.changes[source], workspace);
     }
     if (changes.empty()) return changes;
-    log::read_delta(definition.delta, backlog.horizon, snapshot, [&](const log::DeltaRow& row) {
-        const auto into = changes.find(row.source);
-        varlena* whole = row.batch == 0 ? nullptr : pg::call([&] { return PG_DETOAST_DATUM(row.batch); });
-        if (whole == nullptr || into == changes.end() ||
-            !log::fits(PointerGetDatum(whole), definition.delta, layouts[row.source])) {
+    const auto add = [&](int source, Datum batch) {
+        if (batch == 0 || !changes.contains(source) || !log::fits(batch, layouts[source]))
             throw Damaged{"changes were captured for another version of the query"};
-        }
-        log::add_batch(into->second, PointerGetDatum(whole));
-        if (PointerGetDatum(whole) != row.batch) pfree(whole);
+        log::add_batch(changes[source], batch);
+    };
+    if (backlog.held) {
+        for (const auto& [source, batch] : *backlog.held) add(source, PointerGetDatum(batch.data()));
+        return changes;
+    }
+    log::Narrower narrowed(definition);
+    const bool is_whole = log::read_pending(definition.table, backlog.stretch, [&](const log::Entry& shared) {
+        if (const log::Entry entry = narrowed(shared); entry.changes > 0) add(entry.source, entry.batch);
         return true;
     });
+    if (!is_whole) throw Damaged{log::trimmed_since};
     return changes;
 }
 
@@ -55,16 +59,16 @@ MoreChanges::MoreChanges(const catalog::Captured& captured, const pg::Rows& so_f
       rows_(so_far.store() != nullptr ? so_far : make_packed(captured, 0, workspace)),
       count_(rows_.size()) {
     for (size_t i = 0; i < columns_.size(); i++) columns_[i].attribute = static_cast<int16>(i + 1);
-    batch_.begin(InvalidOid, columns_);
+    batch_.begin(columns_);
 }
 
 void MoreChanges::store() {
     log::add_batch(rows_, batch_.finish());
-    batch_.begin(InvalidOid, columns_);
+    batch_.begin(columns_);
 }
 
 void MoreChanges::add(log::RowValues row, bool came) {
-    if (!batch_.add(columns_, row, came)) throw Damaged{"a changed row was too large to keep"};
+    if (!batch_.add(columns_, log::Change::of(row, came))) throw Damaged{log::too_large};
     count_++;
     if (batch_.is_full()) store();
 }

@@ -7,8 +7,7 @@
 namespace rollup::engine {
 
 // Of each source that has any.
-std::map<int, pg::Rows> gather_changes(const catalog::Rollup& rollup, const Backlog& backlog, Snapshot snapshot,
-                                       pg::Workspace& workspace);
+std::map<int, pg::Rows> gather_changes(const catalog::Rollup& rollup, const Backlog& backlog, pg::Workspace& workspace);
 
 // Adds to a source's changes, which may be none so far.
 class MoreChanges {

@@ -1,6 +1,6 @@
 #include "engine/unique_keys.h"
 
-#include "log/delta.h"
+#include "log/pending.h"
 #include "pg/catalog.h"
 #include "pg/replication.h"
 
@@ -31,18 +31,23 @@ bool has_newer_unique_index(Oid table, Snapshot snapshot) {
 }
 
 bool has_changed_since(const catalog::Definition& rollup, const std::set<int>& sources, Snapshot snapshot) {
-    Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
-    const auto refreshed_at = [&](Snapshot under) {
-        return catalog::read_control(rollup.table, under).value_or(catalog::Control{}).refreshed_at;
-    };
-    // A later refresh may have taken the batches.
-    bool changed = refreshed_at(latest) != refreshed_at(snapshot);
-    const uint64 own = GetTopFullTransactionIdIfAny().value;
-    log::read_delta(rollup.delta, log::horizon_of(snapshot), latest, [&](const log::DeltaRow& row) {
-        changed = changed || (row.writer != own && sources.contains(row.source));
-        return !changed;
+    if (IsInParallelMode()) return true;
+    bool changed = true;
+    pg::with_latest([&](Snapshot latest) {
+        const auto then = catalog::read_control(rollup.table, snapshot);
+        const auto now = catalog::read_control(rollup.table, latest);
+        // What a later cursor covers may have been trimmed.
+        if (then.value_or(catalog::Control{}).cursor != now.value_or(catalog::Control{}).cursor) return;
+        changed = false;
+        log::Narrower narrowed(rollup);
+        const log::Stretch since{log::cursor_of(snapshot), log::streams_of(rollup), latest};
+        const uint64 own = GetTopFullTransactionIdIfAny().value;
+        log::read_pending(rollup.table, since, [&](const log::Entry& entry) {
+            changed = entry.writer != own &&
+                      (entry.marker != 0 || (sources.contains(entry.source) && narrowed(entry).changes > 0));
+            return !changed;
+        });
     });
-    pg::call(UnregisterSnapshot, latest);
     return changed;
 }
 
@@ -59,7 +64,8 @@ bool may_see_key_twice(const catalog::Rollup& rollup, Snapshot snapshot) {
             std::ranges::any_of(rollup.sources[source].members, is_at_risk))
             sources.insert(source);
     }
-    return !sources.empty() && has_changed_since(rollup.definition, sources, snapshot);
+    // The decoder may not have got to the change.
+    return !sources.empty() && (!rollup.decoded.empty() || has_changed_since(rollup.definition, sources, snapshot));
 }
 
 }  // namespace rollup::engine

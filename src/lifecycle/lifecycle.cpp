@@ -5,7 +5,7 @@
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "lifecycle/cron.h"
-#include "log/delta.h"
+#include "log/pending.h"
 #include "pg/nodes.h"
 
 namespace rollup::lifecycle {
@@ -18,13 +18,13 @@ pg::Settings updated_often() { return {{"fillfactor", "90"}}; }
 std::string unused_prefix(Oid table) {
     for (uint64 number = table;; number++) {
         std::string prefix = fmt::format("r{}_", number);
-        if (pg::find_relation(pg::find_schema(catalog::data_schema), prefix + "delta") == InvalidOid) return prefix;
+        if (pg::find_relation(pg::find_schema(catalog::data_schema), prefix + "query") == InvalidOid) return prefix;
     }
 }
 
 void require_room() {
-    const auto is_delta = [](Oid relation) { return pg::relation_name(relation).ends_with("_delta"); };
-    if (std::ranges::count_if(catalog::hidden_relations(""), is_delta) < max_rollups) return;
+    const auto is_definition = [](Oid relation) { return pg::relation_name(relation).ends_with("_definition"); };
+    if (std::ranges::count_if(catalog::hidden_relations(""), is_definition) < max_rollups) return;
     pg::fail(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED,
              {fmt::format("a database can have at most {} rollups", max_rollups), "",
               "Drop one, or raise rollup.max_rollups. One rollup with another key can often replace many."});
@@ -52,22 +52,25 @@ catalog::Definition wanted_definition(const catalog::Rollup& rollup) {
     return definition;
 }
 
-// The sources whose writers, if under way, would capture too little or under a number that is now another source's.
+// The sources whose writers, if under way, would capture too little. A rollup must also not join a stream beside them.
 std::vector<analyze::Source> changing_sources(const catalog::Definition& before, const catalog::Definition& after) {
-    const auto is_unchanged = [&](int source) {
-        if (source >= std::ssize(before.captured) || source >= std::ssize(after.captured) ||
-            before.captured[source] != after.captured[source] ||
-            (before.strategy == "full") != (after.strategy == "full"))
-            return false;
-        return std::ranges::all_of(catalog::members(after.captured[source].source, AccessShareLock), [&](Oid member) {
-            return catalog::has_capture(member, catalog::is_decoded(after, source));
-        });
+    const auto is_captured = [&](int source) {
+        const catalog::Captured& wanted = after.captured[source];
+        const auto so_far = std::ranges::find(before.captured, wanted.source, &catalog::Captured::source);
+        return so_far != before.captured.end() && std::ranges::includes(so_far->attributes, wanted.attributes) &&
+               (before.strategy != "full" || after.strategy == "full") &&
+               std::ranges::all_of(catalog::members(wanted.source, AccessShareLock), [&](Oid member) {
+                   return catalog::has_capture(member, catalog::is_decoded(after, source));
+               });
     };
     std::vector<analyze::Source> sources;
-    for (const catalog::Definition* definition : {&before, &after}) {
-        for (int source = 0; source < std::ssize(definition->captured); source++) {
-            if (!is_unchanged(source)) sources.push_back(definition->captured[source].source);
-        }
+    for (int source = 0; source < std::ssize(after.captured); source++) {
+        if (!is_captured(source)) sources.push_back(after.captured[source].source);
+    }
+    // A source that it gives up may lose its triggers.
+    for (const catalog::Captured& captured : before.captured) {
+        if (std::ranges::count(after.captured, captured.source, &catalog::Captured::source) == 0)
+            sources.push_back(captured.source);
     }
     return sources;
 }
@@ -91,7 +94,6 @@ void make_hidden_objects(catalog::Definition& rollup, Query* query) {
     rollup.query = catalog::make_hidden(rollup, "query", RELKIND_VIEW, columns);
     catalog::store_query(rollup.query, query);
     rollup.scan = catalog::make_hidden(rollup, "scan", RELKIND_FOREIGN_TABLE, columns);
-    if (rollup.delta == InvalidOid) rollup.delta = log::make_delta_table(rollup);
 }
 
 void release_sources(const std::vector<catalog::Captured>& captured) {
@@ -103,7 +105,6 @@ void release_sources(const std::vector<catalog::Captured>& captured) {
     }
 }
 
-// A writer locks its table and then the delta table, so whoever drops that must do the same.
 void lock_sources(const catalog::Definition& rollup, bool to_release) {
     for (const catalog::Captured& each : rollup.captured) {
         if (!pg::relation_facts(each.source.relation)) continue;
@@ -164,14 +165,12 @@ void install(const catalog::Rollup& rollup, const std::string& reason) {
     catalog::ensure_capture(definition);
     install_stages(rollup);
     catalog::ensure_guard(definition.table);
-    catalog::ensure_guard(definition.delta);
     if (rollup.seals != InvalidOid) catalog::ensure_guard(rollup.seals);
-    catalog::ensure_index(definition.delta, {{1}});
 
     catalog::write_definition(definition);
     if (definition.captured != rollup.definition.captured) release_sources(rollup.definition.captured);
     catalog::require_rebuild(definition.table, reason, true);
-    catalog::note_capture(definition.table, definition.options.from_wal());
+    log::start_here(definition);
     board::announce(definition.table, true);
     if (definition.options.from_wal()) board::announce(board::decoder_job);
 }

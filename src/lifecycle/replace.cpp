@@ -76,8 +76,8 @@ std::string sealed_rows(const catalog::Definition& definition, const Query* quer
                                "ONLY " + pg::relation_sql(definition.table), catalog::any_seal(seals));
 }
 
-// `keyed_like` is a query whose keys are where those of NAME are now. With `same_sources`, the delta table and capture
-// stay as far as they can, so that writers of the sources that the command does not alter go on.
+// `keyed_like` is a query whose keys are where those of NAME are now. With `same_sources`, capture
+// stays as far as it can, so that writers of the sources that the command does not alter go on.
 void change_query(const catalog::Definition& old, Query* query, const Query* keyed_like, const std::string& lineage,
                   bool same_sources) {
     const Oid table = old.table;
@@ -92,11 +92,7 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     catalog::Definition rollup = old;
     std::vector<Oid> leftovers = catalog::hidden_relations(old.hidden_name("stage_"));
     for (const Oid object : {old.query, old.scan}) set_aside(leftovers.emplace_back(object));
-    if (!same_sources) {
-        // No batch of a source that had the same number is left.
-        set_aside(leftovers.emplace_back(std::exchange(rollup.delta, InvalidOid)));
-        rollup.captured.clear();
-    }
+    if (!same_sources) rollup.captured.clear();
     make_hidden_objects(rollup, query);
     if (const Oid replaced = change_live_view(rollup, stored, wanted); replaced != InvalidOid)
         leftovers.push_back(replaced);

@@ -5,7 +5,7 @@
 #include "catalog/seals.h"
 #include "catalog/triggers.h"
 #include "lifecycle/lifecycle.h"
-#include "log/delta.h"
+#include "log/entry.h"
 #include "pg/compat.h"
 
 namespace rollup::lifecycle {
@@ -61,16 +61,17 @@ bool is_complete(const catalog::Rollup& rollup) {
         return has_trigger(member, catalog::truncate_trigger_name) &&
                (core::holds(rollup.decoded, member) || has_trigger(member, catalog::row_trigger_name));
     };
+    const Oid delta = rollup.definition.delta_0_1;
+    const bool has_delta_index =
+        delta == InvalidOid || pg::call(RelationGetIndexList, pg::OpenRelation(delta, AccessShareLock).get()) != NIL;
     return std::ranges::all_of(objects, is_guarded) && std::ranges::all_of(rollup.members, is_captured) &&
-           log::is_delta_table(rollup.definition.delta) && has_indexes(rollup.result) &&
+           has_delta_index && has_indexes(rollup.result) &&
            std::ranges::all_of(rollup.stages, [](const auto& stage) { return has_indexes(stage.second); });
 }
 
 bool reserve_for_restore() {
     if (!is_restoring_session()) return false;
-    for (const board::Announcement& announced : board::announcements()) {
-        if (announced.table != InvalidOid && announced.table != board::decoder_job) reserve(announced.table);
-    }
+    std::ranges::for_each(board::announced_rollups(), reserve);
     return true;
 }
 

@@ -1,7 +1,9 @@
 #include "live/overlay.h"
 
 #include "board/announce.h"
-#include "capture/trigger/capture.h"
+#include "capture/trigger/trigger.h"
+#include "capture/wal/decoder.h"
+#include "catalog/own_tables.h"
 #include "catalog/rights.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
@@ -29,6 +31,21 @@ bool can_merge(const catalog::Rollup& rollup, const engine::Backlog& backlog,
                                 narrowing ? narrowing() : core::Narrowing{});
 }
 
+// What the WAL holds is not in the log until the worker has decoded it, which is worth waiting for if the query is
+// slow.
+bool has_decoded(const catalog::Rollup& rollup, Snapshot snapshot, const std::function<core::Narrowing()>& narrowing) {
+    if (RecoveryInProgress() || IsInParallelMode() || IsolationIsSerializable() || !catalog::is_updated() ||
+        capture::has_written(rollup.decoded))
+        return false;
+    return capture::await_decoder(snapshot, [&] {
+        const auto control = catalog::read_control(rollup.definition.table, snapshot);
+        if (!control || !control->fingerprint || !rollup.analysis.plan) return core::Duration{};
+        const double seconds =
+            core::query_seconds(engine::workload_of(rollup, {}), core::Timings::decode(control->timings));
+        return core::Duration(static_cast<int64>(seconds * (narrowing ? narrowing().query : 1) * USECS_PER_SEC));
+    });
+}
+
 // The upstream rollup's foreign table, with its columns where NAME has them.
 Query* live_rows(Oid table) {
     const catalog::Definition upstream = catalog::get_definition(table);
@@ -48,7 +65,7 @@ Query* live_rows(Oid table) {
 }  // namespace
 
 bool is_all_captured(const catalog::Rollup& rollup, Snapshot snapshot) {
-    return !capture::is_behind(rollup.definition.delta, rollup.members) && !was_altered_since(rollup.members, snapshot);
+    return !capture::is_behind(rollup.members) && !was_altered_since(rollup.members, snapshot);
 }
 
 pg::Workspace& Overlay::new_workspace() {
@@ -71,10 +88,9 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const engi
                                        const std::function<core::Narrowing()>& narrowing) {
     Snapshot snapshot = GetActiveSnapshot();
     if (!is_all_captured(rollup, snapshot)) return std::nullopt;
+    const bool is_decoded = rollup.decoded.empty() || has_decoded(rollup, snapshot, narrowing);
     const engine::Backlog backlog = engine::read_backlog(rollup, snapshot);
-    // What the WAL holds is not in the delta table until someone decodes it.
-    bool known =
-        backlog.rebuild_reason.empty() && !rollup.definition.options.from_wal() && !backlog.control.value().from_wal;
+    bool known = is_decoded && backlog.rebuild_reason.empty();
     std::vector<engine::UpstreamPatch> patches;
     for (const auto& [source, table] : rollup.upstream) {
         const Upstream& above = upstream(table);

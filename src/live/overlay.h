@@ -29,7 +29,7 @@ private:
     std::map<Oid, Upstream> upstream_;
 };
 
-// Whether the delta table shows the snapshot every change to the sources that the snapshot can tell.
+// Whether the log shows the snapshot every change to the sources that the snapshot can tell.
 bool is_all_captured(const catalog::Rollup& rollup, Snapshot snapshot);
 
 // Makes a query read the live rows of the rollups that this one reads, in place of their stored ones.

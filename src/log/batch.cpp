@@ -1,5 +1,7 @@
 #include "log/batch.h"
 
+#include "pg/nodes.h"
+
 namespace rollup::log {
 namespace {
 
@@ -8,27 +10,42 @@ constexpr size_t max_row_bytes = size_t{256} << 20U;
 
 constexpr uint32 batch_format = 2;
 
-// A batch of version 0.1 has no format, but goes on with the header. Its delta table's OID is above any format.
-struct Prefix {
-    int32 varlena_header;
-    uint32 format;
-};
-
 struct Header {
-    Oid delta;
+    int32 varlena_header;
+    uint32 format;  // version 0.1 had the OID of its delta table here, which is above any format
     int32 columns;
 };
 
 struct HeaderColumn {
+    Oid type;
+    int16 length;
+    uint16 number : 12;
+    uint16 alignment : 2;
+    uint16 by_value : 1;
+    uint16 is_kept : 1;
+};
+static_assert(sizeof(HeaderColumn) == 8);
+
+struct HeaderColumn01 {
     int32 number;
     Oid type;
 };
 
-// Null for a format that this version does not know.
+constexpr std::string_view alignments = "csid";
+
 const Header* header_of(Datum batch) {
-    const auto* prefix = reinterpret_cast<const Prefix*>(DatumGetPointer(batch));
-    if (prefix->format >= FirstNormalObjectId) return reinterpret_cast<const Header*>(&prefix->format);
-    return prefix->format == batch_format ? reinterpret_cast<const Header*>(prefix + 1) : nullptr;
+    return VARSIZE(DatumGetPointer(batch)) >= sizeof(Header) ? reinterpret_cast<const Header*>(batch) : nullptr;
+}
+
+template <typename Column>
+std::span<const Column> described_in(const Header* header) {
+    return {reinterpret_cast<const Column*>(header + 1), static_cast<size_t>(header->columns)};
+}
+
+bool differs(const BatchColumn& column, RowValues a, RowValues b) {
+    const int i = column.attribute - 1;
+    if (a.nulls[i] || b.nulls[i]) return a.nulls[i] != b.nulls[i];
+    return !datumIsEqual(a.values[i], b.values[i], column.by_value, column.length);
 }
 
 size_t flag_bytes(size_t columns) { return columns / 8 + 1; }
@@ -53,6 +70,24 @@ Datum unaligned_value(const char* bytes, int length) {
                                      : CharGetDatum(*bytes);
 }
 
+void rewrite(Datum batch, const BatchColumns& all, const BatchColumns& wanted, bool has_updates, BatchWriter& into) {
+    const pg::ScratchMemory scratch;
+    const pg::RowBuffer first(static_cast<int>(all.size()) + 1);
+    const pg::RowBuffer second(static_cast<int>(all.size()) + 1);
+    const RowValues row{first.values, first.nulls};
+    const RowValues updated{second.values, second.nulls};
+    BatchReader reader{};
+    pg::call([&] { reader.prepare(all); });
+    into.begin(wanted);
+    for (reader.start(batch); reader.next(first.values, first.nulls);) {
+        if (!has_updates) {
+            into.add(wanted, Change::of(row, DatumGetInt32(first.values[all.size()]) > 0));
+        } else if (reader.next(second.values, second.nulls) && differ(wanted, row, updated)) {
+            into.add(wanted, {row, updated});
+        }
+    }
+}
+
 }  // namespace
 
 BatchColumn batch_column(int number, Form_pg_attribute attribute) {
@@ -61,11 +96,7 @@ BatchColumn batch_column(int number, Form_pg_attribute attribute) {
 }
 
 bool differ(const BatchColumns& columns, RowValues a, RowValues b) {
-    return std::ranges::any_of(columns, [&](const BatchColumn& column) {
-        const int i = column.attribute - 1;
-        if (a.nulls[i] || b.nulls[i]) return a.nulls[i] != b.nulls[i];
-        return !datumIsEqual(a.values[i], b.values[i], column.by_value, column.length);
-    });
+    return std::ranges::any_of(columns, [&](const BatchColumn& column) { return differs(column, a, b); });
 }
 
 char* BatchWriter::grow(size_t bytes) {
@@ -85,15 +116,19 @@ void BatchWriter::shrink() noexcept {
     size_ = 0;
 }
 
-void BatchWriter::begin(Oid delta, const BatchColumns& columns) {
+void BatchWriter::begin(const BatchColumns& columns) {
     shrink();
-    size_ = last_row_ = 0;
-    const Prefix prefix{0, batch_format};
-    memcpy(grow(sizeof prefix), &prefix, sizeof prefix);
-    const Header header{delta, static_cast<int32>(columns.size())};
+    size_ = last_change_ = 0;
+    rows_ = 0;
+    const Header header{0, batch_format, static_cast<int32>(columns.size())};
     memcpy(grow(sizeof header), &header, sizeof header);
     for (const BatchColumn& column : columns) {
-        const HeaderColumn described{column.number, column.type};
+        const HeaderColumn described{column.type,
+                                     column.length,
+                                     static_cast<uint16>(column.number),
+                                     static_cast<uint16>(alignments.find(column.alignment)),
+                                     static_cast<uint16>(column.by_value),
+                                     static_cast<uint16>(column.is_kept)};
         memcpy(grow(sizeof described), &described, sizeof described);
     }
 }
@@ -107,7 +142,7 @@ void BatchWriter::add_varlena(Datum value, char alignment) {
     if (whole != stored) pfree(whole);
 }
 
-bool BatchWriter::add(const BatchColumns& columns, RowValues row, bool came) {
+bool BatchWriter::add_row(const BatchColumns& columns, RowValues row, bool came, RowValues before) {
     const size_t start = size_;
     memset(grow(flag_bytes(columns.size())), 0, flag_bytes(columns.size()));
     buffer_[start] = came ? 1 : 0;
@@ -115,8 +150,10 @@ bool BatchWriter::add(const BatchColumns& columns, RowValues row, bool came) {
     for (const BatchColumn& column : columns) {
         bit++;
         const Datum value = row.values[column.attribute - 1];
-        if (row.nulls[column.attribute - 1]) {
+        if (column.is_kept ? row.nulls[column.attribute - 1] : !before || !differs(column, before, row)) {
             buffer_[start + bit / 8] = static_cast<char>(buffer_[start + bit / 8] | (1 << (bit % 8)));
+        } else if (!column.is_kept) {
+            continue;
         } else if (column.by_value) {
             Datum packed = 0;
             store_att_byval(&packed, value, column.length);
@@ -126,29 +163,76 @@ bool BatchWriter::add(const BatchColumns& columns, RowValues row, bool came) {
             align(column.alignment);
             memcpy(grow(column.length), DatumGetPointer(value), column.length);
         } else if (!is_short(value) && size_ - start + pg::call(toast_datum_size, value) > max_row_bytes) {
-            size_ = start;
             return false;
         } else {
             add_varlena(value, column.alignment);
         }
     }
-    last_row_ = size_ - start;
     return true;
 }
 
-bool BatchWriter::is_full() const { return size_ + last_row_ > page_payload; }
+bool BatchWriter::add(const BatchColumns& columns, const Change& change) {
+    const size_t start = size_;
+    if ((change.went && !add_row(columns, change.went, false, {})) ||
+        (change.came && !add_row(columns, change.came, true, change.went))) {
+        size_ = start;
+        return false;
+    }
+    rows_ += change.is_update() ? 2 : 1;
+    last_change_ = size_ - start;
+    return true;
+}
+
+bool BatchWriter::has_columns(const BatchColumns& columns) const {
+    return size_ > 0 &&
+           std::ranges::equal(columns, described_in<HeaderColumn>(reinterpret_cast<const Header*>(buffer_.data())),
+                              [](const BatchColumn& a, const HeaderColumn& b) {
+                                  return a.number == b.number && a.type == b.type && a.is_kept == (b.is_kept != 0);
+                              });
+}
+
+bool BatchWriter::is_full() const { return size_ + last_change_ > page_payload; }
 
 Datum BatchWriter::finish() {
     SET_VARSIZE(buffer_.data(), size_);
     return PointerGetDatum(buffer_.data());
 }
 
-bool fits(Datum batch, Oid delta, const BatchColumns& columns) {
+bool fits(Datum batch, const BatchColumns& columns) {
     const Header* header = header_of(batch);
-    return header != nullptr && header->delta == delta && header->columns == static_cast<int32>(columns.size()) &&
-           std::equal(
-               columns.begin(), columns.end(), reinterpret_cast<const HeaderColumn*>(header + 1),
-               [](const BatchColumn& a, const HeaderColumn& b) { return a.number == b.number && a.type == b.type; });
+    return header != nullptr && header->format == batch_format &&
+           std::ranges::equal(columns, described_in<HeaderColumn>(header),
+                              [](const BatchColumn& a, const HeaderColumn& b) {
+                                  return a.number == b.number && a.type == b.type && b.is_kept != 0;
+                              });
+}
+
+bool narrow(Datum batch, bool has_updates, const std::set<int>& attributes, BatchWriter& into) {
+    const Header* header = header_of(batch);
+    if (header == nullptr || header->format != batch_format || header->columns <= std::ssize(attributes)) return false;
+    BatchColumns all;
+    for (const HeaderColumn& column : described_in<HeaderColumn>(header)) {
+        all.push_back({static_cast<int16>(column.number), static_cast<int16>(all.size() + 1), column.type,
+                       column.length, column.by_value != 0, alignments[column.alignment], column.is_kept != 0});
+    }
+    BatchColumns wanted = all;
+    std::erase_if(wanted, [&](const BatchColumn& column) { return !attributes.contains(column.number); });
+    if (wanted.size() < attributes.size()) return false;
+    rewrite(batch, all, wanted, has_updates, into);
+    return true;
+}
+
+bool convert_0_1(Datum batch, BatchWriter& into) {
+    const Header* header = header_of(batch);
+    if (header == nullptr || header->format < FirstNormalObjectId) return false;
+    BatchColumns columns;
+    for (const auto& [number, type] : described_in<HeaderColumn01>(header)) {
+        BatchColumn column{static_cast<int16>(number), static_cast<int16>(columns.size() + 1), type, 0, false, 0};
+        pg::call(get_typlenbyvalalign, type, &column.length, &column.by_value, &column.alignment);
+        columns.push_back(column);
+    }
+    rewrite(batch, columns, columns, false, into);
+    return true;
 }
 
 void BatchReader::prepare(TupleDesc rows) {
@@ -158,9 +242,19 @@ void BatchReader::prepare(TupleDesc rows) {
     stop();
 }
 
+void BatchReader::prepare(std::span<const BatchColumn> columns) {
+    count_ = columns.size();
+    columns_ = static_cast<BatchColumn*>(palloc(columns.size_bytes()));
+    std::ranges::transform(columns, columns_, [](const BatchColumn& column) {
+        return column.is_kept ? column : BatchColumn{0, 0, InvalidOid, 0, false, TYPALIGN_CHAR};
+    });
+    stop();
+}
+
 void BatchReader::start(Datum batch) {
+    static_assert(sizeof(HeaderColumn) == sizeof(HeaderColumn01));
     bytes_ = DatumGetPointer(batch);
-    at_ = reinterpret_cast<const char*>(header_of(batch) + 1) - bytes_ + count_ * sizeof(HeaderColumn);
+    at_ = sizeof(Header) + count_ * sizeof(HeaderColumn);
     end_ = VARSIZE(bytes_);
 }
 
@@ -184,7 +278,7 @@ bool BatchReader::next(Datum* values, bool* nulls) {
         }
         at = att_align_pointer(at, column.alignment, column.length, bytes + at);
         value = PointerGetDatum(bytes + at);
-        at += column.length > 0 ? column.length : VARSIZE_ANY(bytes + at);
+        at += column.length >= 0 ? column.length : VARSIZE_ANY(bytes + at);
     }
     *values = Int32GetDatum((flags[0] & 1) != 0 ? 1 : -1);
     *nulls = false;
@@ -192,9 +286,16 @@ bool BatchReader::next(Datum* values, bool* nulls) {
     return true;
 }
 
+Oid batch_type() {
+    return pg::call([] {
+        return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("batch"),
+                               ObjectIdGetDatum(get_namespace_oid("rollup", true)));
+    });
+}
+
 Datum empty_batch() {
-    void* header = pg::call(palloc0, sizeof(Prefix));
-    SET_VARSIZE(header, sizeof(Prefix));
+    void* header = pg::call(palloc0, VARHDRSZ);
+    SET_VARSIZE(header, VARHDRSZ);
     return PointerGetDatum(header);
 }
 

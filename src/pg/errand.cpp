@@ -6,22 +6,22 @@
 namespace rollup::pg {
 namespace {
 
-constexpr size_t queue_bytes = size_t{256} * 1024;
+constexpr size_t queue_bytes = size_t{8} * 1024;
 constexpr int start_attempts = 250;
 constexpr int milliseconds_between_attempts = 20;
 
 // The session's values of these hold in the errand too.
 constexpr std::array inherited{"lock_timeout", "work_mem", "logical_decoding_work_mem", "output_plugin_libraries"};
 
-// The first byte of each message.
-enum Kind : char { for_session = 'm', failed = 'e', done = 'd' };
+// The first byte of the one message that comes back.
+enum Kind : char { failed = 'e', done = 'd' };
 
 // The shared segment holds the queue, then this, then the inherited values, each ended by a zero byte.
 struct Order {
     Oid database;
     PGPROC* session;
     int session_pid;
-    ErrandArguments arguments;
+    uint64 task;
 };
 
 shm_mq* queue_of(dsm_segment* segment) { return static_cast<shm_mq*>(dsm_segment_address(segment)); }
@@ -67,21 +67,17 @@ BackgroundWorkerHandle* start_process(BackgroundWorker& description, dsm_segment
     return process;
 }
 
-// Hands on messages up to the last, which it returns. That is empty if the process ended without one.
-std::string receive_all(shm_mq_handle* queue, const Messenger& receive) {
-    for (;;) {
-        size_t size = 0;
-        void* bytes = nullptr;
-        if (call(shm_mq_receive, queue, &size, &bytes, false) != SHM_MQ_SUCCESS) return "";
-        const std::string_view message(static_cast<const char*>(bytes), size);
-        if (message[0] != for_session) return std::string(message);
-        receive(message.substr(1));
-    }
+// Empty if the process ended without one.
+std::string receive(shm_mq_handle* queue) {
+    size_t size = 0;
+    void* bytes = nullptr;
+    if (call(shm_mq_receive, queue, &size, &bytes, false) != SHM_MQ_SUCCESS) return "";
+    return {static_cast<const char*>(bytes), size};
 }
 
 }  // namespace
 
-bool send_errand(const char* name, const char* function, const ErrandArguments& arguments, const Messenger& receive) {
+bool send_errand(const char* name, const char* function, uint64 task) {
     std::vector<const char*> values;
     for (const char* setting : inherited) {
         values.push_back(call([&] {
@@ -91,7 +87,7 @@ bool send_errand(const char* name, const char* function, const ErrandArguments& 
     }
     const std::string settings = pack(values);
     dsm_segment* segment = call(dsm_create, queue_bytes + sizeof(Order) + settings.size(), 0);
-    *order_of(segment) = {MyDatabaseId, MyProc, MyProcPid, arguments};
+    *order_of(segment) = {MyDatabaseId, MyProc, MyProcPid, task};
     settings.copy(reinterpret_cast<char*>(order_of(segment) + 1), settings.size());
 
     BackgroundWorker description = describe_process(name, function);
@@ -107,7 +103,7 @@ bool send_errand(const char* name, const char* function, const ErrandArguments& 
         return false;
     }
     shm_mq_handle* queue = call(shm_mq_attach, queue_of(segment), segment, process);
-    const std::string last = receive_all(queue, receive);
+    const std::string last = receive(queue);
     call([&] {
         shm_mq_detach(queue);
         WaitForBackgroundWorkerShutdown(process);
@@ -124,7 +120,7 @@ bool send_errand(const char* name, const char* function, const ErrandArguments& 
     fail(sqlstate, {unpack(fields), unpack(fields), unpack(fields)});
 }
 
-void serve_errand(Datum argument, const std::function<void(const ErrandArguments&, const Messenger& send)>& work) {
+void serve_errand(Datum argument, const std::function<void(uint64 task)>& work) {
     dsm_segment* segment = call(dsm_attach, DatumGetUInt32(argument));
     if (segment == nullptr) return;
     const Order& order = *order_of(segment);
@@ -136,11 +132,13 @@ void serve_errand(Datum argument, const std::function<void(const ErrandArguments
     Settings settings;
     const char* values = reinterpret_cast<const char*>(&order + 1);
     for (const char* name : inherited) settings.emplace_back(name, unpack(values));
+    // A crash may lose the errand's work, but then also whatever the session has built on it.
+    settings.emplace_back("synchronous_commit", "off");
     connect_process(order.database, settings, BGWORKER_BYPASS_ALLOWCONN);
 
     const auto send = [&](char kind, std::string_view message) {
         std::array<shm_mq_iovec, 2> pieces{{{&kind, 1}, {message.data(), message.size()}}};
-        return call(shm_mq_sendv, queue, pieces.data(), 2, false, kind != for_session) == SHM_MQ_SUCCESS;
+        call(shm_mq_sendv, queue, pieces.data(), 2, false, true);
     };
     try {
         call([] {
@@ -148,11 +146,7 @@ void serve_errand(Datum argument, const std::function<void(const ErrandArguments
             StartTransactionCommand();
             PushActiveSnapshot(GetTransactionSnapshot());
         });
-        first_to_see_deadlocks([&] {
-            work(order.arguments, [&](std::string_view message) {
-                if (!send(for_session, message)) fail(ERRCODE_QUERY_CANCELED, {"the session no longer waits"});
-            });
-        });
+        first_to_see_deadlocks([&] { work(order.task); });
         call([] {
             PopActiveSnapshot();
             CommitTransactionCommand();

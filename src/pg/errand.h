@@ -9,13 +9,10 @@
 
 namespace rollup::pg {
 
-using ErrandArguments = std::array<uint64, 3>;
-using Messenger = std::function<void(std::string_view message)>;
-
 // `function` is the exported symbol that calls serve_errand(). The errand's error is raised here. Returns false if no
 // process is free within a few seconds.
-bool send_errand(const char* name, const char* function, const ErrandArguments& arguments, const Messenger& receive);
+bool send_errand(const char* name, const char* function, uint64 task);
 
-void serve_errand(Datum argument, const std::function<void(const ErrandArguments&, const Messenger& send)>& work);
+void serve_errand(Datum argument, const std::function<void(uint64 task)>& work);
 
 }  // namespace rollup::pg

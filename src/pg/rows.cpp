@@ -45,6 +45,22 @@ void Rows::each(const std::function<void(TupleTableSlot*)>& visit) const {
     call(ExecDropSingleTupleTableSlot, slot);
 }
 
+void each_row(Relation table, Snapshot snapshot, const std::function<void(TupleTableSlot*)>& visit) {
+    TupleTableSlot* row = call(table_slot_create, table, nullptr);
+    TableScanDesc scan = call([&] { return table_beginscan(table, snapshot, 0, nullptr); });
+    const auto next = [&] {
+        CHECK_FOR_INTERRUPTS();
+        if (!table_scan_getnextslot(scan, ForwardScanDirection, row)) return false;
+        slot_getallattrs(row);
+        return true;
+    };
+    while (call(next)) visit(row);
+    call([&] {
+        table_endscan(scan);
+        ExecDropSingleTupleTableSlot(row);
+    });
+}
+
 Workspace::Workspace()
     : memory_(call([] { return AllocSetContextCreate(CurrentMemoryContext, "rollup rows", ALLOCSET_DEFAULT_SIZES); })),
       environment_(call_in(memory_, [] { return create_queryEnv(); })) {}

@@ -80,6 +80,21 @@ auto call_in(MemoryContext context, Body body) {
     });
 }
 
+// Visits the rows of a table that the snapshot sees, each with all of its values at hand.
+void each_row(Relation table, Snapshot snapshot, const std::function<void(TupleTableSlot*)>& visit);
+
+inline Datum detoasted(Datum value) {
+    return PointerGetDatum(call([&] { return PG_DETOAST_DATUM(value); }));
+}
+
+// Of an array without NULLs, whose type is passed by value and has the size of T.
+template <typename T>
+std::vector<T> elements(Datum datum) {
+    ArrayType* array = call([&] { return DatumGetArrayTypeP(datum); });
+    const auto* first = reinterpret_cast<const T*>(ARR_DATA_PTR(array));
+    return {first, first + (ARR_NDIM(array) == 0 ? 0 : ARR_DIMS(array)[0])};
+}
+
 // The values of one row under construction.
 class RowBuffer {
 public:

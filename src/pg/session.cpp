@@ -47,6 +47,12 @@ void with_snapshot(Snapshot snapshot, const std::function<void()>& body) {
     call([] { PopActiveSnapshot(); });
 }
 
+void with_latest(const std::function<void(Snapshot)>& body) {
+    Snapshot latest = call([] { return RegisterSnapshot(GetLatestSnapshot()); });
+    body(latest);
+    call(UnregisterSnapshot, latest);
+}
+
 void see_own_writes() {
     call([] {
         CommandCounterIncrement();

@@ -26,6 +26,9 @@ void without_forced_row_security(const std::function<void()>& body);
 // Makes a copy of the snapshot the active one.
 void with_snapshot(Snapshot snapshot, const std::function<void()>& body);
 
+// Runs `body` with a snapshot of this moment, whatever the isolation level. It does not become the active one.
+void with_latest(const std::function<void(Snapshot)>& body);
+
 // Lets the active snapshot see this transaction's writes so far, and still no later commit.
 void see_own_writes();
 

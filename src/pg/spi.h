@@ -8,6 +8,9 @@ namespace rollup::pg {
 using Text = std::optional<std::string>;
 using TextRows = std::vector<std::vector<Text>>;
 
+// Of numbers.
+std::string array_text(const auto& elements) { return fmt::format("{{{}}}", fmt::join(elements, ",")); }
+
 // Runs any statements under a fresh snapshot.
 TextRows execute(const std::string& sql);
 

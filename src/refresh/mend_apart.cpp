@@ -14,12 +14,12 @@ void mend_apart(Oid table) {
     // A statement that is about to write has already copied its table's triggers.
     const auto is_written = [](Oid member) { return pg::holds_lock(member, RowExclusiveLock); };
     if (lifecycle::mending_stops_writers(*rollup) && std::ranges::none_of(rollup->members, is_written))
-        pg::send_errand("rollup mender", "rollup_mender_main", {table}, nullptr);
+        pg::send_errand("rollup mender", "rollup_mender_main", table);
 }
 
 void serve_mending_errand(Datum argument) {
-    pg::serve_errand(argument, [](const pg::ErrandArguments& arguments, const pg::Messenger&) {
-        pg::giving_way([&] { lifecycle::mend(*catalog::open_rollup(static_cast<Oid>(arguments[0]))); });
+    pg::serve_errand(argument, [](uint64 table) {
+        pg::giving_way([&] { lifecycle::mend(*catalog::open_rollup(static_cast<Oid>(table))); });
     });
 }
 

@@ -1,6 +1,7 @@
 #include "refresh/on_commit.h"
 
 #include "board/announce.h"
+#include "catalog/own_tables.h"
 #include "lifecycle/restore.h"
 #include "refresh/refresh.h"
 
@@ -15,6 +16,13 @@ void refresh_on_commit() {
         if (announced.on_commit) tables.push_back(announced.table);
     }
     if (tables.empty()) return;
+    if (!catalog::is_updated()) {
+        static bool has_warned = false;
+        if (!std::exchange(has_warned, true))
+            pg::report(WARNING, {"no rollup is refreshed on commit until the extension is updated", "",
+                                 "Run ALTER EXTENSION rollup UPDATE."});
+        return;
+    }
 
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
         catalog::Pipeline pipeline;

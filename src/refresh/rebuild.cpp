@@ -5,7 +5,7 @@
 #include "engine/sealed.h"
 #include "engine/writer.h"
 #include "lifecycle/lifecycle.h"
-#include "log/delta.h"
+#include "log/entry.h"
 #include "pg/spi.h"
 #include "refresh/progress.h"
 

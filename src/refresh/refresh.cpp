@@ -1,18 +1,20 @@
 #include "refresh/refresh.h"
 
-#include "capture/trigger/capture.h"
+#include "capture/trigger/trigger.h"
 #include "capture/wal/decoder.h"
+#include "catalog/own_tables.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "engine/advance.h"
 #include "engine/unique_keys.h"
 #include "engine/unversioned_ddl.h"
 #include "lifecycle/lifecycle.h"
-#include "log/delta.h"
+#include "log/trim.h"
 #include "pg/compat.h"
 #include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
+#include "refresh/holding_back.h"
 #include "refresh/mend_apart.h"
 #include "refresh/progress.h"
 #include "refresh/rebuild.h"
@@ -47,7 +49,7 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
                   fmt::format("Every refresh is full: {}.", analysis.why_full), "Use the method 'auto' or 'full'."});
     }
     catalog::require_read_rights(analysis.survey, rollup->definition.owner);
-    require_captured(rollup->definition.delta, rollup->members, "refresh");
+    require_captured(rollup->members, "refresh");
     if (capture::has_written(decoded_tables(*rollup))) {
         pg::fail(
             ERRCODE_INVALID_TRANSACTION_STATE,
@@ -70,7 +72,7 @@ public:
     Refresh(Oid table, Method method) : method_(method), rollup_(prepare(table, method)) {}
 
     // Under the active snapshot. One that was not asked for by name leaves no trace if it has nothing to do.
-    catalog::HistoryEntry run(bool asked_for) {
+    Refreshed run(bool asked_for) {
         entry_.started_at = GetCurrentTimestamp();
         const Progress progress(rollup_->definition.table, entry_.started_at);
         Progress::enter(Phase::reading_changes);
@@ -83,8 +85,9 @@ public:
         require_unique_keys(snapshot);
         entry_.changes = backlog_.total();
         if (!asked_for && !backlog_.pending() && !backlog_.moves_alone(rollup_->definition) && control_.errors == 0) {
+            const int64 trimmed = is_worth_passing(backlog_) ? pass_over(rollup_->definition, backlog_) : 0;
             pg::call(UnregisterSnapshot, snapshot);
-            return entry_;
+            return {entry_, trimmed};
         }
 
         pg::with_snapshot(snapshot, [&] {
@@ -93,10 +96,8 @@ public:
                                 [&] { catalog::as_owner(rollup_->definition, [&] { apply_backlog(); }); });
         });
         require_unversioned_ddl_seen(snapshot);
-        // What it applied must be what it deletes.
-        Assert(engine::read_backlog(rollup_->definition, snapshot).batches == backlog_.batches);
-        log::consume_delta(rollup_->definition.delta, backlog_.horizon, snapshot);
-        control_.horizon = log::horizon_after(snapshot);
+        control_.cursor = log::cursor_of(snapshot, backlog_.stretch.own_number);
+        control_.streams = log::streams_of(rollup_->definition);
         pg::call(UnregisterSnapshot, snapshot);
         // Rollups that read this one have captured what was written.
         capture::flush();
@@ -104,8 +105,11 @@ public:
         control_.fingerprint = rollup_->fingerprint;
         control_.clock = GetCurrentTransactionStartTimestamp();
         entry_.duration = core::Duration(GetCurrentTimestamp() - entry_.started_at);
+        control_.untrimmed += backlog_.bytes;
+        const bool trims = log::is_worth_trimming(control_.untrimmed);
+        if (trims) control_.untrimmed = 0;
         catalog::record_refresh(rollup_->definition.table, control_, entry_);
-        return entry_;
+        return {entry_, trims ? log::trim(control_.streams) : 0};
     }
 
 private:
@@ -241,20 +245,21 @@ private:
     catalog::HistoryEntry entry_;
 };
 
-catalog::HistoryEntry refresh_in_order(const catalog::Pipeline& pipeline, Oid target, Method method, bool decodes) {
+Refreshed refresh_in_order(const catalog::Pipeline& pipeline, Oid target, Method method, bool decodes) {
     const pg::ScratchMemory scratch;
     std::vector<std::pair<Oid, Refresh>> steps;
     for (const Oid table : pipeline.order()) {
         if (table == target || pg::relation_facts(table))
             steps.emplace_back(table, Refresh(table, table == target ? method : Method::automatic));
     }
-    catalog::HistoryEntry result;
+    Refreshed result;
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
         // After the snapshot, so that every commit that it sees is decoded.
         if (decodes) capture::decode();
         for (auto& [table, step] : steps) {
-            const catalog::HistoryEntry entry = step.run(table == target);
-            if (table == target) result = entry;
+            const Refreshed done = step.run(table == target);
+            if (table == target) result.entry = done.entry;
+            result.trimmed += done.trimmed;
         }
     });
     return result;
@@ -262,14 +267,15 @@ catalog::HistoryEntry refresh_in_order(const catalog::Pipeline& pipeline, Oid ta
 
 }  // namespace
 
-void require_captured(Oid delta, const std::vector<Oid>& tables, const char* action) {
-    if (!capture::is_behind(delta, tables)) return;
+void require_captured(const std::vector<Oid>& tables, const char* action) {
+    if (!capture::is_behind(tables)) return;
     pg::fail(ERRCODE_OBJECT_IN_USE,
              {fmt::format("cannot {} a rollup in the middle of a statement that writes its source", action), "",
               "Do it in a statement of its own."});
 }
 
-catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Method method) {
+Refreshed refresh(const catalog::Pipeline& pipeline, Oid target, Method method) {
+    catalog::require_updated();
     // A trigger on a table could otherwise start a second refresh inside the first.
     static auto& running = *new std::vector<Oid>;
     const pg::Restore leave(running, running);
@@ -300,7 +306,7 @@ catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Met
     const int tries = !IsolationUsesXactSnapshot() && std::ranges::any_of(pipeline.rollups, has_families) ? 5 : 1;
     for (int attempt = 1; attempt < tries; attempt++) {
         try {
-            catalog::HistoryEntry result;
+            Refreshed result;
             pg::subtransaction([&] { result = refresh_in_order(pipeline, target, method, decodes); });
             return result;
         } catch (const pg::Error& error) {
@@ -315,7 +321,7 @@ void rebuild_under_active_snapshot(Oid table) {
     Refresh(table, Method::full).run(true);
 }
 
-catalog::HistoryEntry refresh(Oid table, Method method, bool upstream) {
+Refreshed refresh(Oid table, Method method, bool upstream) {
     const auto follow = [&](const catalog::Definition& above) {
         if (!upstream || catalog::follows_along(above) || pg::call(pg::owns_relation, above.table, GetUserId()))
             return upstream;

@@ -9,17 +9,22 @@ namespace rollup::refresh {
 
 enum class Method { automatic, incremental, full };
 
+struct Refreshed {
+    catalog::HistoryEntry entry{};
+    int64 trimmed = 0;  // entries of the log that were deleted, which vacuum must clear away
+};
+
 // Refreshes all rollups of the pipeline under one snapshot, so that none mixes two moments. The method and the result
 // are those of `target`; the others get the cheapest. The caller has checked the user's rights.
-catalog::HistoryEntry refresh(const catalog::Pipeline& pipeline, Oid target, Method method);
+Refreshed refresh(const catalog::Pipeline& pipeline, Oid target, Method method);
 
 // For a user: with the upstream rollups that are the user's, or that the worker would refresh too.
-catalog::HistoryEntry refresh(Oid table, Method method, bool upstream);
+Refreshed refresh(Oid table, Method method, bool upstream);
 
 // For a caller that holds the rollup's lock, has asked for a rebuild, and took its snapshot after the lock.
 void rebuild_under_active_snapshot(Oid table);
 
 // Raises an error in the middle of a statement that writes one of the tables.
-void require_captured(Oid delta, const std::vector<Oid>& tables, const char* action);
+void require_captured(const std::vector<Oid>& tables, const char* action);
 
 }  // namespace rollup::refresh

@@ -5,6 +5,7 @@
 #include "catalog/control.h"
 #include "catalog/triggers.h"
 #include "lifecycle/lifecycle.h"
+#include "log/pending.h"
 #include "refresh/refresh.h"
 
 namespace rollup::refresh {
@@ -13,22 +14,30 @@ void change_options(Oid table, const catalog::Options& options) {
     if (catalog::get_definition(table).options.capture == options.capture)
         return lifecycle::set_options(table, options);
     const auto before = catalog::open_rollup(table);
-    require_captured(before->definition.delta, before->members, "alter");
+    require_captured(before->members, "alter");
     // The slot is made before writers are locked out, since it waits for them.
     if (options.from_wal()) capture::ensure_slot();
-    capture::lock_decoder();
+    capture::hold_slot();
     const bool has_slot = capture::has_usable_slot();
     lifecycle::lock_sources(before->definition, true);
 
-    // Every change so far is now in the delta table, or goes there by the old way. Every later one goes by the new.
-    const bool seamless = has_slot && before->defect.empty() && !IsolationUsesXactSnapshot() &&
-                          (options.from_wal() || !capture::has_written(before->members));
+    // Every change so far is now in the old streams, and every later one goes to the new. But the decoder would put
+    // this transaction's own changes into a stream that other rollups read, and that this one is about to join.
+    const bool seamless =
+        has_slot && before->defect.empty() && !IsolationUsesXactSnapshot() && !capture::has_written(before->members);
     if (seamless) capture::decode();
     lifecycle::set_options(table, options);
-    catalog::ensure_capture(catalog::get_definition(table));
+    const catalog::Definition after = catalog::get_definition(table);
+    catalog::ensure_capture(after);
     lifecycle::release_sources(before->definition.captured);
-    catalog::note_capture(table, options.from_wal());
+    std::optional<catalog::Control> control;
+    pg::with_latest([&](Snapshot latest) { control = catalog::read_control(table, latest); });
     if (!seamless) catalog::require_rebuild(table, "its capture was changed", true);
+    if (seamless && control && !control->streams.empty()) {
+        log::carry_over(after, *control);
+    } else {
+        log::start_here(after);
+    }
     board::announce(board::decoder_job, true);
 }
 

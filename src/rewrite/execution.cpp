@@ -50,7 +50,8 @@ Reading begin_reading(const Use& use, const QueryDesc* query) {
     if (backlog.pending() && definition.options.policy.kind == core::Policy::lazy) board::announce_now(use.table);
     if (!backlog.rebuild_reason.empty()) throw Refusal{"it must be built again: " + backlog.rebuild_reason};
     const catalog::Control& control = backlog.control.value();
-    if (control.from_wal || !control.stages_valid) throw Refusal{"its groups wait for the next refresh"};
+    if (log::any_decoded(control.streams) || !control.stages_valid)
+        throw Refusal{"its groups wait for the next refresh"};
     if (control.errors > 0) throw Refusal{"its last refresh failed"};
     return {rollup, backlog};
 }

@@ -47,7 +47,7 @@ void work_out(const catalog::Rollup& rollup, const Use& use, const engine::Backl
     const std::vector<pg::Parameter> parameters = engine::clock_parameters(backlog.control.value().clock);
     pg::Workspace workspace;
     engine::ServerMachine machine(rollup, workspace, engine::Effect::overlay, parameters);
-    machine.set_changes(engine::gather_changes(rollup, backlog, GetActiveSnapshot(), workspace));
+    machine.set_changes(engine::gather_changes(rollup, backlog, workspace));
     if (const auto found = core::Evaluation(plan, machine).patch_for(plan.root)) {
         const std::vector<int> places = core::positions(plan.layout(plan.root).value().columns, use.columns);
         const pg::Rows patch = workspace.find(found->name);

@@ -24,8 +24,11 @@ CREATE TABLE rollup.control (
     failed_at timestamptz,
     error text,
     seals_changed_at timestamptz,
-    from_wal boolean NOT NULL DEFAULT false,
-    refreshes bigint NOT NULL DEFAULT 0
+    streams bigint[] NOT NULL DEFAULT '{}',
+    refreshes bigint NOT NULL DEFAULT 0,
+    own_writer xid8,
+    own_number bigint,
+    untrimmed bigint
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE rollup.control IS 'internal: what is known about the stored rows of each rollup';
 
@@ -46,9 +49,12 @@ COMMENT ON TABLE rollup.refreshes IS 'internal: the rows of rollup.history';
 CREATE TABLE rollup.decoder (
     single boolean PRIMARY KEY CHECK (single),
     decoded_to pg_lsn NOT NULL,
-    written_by xid8 NOT NULL
+    written_by xid8 NOT NULL,
+    first_unseen xid8 NOT NULL DEFAULT '0',
+    running xid8[] NOT NULL DEFAULT '{}',
+    alone boolean NOT NULL DEFAULT false
 );
-COMMENT ON TABLE rollup.decoder IS 'internal: how far the WAL has been decoded into the delta tables';
+COMMENT ON TABLE rollup.decoder IS 'internal: how far the WAL has been decoded into the log';
 
 CREATE UNLOGGED TABLE rollup.uncrashed (rollup oid PRIMARY KEY);
 COMMENT ON TABLE rollup.uncrashed IS 'internal: rollups whose unlogged sources no crash has emptied';
@@ -63,6 +69,32 @@ CREATE FUNCTION rollup.batch_out(rollup.batch) RETURNS cstring
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_batch_out';
 CREATE TYPE rollup.batch (INPUT = rollup.batch_in, OUTPUT = rollup.batch_out, ALIGNMENT = double, STORAGE = external);
 COMMENT ON TYPE rollup.batch IS 'internal: packed changes to a source';
+
+-- A batch fills a page at most, and is better left in line. Giving pages back would make vacuum wait for writers.
+CREATE TABLE rollup.log (
+    stream bigint NOT NULL,
+    writer xid8 NOT NULL,
+    number bigint NOT NULL,
+    at timestamptz NOT NULL,
+    changes integer NOT NULL,
+    source smallint NOT NULL,
+    has_updates boolean NOT NULL,
+    batch rollup.batch,
+    marker text
+) USING heap WITH (toast_tuple_target = 8160, vacuum_truncate = off);
+CREATE INDEX log_index ON rollup.log (stream, writer, number);
+COMMENT ON TABLE rollup.log IS 'internal: the changes to sources that some rollup has still to apply';
+
+CREATE TABLE rollup.trimmed (
+    stream bigint PRIMARY KEY,
+    times bigint NOT NULL,
+    first_unseen xid8 NOT NULL,
+    running xid8[] NOT NULL
+) USING heap;
+COMMENT ON TABLE rollup.trimmed IS 'internal: how far each stream of the log has been deleted';
+
+-- COPY FROM into a source calls this once. See src/capture/trigger/copy.h.
+CREATE FUNCTION rollup.copying() RETURNS boolean LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_copying';
 
 CREATE FUNCTION rollup.capture() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_capture';
 REVOKE ALL ON FUNCTION rollup.capture() FROM PUBLIC;

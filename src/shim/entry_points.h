@@ -27,6 +27,9 @@
     X(advise)                  \
     X(savings)                 \
     X(capture)                 \
+    X(copying)                 \
+    X(lock_for_update)         \
+    X(update_from_0_1)         \
     X(guard)                   \
     X(ddl_event)               \
     X(live_handler)            \

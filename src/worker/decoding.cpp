@@ -1,12 +1,14 @@
 #include "worker/decoding.h"
 
+#include "board/board.h"
 #include "capture/wal/decoder.h"
+#include "catalog/own_tables.h"
 #include "core/schedule.h"
 #include "worker/process.h"
 
 namespace rollup::worker {
 
-Outcome visit_decoder(bool written) {
+Outcome visit_decoder(bool written, bool is_awaited) {
     using namespace std::chrono_literals;
     // Other databases' WAL must be let go too, and nothing announces that.
     constexpr auto idle_period = 10s;
@@ -20,11 +22,13 @@ Outcome visit_decoder(bool written) {
             outcome = {after(start, 250ms), true};
         } else if (!capture::keep_slot_if_used()) {
             outcome = capture::slot_state() ? Outcome{after(start, 250ms), true} : Outcome{};
+        } else if (!catalog::is_updated()) {
+            outcome.failure = catalog::not_updated;
         } else if (const auto slot = capture::slot_state(); !slot || !slot->usable) {
             lacks_slot = true;
         } else if (written || GetXLogInsertRecPtr() - slot->restart > idle_bytes) {
             pg::call(pgstat_report_activity, STATE_RUNNING, "decoding the WAL for rollups");
-            capture::decode();
+            capture::decode_here(true);
             outcome.refreshed = true;
         }
     });
@@ -37,9 +41,12 @@ Outcome visit_decoder(bool written) {
         outcome = {.again = true};
     }
     if (!failure && outcome.refreshed) {
-        failure = in_transaction([] {
-            if (capture::try_lock_decoder()) capture::advance_slot();
-        });
+        pg::call(ConditionVariableBroadcast, board::decoder_signal());
+        if (!is_awaited) {
+            failure = in_transaction([] {
+                if (capture::try_lock_decoder()) capture::advance_slot();
+            });
+        }
         outcome.not_before =
             after(GetCurrentTimestamp(), core::rest_after(core::Duration(GetCurrentTimestamp() - start), 1));
     }

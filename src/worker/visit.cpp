@@ -3,55 +3,31 @@
 #include "board/announce.h"
 #include "board/board.h"
 #include "capture/wal/decoder.h"
+#include "catalog/own_tables.h"
 #include "engine/backlog.h"
-#include "lifecycle/cron.h"
 #include "lifecycle/lifecycle.h"
 #include "lifecycle/restore.h"
-#include "log/delta.h"
 #include "pg/giving_way.h"
 #include "pg/nodes.h"
+#include "pg/restore.h"
+#include "refresh/holding_back.h"
 #include "refresh/refresh.h"
 #include "worker/process.h"
+#include "worker/vacuum.h"
 
 namespace rollup::worker {
 namespace {
 
 using namespace std::chrono_literals;
 
+constexpr auto short_refresh = 100ms;
 constexpr auto while_locked = 250ms;
 constexpr auto while_restoring = 1s;
 constexpr auto while_incomplete = 5s;
 constexpr auto while_not_scheduled = 60s;
 
-void vacuum(Oid delta) {
-    // VACUUM commits, so its memory must outlive a transaction.
-    PortalContext =
-        pg::call([] { return AllocSetContextCreate(TopMemoryContext, "rollup vacuum", ALLOCSET_DEFAULT_SIZES); });
-    in_transaction([&] {
-        pg::call([&] {
-            MemoryContextSwitchTo(PortalContext);
-            VacuumStmt* statement = makeNode(VacuumStmt);
-            statement->is_vacuumcmd = true;
-            statement->options = list_make1(makeDefElem(pstrdup("skip_locked"), nullptr, -1));
-            statement->rels = list_make1(makeVacuumRelation(nullptr, delta, NIL));
-            ExecVacuum(make_parsestate(nullptr), statement, true);
-        });
-    });
-    MemoryContextDelete(std::exchange(PortalContext, nullptr));
-}
-
-// A busy queue needs vacuum far more often than autovacuum comes by.
-void vacuum_if_due(Oid delta) {
-    constexpr int64 dead_batches = 2000;
-    static auto& vacuumed = *new std::map<Oid, TimestampTz>;
-    if (log::consumed_rows()[delta] < dead_batches || GetCurrentTimestamp() < after(vacuumed[delta], 1s)) return;
-    vacuum(delta);
-    log::consumed_rows().erase(delta);
-    vacuumed[delta] = GetCurrentTimestamp();
-}
-
 bool can_decode() {
-    if (!capture::try_lock_decoder()) return false;
+    if (catalog::is_locked_by_another(InvalidOid)) return false;
     if (capture::has_usable_slot()) return true;
     board::post(MyDatabaseId, board::decoder_job, false);
     return false;
@@ -73,7 +49,7 @@ public:
                     .failure = *failure};
         }
         if (!outcome_.refreshed) return outcome_;
-        std::ranges::for_each(deltas_, vacuum_if_due);
+        vacuum_after(trimmed_);
         outcome_.work = spent;
         return outcome_;
     }
@@ -106,18 +82,19 @@ private:
 
     void refresh_if_due() {
         const auto definition = catalog::find_definition(table_);
-        if (!definition || is_too_early(*definition)) return;
+        if (!definition || !catalog::is_updated() || is_too_early(*definition)) return;
         name_ = pg::relation_sql(table_);
         const catalog::Pipeline pipeline = catalog::pipeline_of(*definition, catalog::follows_along);
         core::Situation situation;
         bool pending = false;
         bool moves_alone = false;
+        bool can_pass = false;
+        bool is_short = true;
         for (const auto& [table, member] : pipeline.rollups) {
             if (!catalog::try_lock_rollup(table) || !pg::relation_facts(table)) return wait(while_locked, true);
             if (member.options.from_wal() && !can_decode()) return wait(while_locked, true);
             if (!lifecycle::try_lock_out_restores(table)) return wait(while_restoring, true);
             const auto rollup = catalog::open_rollup(table);
-            // Before the backlog is read, which takes the delta table's index.
             if (rollup->guard_disabled ||
                 (!catalog::read_control(table, GetActiveSnapshot()) && !lifecycle::is_complete(*rollup))) {
                 return wait(while_incomplete, true);
@@ -130,9 +107,10 @@ private:
             if (table == table_) situation = backlog.situation(rollup->definition);
             pending = pending || backlog.pending();
             moves_alone = moves_alone || backlog.moves_alone(rollup->definition);
-            deltas_.push_back(member.delta);
+            can_pass = can_pass || refresh::is_worth_passing(backlog);
+            is_short = is_short && backlog.rebuild_reason.empty() && backlog.control->duration < short_refresh;
         }
-        situation.pending = pending;
+        situation.pending = pending || can_pass;
         situation.moves_alone = moves_alone;
         const auto time = due(situation);
         if (!time || *time > GetCurrentTimestamp()) {
@@ -140,7 +118,10 @@ private:
             return;
         }
         pg::call(pgstat_report_activity, STATE_RUNNING, ("refresh of rollup " + name_).c_str());
-        refresh::refresh(pipeline, table_, refresh::Method::automatic);
+        // Decoding here keeps the decoder from everyone else until the commit.
+        const pg::Restore leave(capture::may_use_slot_here, is_short);
+        const Oid asked_for = pending || moves_alone || !can_pass ? table_ : InvalidOid;
+        trimmed_ = refresh::refresh(pipeline, asked_for, refresh::Method::automatic).trimmed;
         outcome_ = {.again = moves_alone && situation.policy.kind != core::Policy::lazy, .refreshed = true};
     }
 
@@ -159,63 +140,11 @@ private:
     TimestampTz started_ = GetCurrentTimestamp();
     std::string name_;
     Outcome outcome_;
-    std::vector<Oid> deltas_;
+    int64 trimmed_ = 0;
 };
-
-// The job is a row of pg_cron's, which a schema-only dump lacks and a restore under another name has for the wrong
-// database.
-void restore_cron_job(const catalog::Definition& rollup) {
-    const auto failure = in_transaction([&] {
-        if (catalog::read_control(rollup.table, GetActiveSnapshot()) || !lifecycle::has_cron() ||
-            lifecycle::has_cron_job(rollup) || !catalog::try_lock_rollup(rollup.table)) {
-            return;
-        }
-        const auto planned = catalog::open_rollup(rollup.table);
-        if (lifecycle::is_complete(*planned)) lifecycle::sync_cron_job(planned->definition);
-    });
-    if (failure) pg::report(LOG, {"scheduling a restored rollup failed: " + *failure});
-}
-
-void bound_backlog(const catalog::Definition& rollup) {
-    int64 batches = 0;
-    const auto failure = in_transaction([&] { batches = engine::collapse_if_overflowing(rollup); });
-    if (failure) pg::report(LOG, {"bounding the backlog of a rollup failed: " + *failure});
-    if (!failure && batches > 0) vacuum(rollup.delta);
-}
 
 }  // namespace
 
 Outcome visit(Oid table, bool was_read) { return Visit(table, was_read).run(); }
-
-Outcome sweep(bool thorough) {
-    std::vector<catalog::Definition> rollups;
-    in_transaction([&] {
-        if (pg::find_schema(catalog::data_schema) != InvalidOid) rollups = catalog::all_definitions();
-        if (capture::slot_state() ||
-            std::ranges::any_of(rollups, [](const auto& rollup) { return rollup.options.from_wal(); })) {
-            board::post(MyDatabaseId, board::decoder_job, false);
-        }
-    });
-    if (const auto failure = in_transaction(lifecycle::follow_job_owners))
-        pg::report(LOG, {"giving pg_cron jobs to the owners of their rollups failed: " + *failure});
-    for (const catalog::Definition& rollup : rollups) {
-        bound_backlog(rollup);
-        if (rollup.options.policy.kind == core::Policy::cron) restore_cron_job(rollup);
-        if (rollup.options.paused || !rollup.options.policy.uses_worker()) continue;
-        bool wanted = true;
-        if (!thorough) {
-            in_transaction([&] {
-                wanted = std::ranges::any_of(
-                    catalog::pipeline_of(rollup, catalog::follows_along).rollups, [](const auto& member) {
-                        const core::Situation situation =
-                            engine::read_backlog(member.second, GetActiveSnapshot(), 1).situation(member.second);
-                        return situation.pending || situation.moves_alone || situation.errors > 0;
-                    });
-            });
-        }
-        if (wanted) board::post(MyDatabaseId, rollup.table, thorough);
-    }
-    return {};
-}
 
 }  // namespace rollup::worker

@@ -57,7 +57,7 @@ public:
             TimestampTz wake_at = stay_until_;
             if (const std::optional<board::Job> job = claim(wake_at)) {
                 const Outcome outcome = job->table == InvalidOid           ? sweep(job->urgent)
-                                        : job->table == board::decoder_job ? visit_decoder(job->wanted)
+                                        : job->table == board::decoder_job ? visit_decoder(job->wanted, job->urgent)
                                                                            : visit(job->table, job->was_read);
                 note_failure(job->table, outcome.failure);
                 if (outcome.refreshed) stay_until_ = after(GetCurrentTimestamp(), linger);
@@ -91,6 +91,7 @@ private:
             if (first != nullptr) wake_at = std::min(wake_at, first->due());
             return std::nullopt;
         }
+        if (first->table != board::decoder_job) board::BoardAccess::end_round();
         const board::Job claimed =
             std::exchange(*first, board::Job{MyDatabaseId, first->table, false, false, slot_, 0, 0});
         // If this takes long, the others need another worker.

@@ -33,7 +33,7 @@ void Database::warm_up() {
     session.exec(R"(
         CREATE EXTENSION IF NOT EXISTS pg_prewarm;
         SELECT pg_prewarm(oid) FROM pg_class
-        WHERE relnamespace::regnamespace::text IN ('public', 'rollup_data') AND relkind IN ('r', 'i')
+        WHERE relnamespace::regnamespace::text IN ('public', 'rollup', 'rollup_data') AND relkind IN ('r', 'i')
         ORDER BY relpages DESC)");
     session.exec("CHECKPOINT");
     warm_since_ = session.value("SELECT now()");

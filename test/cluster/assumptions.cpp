@@ -76,11 +76,7 @@ TEST_F(Assumption, AFullRefreshRemovesARepeatedKey) {
         INSERT INTO totals SELECT * FROM totals UNION ALL SELECT customer, 0, 0 FROM totals;
         ALTER TABLE totals ENABLE TRIGGER ALL)");
     // Nothing is left to tell of the damage.
-    const std::string delta = db.value("SELECT format('rollup_data.r%s_delta', 'totals'::regclass::oid)");
-    db.exec(fmt::format("UPDATE pg_trigger SET tgenabled = 'D' WHERE tgrelid = '{}'::regclass", delta));
-    db.exec(fmt::format("GRANT SELECT ON {0} TO PUBLIC; DELETE FROM {0}", delta));
-    db.exec(fmt::format(
-        "UPDATE pg_trigger SET tgenabled = 'A' WHERE tgrelid = '{0}'::regclass; REVOKE ALL ON {0} FROM PUBLIC", delta));
+    db.exec("DELETE FROM rollup.log");
     db.exec("DELETE FROM rollup.control; INSERT INTO rollup.control TABLE saved");
     ASSERT_EQ(status("totals", "state"), "fresh");
     db.exec("SELECT rollup.refresh('totals', 'full')");

@@ -194,7 +194,7 @@ TEST_F(Fault, AnOldSnapshotKeepsItsViewAndSlowsNoReader) {
     db.exec("SELECT rollup.refresh('totals')");
     db.exec(one_write);
     EXPECT_LT(cluster.connect().number("TABLE totals_live; SELECT pg_stat_get_xact_blocks_fetched(oid) FROM pg_class "
-                                       "WHERE relname LIKE 'r%delta'"),
+                                       "WHERE oid = 'rollup.log'::regclass"),
               10);
     EXPECT_TRUE(is_right("totals_live"));
     EXPECT_EQ(old.value("TABLE totals_live ORDER BY 1"), before);
@@ -207,8 +207,7 @@ TEST_F(Fault, APausedRollupsBacklogIsBounded) {
     db.exec(one_write);
     const std::string oldest = db.value("SELECT clock_timestamp()");
     db.exec("INSERT INTO usage (customer, units) SELECT n % 7, n FROM generate_series(1, 150000) n");
-    EXPECT_TRUE(
-        becomes(db.value("SELECT format('SELECT count(*) FROM rollup_data.r%s_delta', 'totals'::regclass::oid)"), "1"));
+    EXPECT_TRUE(becomes("SELECT count(*) FROM rollup.log", "1"));
     EXPECT_EQ(status("totals", "state, lag > now() - '" + oldest + "'"), "paused|t");
     EXPECT_TRUE(is_right("totals_live"));
     EXPECT_EQ(db.value("SELECT method FROM rollup.refresh('totals', 'incremental')"), "full");

@@ -112,9 +112,21 @@ TEST_F(Update, KeepsEveryRowAndRebuildsNothing) {
     EXPECT_EQ(db.value(script), released);
 
     db.exec(std::string(one_write) + "; UPDATE usage SET units = 2 WHERE id = 1");
-    EXPECT_EQ(difference(db, "committed", totals_query), "");
+    db.exec("INSERT INTO notes VALUES (4, 'd'); DELETE FROM notes WHERE id = 4");
     EXPECT_EQ(difference(db, "totals_live", totals_query), "");
+    for (const char* call : {"refresh('totals')", "alter('totals', 'eager')", "create('more', 'TABLE notes')"}) {
+        const auto error = db.error_of(std::string("SELECT rollup.") + call);
+        EXPECT_NE(std::string(error ? error->what() : "").find("ALTER EXTENSION rollup UPDATE"), std::string::npos)
+            << call;
+    }
+    EXPECT_EQ(db.value("SELECT DISTINCT last_error ~ 'ALTER EXTENSION' FROM rollup.status"), "t");
+    Connection old = cluster->connect();
+    old.exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
     db.exec("ALTER EXTENSION rollup UPDATE");
+    EXPECT_EQ(difference(old, "totals_live", totals_query), "");
+    old.exec("COMMIT");
+    EXPECT_EQ(db.value("SELECT count(*) FROM pg_class WHERE relname LIKE 'r%delta'"), "0");
+    EXPECT_EQ(db.value("SELECT pending_changes FROM rollup.status WHERE name = 'totals'::regclass"), "36");
     for (int round = 0; round < 2; round++) {
         db.exec(one_write);
         EXPECT_EQ(settle(db), "");
@@ -147,6 +159,19 @@ TEST_F(Update, RestoresADump) {
     db.exec("SELECT rollup.refresh('decoded')");
     settle(db);
     db.exec(one_write);
+    EXPECT_EQ(settle(db), "");
+    EXPECT_EQ(db.value("SELECT count(*) FROM pg_class WHERE relname LIKE 'r%delta'"), "0");
+}
+
+TEST_F(Update, WaitsForAWriterOfADeltaTable) {
+    cluster->restart_in_default_installation();
+    Connection writer = cluster->connect();
+    Connection db = cluster->connect();
+    writer.exec("BEGIN; INSERT INTO notes VALUES (4, 'd')");
+    db.send("ALTER EXTENSION rollup UPDATE");
+    ASSERT_TRUE(eventually([&] { return writer.value("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1"; }));
+    writer.exec(std::string(one_write) + "; COMMIT");
+    db.finish();
     EXPECT_EQ(settle(db), "");
 }
 

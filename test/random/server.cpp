@@ -14,6 +14,8 @@ Settings server_settings(bool preloaded) {
             // It would hold locks that the sessions take for each other's.
             {"autovacuum", "off"},
             {"jit", "off"},
+            // Each refresh trims the log that the siblings share.
+            {"rollup.trim_after", "0"},
             {"log_min_messages", "fatal"}};
 }
 

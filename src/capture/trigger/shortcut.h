@@ -2,8 +2,11 @@
 // row again. The executor tests a trigger's WHEN condition at that moment, so the statement's own copy of the capture
 // trigger gets one that captures the row and says no.
 //
-// The trigger still does the work for what has no executor to hook (COPY, logical replication), for rows that are
-// routed to a partition, and for the statement that loads the library.
+// A partition that rows are routed to is opened with its first row. So the statement is made to look for newly opened
+// tables before each row: an INSERT as it asks its plan for the row, and COPY as it tests its WHERE condition.
+//
+// The trigger still does the work for that first row, for logical replication, for the statement that loads the
+// library, and for a row with a long value, which only the stored row has compressed.
 #pragma once
 
 #include "pg/error.h"
@@ -15,6 +18,12 @@ inline bool takes_shortcuts = true;
 
 // For the tables that the executor has opened to write. It is a server call.
 void begin_shortcuts(EState* executor);
+
+// The same for a whole statement, with the partitions that it will open.
+void begin_shortcuts(QueryDesc* query);
+
+// For the tables that the executor has opened by routing, past the first `known` of them. Returns their number.
+int begin_routed_shortcuts(EState* executor, int known);
 
 // When the executor has ended, and when a subtransaction, with those inside it, is rolled back.
 void end_shortcuts(const EState* executor) noexcept;

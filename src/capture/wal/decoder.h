@@ -1,31 +1,41 @@
-// How far the slot's changes have been stored in the delta tables.
+// How far the slot's changes have been appended to the log.
 //
 // The position commits with the batches, and the slot is advanced only to a position that is durable. So a crash or a
 // rollback decodes the same transactions again, and a slot that is ahead of the position has lost some.
 #pragma once
 
 #include "capture/wal/slot.h"
+#include "core/schedule.h"
 
 namespace rollup::capture {
 
-// Whoever decodes, or counts on the slot to stay, holds this lock until the transaction ends.
-void lock_decoder();
+// Whoever decodes holds this lock until the transaction ends. A user's session never does.
 bool try_lock_decoder();
 
-// Takes that lock, and makes the slot if need be. Returns false if there is none, because this transaction has written.
-bool ensure_slot();
+// Makes the slot if need be, and holds it. There may be none even so, if this transaction has written.
+void ensure_slot();
 
-// Stores the changes of every transaction that has committed so far. If the slot has missed any, it asks for a rebuild
-// of every rollup that captures from the WAL.
+// Has the changes of every transaction that has committed so far appended to the log. If the slot has missed any, it
+// asks for a rebuild of every rollup that captures from the WAL.
 void decode();
 
-// Lets the server recycle the WAL that earlier transactions have decoded.
+// The same in a background process that holds the lock and has not written. `alone` promises that the transaction does
+// nothing else.
+void decode_here(bool alone);
+
+// Lets the server recycle the WAL that earlier transactions have decoded. It too is for such a process.
 void advance_slot();
+
+// Returns whether the log has, or the worker has given it within that time, every change that the snapshot sees. It
+// writes nothing, and gives up at once if it has no hope.
+bool await_decoder(Snapshot snapshot, const std::function<core::Duration()>& patience);
 
 // Returns whether any rollup captures from the WAL, and drops the slot if none does.
 bool keep_slot_if_used();
 
 // Whether this transaction may have written one of the tables, which no decoder can see until it commits.
 bool has_written(const std::vector<Oid>& tables);
+
+void serve_slot_errand(Datum argument);
 
 }  // namespace rollup::capture

@@ -1,23 +1,14 @@
 #include "capture/wal/plugin.h"
 
 #include "capture/targets.h"
+#include "catalog/own_tables.h"
+#include "log/entry.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
 
 namespace rollup::capture {
 namespace {
-
-enum SpoolField {
-    spool_delta,
-    spool_writer,
-    spool_at,
-    spool_source,
-    spool_changes,
-    spool_batch,
-    spool_marker,
-    spool_width
-};
 
 class Collector {
 public:
@@ -36,15 +27,17 @@ public:
         const std::optional<pg::RowBuffer> went = deform(table, old_tuple);
         const std::optional<pg::RowBuffer> came = deform(table, pg::tuple_of(change.data.tp.newtuple));
         if (went && came) take_unchanged(table, *went, *came);
+        const auto values = [](const std::optional<pg::RowBuffer>& row) {
+            return row ? log::RowValues{row->values, row->nulls} : log::RowValues{};
+        };
+        const log::Change made{values(went), values(came)};
         for (const Target& target : targets.list) {
             if (!target.from_wal) continue;
-            Open& batch = open_for(target);
             if (lacks_old) {
-                batch.marker = fmt::format("the replica identity of {} was not FULL", pg::relation_sql(table->rd_id));
-            } else if (!went || !came ||
-                       log::differ(target.columns, {went->values, went->nulls}, {came->values, came->nulls})) {
-                if (went) add(batch, target, *went, false);
-                if (came) add(batch, target, *came, true);
+                open_for(target, false).marker =
+                    fmt::format("the replica identity of {} was not FULL", pg::relation_sql(table->rd_id));
+            } else if (!made.is_update() || log::differ(target.columns, made.went, made.came)) {
+                add(target, made);
             }
         }
     }
@@ -55,12 +48,10 @@ public:
     }
 
 private:
-    using Key = std::pair<Oid, int>;  // the delta table and the source
+    using Key = std::pair<int64, bool>;  // the stream, and whether the batch is for updates
+
     struct Open {
-        log::BatchColumns columns;
-        bool keeps_values = false;
         log::BatchWriter rows;
-        int changes = 0;
         std::string marker;
     };
 
@@ -79,43 +70,34 @@ private:
         }
     }
 
-    Open& open_for(const Target& target) {
-        const Key key{target.delta, target.source};
+    Open& open_for(const Target& target, bool is_update) {
+        const Key key{target.stream.key(), is_update};
         Open& batch = open_[key];
         // One transaction may alter a table between its writes.
-        const auto same = [](const log::BatchColumn& a, const log::BatchColumn& b) {
-            return a.number == b.number && a.type == b.type;
-        };
-        if (!batch.rows.has_begun() || !std::ranges::equal(batch.columns, target.columns, same)) {
+        if (!batch.rows.has_columns(target.columns)) {
             spool(key, batch);
-            batch.columns = target.columns;
-            batch.keeps_values = target.keeps_values;
-            batch.rows.begin(target.delta, target.columns);
+            batch.rows.begin(target.columns);
+            board::announce(target.audience);
         }
         return batch;
     }
 
-    void add(Open& batch, const Target& target, const pg::RowBuffer& row, bool came) {
-        if (target.keeps_values && !batch.rows.add(target.columns, {row.values, row.nulls}, came)) {
-            batch.marker = "a changed row was too large to keep";
-        } else if (++batch.changes == log::max_batch_changes || batch.rows.is_full()) {
-            spool({target.delta, target.source}, batch);
-            batch.rows.begin(target.delta, target.columns);
+    void add(const Target& target, const log::Change& made) {
+        Open& batch = open_for(target, made.is_update());
+        if (!batch.rows.add(target.columns, made)) {
+            batch.marker = log::too_large;
+        } else if (batch.rows.is_full()) {
+            spool({target.stream.key(), made.is_update()}, batch);
+            batch.rows.begin(target.columns);
         }
     }
 
     void spool(const Key& key, Open& batch) {
-        if (batch.changes == 0 && batch.marker.empty()) return;
+        if (batch.rows.rows() == 0 && batch.marker.empty()) return;
         const Datum marker = batch.marker.empty() ? 0 : pg::to_text(std::exchange(batch.marker, ""));
-        std::array<Datum, spool_width> values{ObjectIdGetDatum(key.first),
-                                              UInt64GetDatum(log::full_id(transaction_->xid)),
-                                              TimestampTzGetDatum(transaction_->xact_time.commit_time),
-                                              Int32GetDatum(key.second),
-                                              Int32GetDatum(std::exchange(batch.changes, 0)),
-                                              batch.rows.finish(),
-                                              marker};
-        std::array<bool, spool_width> nulls{false, false, false, false, false, !batch.keeps_values, marker == 0};
-        spool_.add(values.data(), nulls.data());
+        log::EntryRow row(key.first, {transaction_->xact_time.commit_time, 0, batch.rows.rows(), key.second,
+                                      batch.rows.finish(), marker, log::full_id(transaction_->xid), core::last_number});
+        spool_.add(row.values.data(), row.nulls.data());
     }
 
     XLogRecPtr position_;
@@ -142,27 +124,18 @@ void set_plugin_callbacks(OutputPluginCallbacks& callbacks) {
     };
 }
 
-void collect(XLogRecPtr position, const std::function<void()>& peek,
-             const std::function<void(Oid delta, const log::DeltaRow&)>& store) {
+void collect(XLogRecPtr position, const std::function<void()>& peek) {
     pg::Workspace workspace;
-    const pg::Rows spool = workspace.make(pg::describe({{"delta", OIDOID},
-                                                        {"writer", XID8OID},
-                                                        {"at", TIMESTAMPTZOID},
-                                                        {"source", INT4OID},
-                                                        {"changes", INT4OID},
-                                                        {"batch", log::batch_type()},
-                                                        {"marker", TEXTOID}}));
+    const pg::Rows spool = workspace.make(
+        pg::call(CreateTupleDescCopy, pg::OpenRelation(catalog::own_table("log"), RowExclusiveLock)->rd_att));
     {
         Collector collecting(position, spool);
         const pg::Restore stop(collector, &collecting);
         peek();
     }
     spool.each([&](TupleTableSlot* row) {
-        const auto value = [&](SpoolField field) { return row->tts_isnull[field] ? 0 : row->tts_values[field]; };
-        store(DatumGetObjectId(value(spool_delta)),
-              {DatumGetTimestampTz(value(spool_at)), DatumGetInt32(value(spool_source)),
-               DatumGetInt32(value(spool_changes)), value(spool_batch), value(spool_marker),
-               DatumGetUInt64(value(spool_writer))});
+        log::append(log::Stream::of_key(DatumGetInt64(row->tts_values[log::field::stream])), log::entry_in(row),
+                    pg::call(GetCurrentCommandId, true));
     });
     workspace.close();
 }

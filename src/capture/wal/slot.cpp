@@ -9,25 +9,19 @@
 namespace rollup::capture {
 namespace {
 
-enum Task : uint64 { make_task, advance_task, read_task };
-
-// A decoded batch between processes. The bytes of the batch and of the marker follow.
-struct Parcel {
-    Oid delta;
-    log::DeltaRow row;
-};
-
 pg::TextRows ask(const char* sql, const std::vector<pg::Text>& parameters) {
     pg::TextRows rows;
     pg::without_decoding_chatter([&] { pg::as_superuser([&] { rows = pg::execute_prepared(sql, parameters); }); });
     return rows;
 }
 
-// Held, until the transaction ends, by whoever makes or drops the slot.
-LOCKTAG maker_lock() {
+// Each is held until the transaction ends. Dropping the slot takes both.
+enum SlotLock { maker_lock = 2, holder_lock = 3 };
+
+bool lock_slot(SlotLock which, LOCKMODE mode, bool only_try) {
     LOCKTAG tag;
-    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ExtensionRelationId, InvalidOid, 2);
-    return tag;
+    SET_LOCKTAG_OBJECT(tag, MyDatabaseId, ExtensionRelationId, InvalidOid, which);
+    return pg::call(LockAcquire, &tag, mode, false, only_try) != LOCKACQUIRE_NOT_AVAIL;
 }
 
 // A slot shows as usable a moment before its maker lets go of it.
@@ -42,58 +36,6 @@ void await_release() {
 void remove_slot() {
     await_release();
     ask("SELECT pg_drop_replication_slot($1)", {slot_name()});
-}
-
-std::string wrap(Oid delta, const log::DeltaRow& row) {
-    const Parcel parcel{delta, row};
-    std::string bytes(reinterpret_cast<const char*>(&parcel), sizeof parcel);
-    for (const Datum value : {row.batch, row.marker}) {
-        if (value == 0) continue;
-        const varlena* whole = pg::call([&] { return PG_DETOAST_DATUM(value); });
-        bytes.append(reinterpret_cast<const char*>(whole), VARSIZE(whole));
-    }
-    return bytes;
-}
-
-Parcel unwrap(std::string_view bytes) {
-    Parcel parcel{};
-    memcpy(&parcel, bytes.data(), sizeof parcel);
-    bytes.remove_prefix(sizeof parcel);
-    for (Datum* value : {&parcel.row.batch, &parcel.row.marker}) {
-        if (*value == 0) continue;
-        void* aligned = memcpy(pg::call(palloc, bytes.size()), bytes.data(), bytes.size());
-        bytes.remove_prefix(VARSIZE(aligned));
-        *value = PointerGetDatum(aligned);
-    }
-    return parcel;
-}
-
-void perform_here(const pg::ErrandArguments& arguments, const pg::Messenger& send) {
-    Assert(MyBgworkerEntry != nullptr && GetTopTransactionIdIfAny() == InvalidTransactionId);
-    const XLogRecPtr position = arguments[1];
-    if (arguments[0] == make_task) {
-        if (slot_state()) remove_slot();
-        ask("SELECT pg_create_logical_replication_slot($1, 'rollup')", {slot_name()});
-        return;
-    }
-    await_release();
-    if (arguments[0] == advance_task) {
-        ask("SELECT pg_replication_slot_advance($1, $2::pg_lsn)", {slot_name(), pg::lsn_text(position)});
-        return;
-    }
-    const auto peek = [&] {
-        ask("SELECT count(*) FROM pg_logical_slot_peek_binary_changes($1, $2::pg_lsn, NULL)",
-            {slot_name(), pg::lsn_text(arguments[2])});
-    };
-    collect(position, peek, [&](Oid delta, const log::DeltaRow& row) { send(wrap(delta, row)); });
-}
-
-void perform(const pg::ErrandArguments& arguments, const pg::Messenger& receive = nullptr) {
-    if (may_use_slot_here && GetTopTransactionIdIfAny() == InvalidTransactionId && !InSecurityRestrictedOperation())
-        return perform_here(arguments, receive);
-    if (pg::send_errand("rollup decoder", "rollup_decoder_main", arguments, receive)) return;
-    pg::fail(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, {"no background worker process is free to decode the WAL", "",
-                                                    "Raise max_worker_processes and restart the server."});
 }
 
 void require_logical_wal() {
@@ -143,29 +85,51 @@ void make_slot() {
     if (has_usable_slot()) return;
     require_logical_wal();
     if (GetTopTransactionIdIfAny() != InvalidTransactionId) return;
-    const LOCKTAG tag = maker_lock();
-    pg::call(LockAcquire, &tag, ExclusiveLock, false, false);
+    lock_slot(maker_lock, ExclusiveLock, false);
     if (has_usable_slot()) return;
-    perform({make_task});
+    can_use_slot_here() ? make_slot_here() : send_slot_errand(SlotTask::make);
     // No rollback drops a slot, so a worker must come and see whether it is wanted.
     board::announce_now(board::decoder_job);
 }
 
-void drop_slot() {
-    const LOCKTAG tag = maker_lock();
-    if (pg::call(LockAcquire, &tag, ExclusiveLock, false, true) != LOCKACQUIRE_NOT_AVAIL && slot_state()) remove_slot();
+void make_slot_here() {
+    Assert(MyBgworkerEntry != nullptr && GetTopTransactionIdIfAny() == InvalidTransactionId);
+    if (slot_state()) remove_slot();
+    ask("SELECT pg_create_logical_replication_slot($1, 'rollup')", {slot_name()});
 }
 
-void advance_slot_to(XLogRecPtr position) { perform({advance_task, position}); }
+void hold_slot() { lock_slot(holder_lock, RowShareLock, false); }
 
-void read_slot(XLogRecPtr position, XLogRecPtr end, const std::function<void(Oid delta, const log::DeltaRow&)>& store) {
-    perform({read_task, position, end}, [&](std::string_view bytes) {
-        const pg::ScratchMemory scratch;
-        const Parcel parcel = unwrap(bytes);
-        store(parcel.delta, parcel.row);
+void drop_slot_if(const std::function<bool()>& is_unused) {
+    if (!slot_state() || !lock_slot(maker_lock, ExclusiveLock, true) || !lock_slot(holder_lock, ExclusiveLock, true))
+        return;
+    pg::call([] { AcceptInvalidationMessages(); });
+    if (is_unused() && slot_state()) remove_slot();
+}
+
+void advance_slot_to(XLogRecPtr position) {
+    Assert(MyBgworkerEntry != nullptr && GetTopTransactionIdIfAny() == InvalidTransactionId);
+    await_release();
+    ask("SELECT pg_replication_slot_advance($1, $2::pg_lsn)", {slot_name(), pg::lsn_text(position)});
+}
+
+void read_slot(XLogRecPtr position, XLogRecPtr end) {
+    Assert(MyBgworkerEntry != nullptr && GetTopTransactionIdIfAny() == InvalidTransactionId);
+    await_release();
+    collect(position, [&] {
+        ask("SELECT count(*) FROM pg_logical_slot_peek_binary_changes($1, $2::pg_lsn, NULL)",
+            {slot_name(), pg::lsn_text(end)});
     });
 }
 
-void serve_slot_errand(Datum argument) { pg::serve_errand(argument, perform_here); }
+bool can_use_slot_here() {
+    return may_use_slot_here && GetTopTransactionIdIfAny() == InvalidTransactionId && !InSecurityRestrictedOperation();
+}
+
+void send_slot_errand(SlotTask task) {
+    if (pg::send_errand("rollup decoder", "rollup_decoder_main", static_cast<uint64>(task))) return;
+    pg::fail(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, {"no background worker process is free to decode the WAL", "",
+                                                    "Raise max_worker_processes and restart the server."});
+}
 
 }  // namespace rollup::capture

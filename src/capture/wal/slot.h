@@ -2,10 +2,9 @@
 //
 // Making, advancing and reading a slot rebuild the relation cache from old catalogs, and reset the resource owner. In a
 // transaction that has truncated or rewritten a table, later rows would then go to the old file. So a user's session
-// does none of them: it sends an errand, which writes nothing and hands the batches back.
+// does none of them: it sends an errand.
 #pragma once
 
-#include "log/delta.h"
 #include "pg/errand.h"
 
 namespace rollup::capture {
@@ -27,16 +26,23 @@ void require_wal_capture();
 // they may want. It does nothing in a transaction that has written, which would wait for itself.
 void make_slot();
 
-// Does nothing if a transaction that has made the slot is still open. For these three, hold the decoder's lock.
-void drop_slot();
-void advance_slot_to(XLogRecPtr position);
+// Whoever counts on the slot to stay calls this first. It then stays until the transaction ends.
+void hold_slot();
 
-// Gives the batches of the transactions that committed after `position`, and up to `end`.
-void read_slot(XLogRecPtr position, XLogRecPtr end, const std::function<void(Oid delta, const log::DeltaRow&)>& store);
+// Drops it if `is_unused` says so, and no transaction that has made or holds it is open.
+void drop_slot_if(const std::function<bool()>& is_unused);
+
+// These are for a background process that holds the decoder's lock and has not written. The second appends to the log
+// the batches of the transactions that committed after `position`, and up to `end`.
+void advance_slot_to(XLogRecPtr position);
+void read_slot(XLogRecPtr position, XLogRecPtr end);
+
+enum class SlotTask : uint64 { make, decode };
+void send_slot_errand(SlotTask task);
+void make_slot_here();
 
 // Set in the worker, which then needs no errand at the start of a transaction.
 inline bool may_use_slot_here = false;
-
-void serve_slot_errand(Datum argument);
+bool can_use_slot_here();
 
 }  // namespace rollup::capture

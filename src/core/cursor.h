@@ -1,0 +1,42 @@
+// A rollup's place in the log: which entries its stored rows stand for.
+//
+// Writers commit in any order, so a place is no single number. It is the snapshot of the last refresh, and covers the
+// transactions that had ended by then. The refresher's own transaction may go on writing, so of that one it covers the
+// entries up to a number. A command id would not do: an outer statement can append after a refresh inside it.
+#pragma once
+
+#include "core/standard.h"
+
+namespace rollup::core {
+
+// The entries of the writers from `first` to `last` whose numbers are above `after`.
+struct WriterRange {
+    uint64_t first;
+    uint64_t last;
+    int64_t after = 0;
+
+    bool operator==(const WriterRange&) const = default;
+};
+
+struct Cursor {
+    uint64_t first_unseen = 0;
+    std::vector<uint64_t> running{};  // the writers below that one that it does not cover, in order
+    uint64_t own_writer = 0;          // or 0 for none
+    int64_t own_number = 0;
+
+    bool operator==(const Cursor&) const = default;
+
+    [[nodiscard]] bool covers(uint64_t writer, int64_t number) const;
+    // Whether it covers the whole of each transaction that the other does, leaving out the other's own.
+    [[nodiscard]] bool includes(const Cursor& other) const;
+    // Exactly what it does not cover, in order.
+    [[nodiscard]] std::vector<WriterRange> uncovered() const;
+};
+
+// The transactions that both cover whole.
+Cursor common(const Cursor& a, const Cursor& b);
+
+// Entries are numbered from 1. This one comes after any that a cursor's own transaction had appended.
+inline constexpr int64_t last_number = INT64_MAX;
+
+}  // namespace rollup::core
