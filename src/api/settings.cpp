@@ -20,7 +20,7 @@ void define_settings() {
                             &lifecycle::max_rollups, lifecycle::max_rollups, 1, INT_MAX, PGC_SUSET, 0, nullptr, nullptr,
                             nullptr);
     DefineCustomIntVariable(
-        "rollup.max_backlog", "Sets the size past which a rollup's pending changes give way to a rebuild.", nullptr,
+        "rollup.max_backlog", "Sets how much of the log a rollup may hold back before it is rebuilt instead.", nullptr,
         &log::max_backlog, log::max_backlog, 1, INT_MAX, PGC_SUSET, GUC_UNIT_MB, nullptr, nullptr, nullptr);
     DefineCustomIntVariable(
         "rollup.trim_after", "Sets how much of the log a rollup applies before it deletes what all have applied.",

@@ -40,6 +40,7 @@ COMMENT ON TABLE rollup.trimmed IS 'internal: how far each stream of the log has
 
 -- COPY FROM into a source calls this once. See src/capture/trigger/copy.h.
 CREATE FUNCTION rollup.copying() RETURNS boolean LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_copying';
+COMMENT ON FUNCTION rollup.copying() IS 'internal: may change in any release';
 
 -- Default privileges are meant for users' objects.
 DO $$
