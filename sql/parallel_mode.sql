@@ -11,3 +11,11 @@ AS 'BEGIN RETURN (TABLE total_live); END';
 \connect
 SELECT count(set_config(name, 'on', false)) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
 SELECT live_total();
+
+-- A parallel worker sees its leader's own writes.
+ALTER FUNCTION live_total PARALLEL SAFE;
+SELECT method FROM rollup.refresh('total');
+BEGIN;
+INSERT INTO usage VALUES (4);
+SELECT live_total();
+COMMIT;

@@ -112,6 +112,7 @@ Oid create(const Arguments& arguments) {
     if (!existing) require_free(name);
     const analyze::Analysis analysis = check_query(query, existing ? existing->owner : GetUserId());
 
+    lifecycle::choose_capture(options, analysis.survey.sources);
     // Before this transaction writes, and before it locks out the writers that a new slot waits for.
     if (options.from_wal()) capture::ensure_slot();
 

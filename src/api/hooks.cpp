@@ -12,6 +12,7 @@
 #include "catalog/relations.h"
 #include "ddl/dropping.h"
 #include "ddl/events.h"
+#include "ddl/new_children.h"
 #include "lifecycle/cron.h"
 #include "live/wrapper.h"
 #include "log/batch_scan.h"
@@ -37,6 +38,7 @@ void flush_batches(capture::Flush which = capture::Flush::all) {
 }
 
 void begin_statement() {
+    ddl::NewChild::note_statement();
     if (catalog::owes_hll_defaults() && IsTransactionState()) pg::boundary(catalog::restore_hll_defaults);
 }
 
@@ -73,6 +75,7 @@ void follow_unreported(const Node* command) {
 void on_utility(PlannedStmt* statement, const char* text, bool read_only, ProcessUtilityContext context,
                 ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                 QueryCompletion* completion) {
+    ddl::NewChild::note_statement();
     if (IsA(statement->utilityStmt, CopyStmt))
         statement = pg::boundary([&] { return capture::with_copy_shortcut(statement); });
     const Node* command = statement->utilityStmt;

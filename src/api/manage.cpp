@@ -36,6 +36,8 @@ void alter(Oid table, const Arguments& arguments) {
     if (arguments.given(3)) options.paused = arguments.flag(3, "paused");
     if (arguments.given(4)) options.rewrite = arguments.flag(4, "rewrite");
     require_consistent(options);
+    lifecycle::choose_capture(options, core::each(catalog::get_definition(table).captured,
+                                                  [](const auto& captured) { return captured.source; }));
     refresh::change_options(table, options);
 }
 

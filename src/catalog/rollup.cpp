@@ -1,5 +1,6 @@
 #include "catalog/rollup.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "analyze/fingerprint.h"
 #include "analyze/measures.h"
 #include "catalog/hll.h"
@@ -100,6 +101,8 @@ void add_sources(Rollup& rollup) {
             rollup.defect = decoded ? "the replica identity or the trigger of a source was changed"
                                     : "a capture trigger was missing or disabled";
         }
+        if (decoded && analyze::is_hypertable(source.relation))
+            rollup.defect = "a source is a hypertable, which needs triggers";
         rollup.sources.push_back(std::move(names));
     }
     const Definition& definition = rollup.definition;

@@ -21,7 +21,6 @@ bool is_empty(Oid table) {
            pg::call(RelationGetNumberOfBlocksInFork, pg::OpenRelation(table, NoLock).get(), MAIN_FORKNUM) == 0;
 }
 
-// A copy of the capture trigger is an ordinary one, which does not fire for a replica.
 bool fires_ordinary_triggers() { return SessionReplicationRole != SESSION_REPLICATION_ROLE_REPLICA; }
 
 }  // namespace
@@ -42,6 +41,11 @@ void NewChild::note_trigger(Oid trigger) {
     // Its triggers are made before the next child is.
     const auto latest = waiting().back().lock();
     if (is_empty(latest->child_)) latest->early_triggers_.push_back(trigger);
+}
+
+void NewChild::note_statement() noexcept {
+    if (fires_ordinary_triggers()) return;
+    for (const auto& child : waiting()) child.lock()->early_triggers_.clear();
 }
 
 bool NewChild::has_always_been_captured() const {

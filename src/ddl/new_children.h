@@ -14,6 +14,9 @@ public:
     // For each trigger that is made, on whichever table. The extension may copy the capture trigger of the parent.
     static void note_trigger(Oid trigger);
 
+    // For each statement. Such a copy is an ordinary trigger, which does not fire for a replica.
+    static void note_statement() noexcept;
+
     // Starts capture, and sees to the rows that it has by now.
     void adopt() const;
 

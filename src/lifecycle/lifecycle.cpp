@@ -1,5 +1,6 @@
 #include "lifecycle/lifecycle.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "board/announce.h"
 #include "catalog/control.h"
 #include "catalog/rights.h"
@@ -43,12 +44,17 @@ void install_stages(const catalog::Rollup& rollup) {
     }
 }
 
+bool needs_triggers(const std::vector<analyze::Source>& sources) {
+    return std::ranges::any_of(sources, analyze::is_hypertable, &analyze::Source::relation);
+}
+
 // The definition as the query needs it today.
 catalog::Definition wanted_definition(const catalog::Rollup& rollup) {
     catalog::Definition definition = rollup.definition;
     definition.captured = catalog::captured_for(rollup.analysis);
     definition.strategy = core::to_string(rollup.analysis.strategy());
     definition.moves_alone = rollup.analysis.survey.moves_alone();
+    if (needs_triggers(rollup.analysis.survey.sources)) definition.options.capture = "trigger";
     return definition;
 }
 
@@ -57,7 +63,8 @@ std::vector<analyze::Source> changing_sources(const catalog::Definition& before,
     const auto is_captured = [&](int source) {
         const catalog::Captured& wanted = after.captured[source];
         const auto so_far = std::ranges::find(before.captured, wanted.source, &catalog::Captured::source);
-        return so_far != before.captured.end() && std::ranges::includes(so_far->attributes, wanted.attributes) &&
+        return so_far != before.captured.end() && before.options.capture == after.options.capture &&
+               std::ranges::includes(so_far->attributes, wanted.attributes) &&
                (before.strategy != "full" || after.strategy == "full") &&
                std::ranges::all_of(catalog::members(wanted.source, AccessShareLock), [&](Oid member) {
                    return catalog::has_capture(member, catalog::is_decoded(after, source));
@@ -147,6 +154,13 @@ void refuse_column_change(Oid table) {
               "Give it another query with rollup.create(..., replace => true)."});
 }
 
+void choose_capture(catalog::Options& options, const std::vector<analyze::Source>& sources) {
+    if (!options.from_wal() || !needs_triggers(sources)) return;
+    options.capture = "trigger";
+    pg::report(NOTICE, {"the rollup captures by triggers, because a source is a hypertable",
+                        "The WAL shows the compression of a chunk as changes to its rows."});
+}
+
 void set_options(Oid table, const catalog::Options& options) {
     catalog::Definition rollup = catalog::get_definition(table);
     rollup.options = options;
@@ -168,11 +182,13 @@ void install(const catalog::Rollup& rollup, const std::string& reason) {
     if (rollup.seals != InvalidOid) catalog::ensure_guard(rollup.seals);
 
     catalog::write_definition(definition);
-    if (definition.captured != rollup.definition.captured) release_sources(rollup.definition.captured);
+    if (definition.captured != rollup.definition.captured ||
+        definition.options.capture != rollup.definition.options.capture)
+        release_sources(rollup.definition.captured);
     catalog::require_rebuild(definition.table, reason, true);
     log::start_here(definition);
     board::announce(definition.table, true);
-    if (definition.options.from_wal()) board::announce(board::decoder_job);
+    if (rollup.definition.options.from_wal()) board::announce(board::decoder_job);
 }
 
 bool mending_stops_writers(const catalog::Rollup& rollup) {

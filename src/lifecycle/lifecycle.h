@@ -17,6 +17,9 @@ bool is_running(const catalog::Definition& rollup);
 // The columns of NAME are those of the query.
 [[noreturn]] void refuse_column_change(Oid table);
 
+// Changes capture from the WAL to triggers, with a notice, if one of the sources needs them.
+void choose_capture(catalog::Options& options, const std::vector<analyze::Source>& sources);
+
 void set_options(Oid table, const catalog::Options& options);
 
 // Makes capture and the hidden tables what the query needs today, and asks for a rebuild.

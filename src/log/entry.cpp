@@ -6,6 +6,10 @@
 #include "log/insert.h"
 #include "pg/catalog.h"
 
+extern "C" {
+#include "access/parallel.h"
+}
+
 namespace rollup::log {
 namespace {
 
@@ -82,7 +86,8 @@ core::Cursor cursor_of(Snapshot snapshot) {
     return cursor;
 }
 
-int64 latest_number() { return appended; }
+// A parallel worker shares its leader's transaction, which appends nothing meanwhile.
+int64 latest_number() { return IsParallelWorker() ? core::last_number : appended; }
 
 core::Cursor cursor_of(Snapshot snapshot, int64 own_number) {
     core::Cursor cursor = cursor_of(snapshot);

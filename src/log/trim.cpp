@@ -6,6 +6,7 @@
 #include "log/search.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
+#include "pg/session.h"
 #include "pg/spi.h"
 
 namespace rollup::log {
@@ -66,18 +67,20 @@ bool has_reader_without_cursor(const Stream& stream, const Controls& controls) {
     });
 }
 
-int64 trim_stream(const Stream& stream, const Controls& controls, Snapshot snapshot) {
+int64 trim_stream(const Stream& stream, const Controls& controls, const Controls& earlier, Snapshot snapshot) {
     if (has_reader_without_cursor(stream, controls)) return 0;
     std::vector<const core::Cursor*> cursors;
     core::Cursor common = cursor_of(snapshot);
     uint64 last_writer = UINT64_MAX;
     bool may_come_late = false;
-    for (const auto& [table, control] : controls) {
-        if (!core::holds(control.streams, stream.key())) continue;
-        cursors.push_back(&control.cursor);
-        common = core::common(common, control.cursor);
-        last_writer = std::min(last_writer, std::max(control.cursor.first_unseen, control.cursor.own_writer));
-        may_come_late = may_come_late || !control.fingerprint;
+    for (const Controls* seen : {&controls, &earlier}) {
+        for (const auto& [table, control] : *seen) {
+            if (!core::holds(control.streams, stream.key())) continue;
+            cursors.push_back(&control.cursor);
+            common = core::common(common, control.cursor);
+            last_writer = std::min(last_writer, std::max(control.cursor.first_unseen, control.cursor.own_writer));
+            may_come_late = may_come_late || !control.fingerprint;
+        }
     }
 
     Trimmed trimmed = read_trimmed(stream.key(), snapshot);
@@ -106,16 +109,23 @@ int64 trim_stream(const Stream& stream, const Controls& controls, Snapshot snaps
 }  // namespace
 
 int64 trim(const std::vector<int64>& streams) {
+    if (streams.empty()) return 0;
     std::vector<Stream> locked = core::each(streams, Stream::of_key);
+    std::ranges::sort(locked);
+    locked.erase(std::unique(locked.begin(), locked.end()), locked.end());
     std::erase_if(locked, std::not_fn(try_lock));
     const pg::ScratchMemory scratch;
     int64 deleted = 0;
-    pg::call([] { CommandCounterIncrement(); });
+    Controls earlier;
+    pg::with_snapshot(GetActiveSnapshot(), [&] {
+        pg::see_own_writes();
+        earlier = read_controls(GetActiveSnapshot());
+    });
     pg::with_latest([&](Snapshot snapshot) {
         // A rollup that the snapshot sees must show in the catalogs.
         pg::call([] { AcceptInvalidationMessages(); });
         const Controls controls = read_controls(snapshot);
-        for (const Stream& stream : locked) deleted += trim_stream(stream, controls, snapshot);
+        for (const Stream& stream : locked) deleted += trim_stream(stream, controls, earlier, snapshot);
     });
     return deleted;
 }

@@ -8,6 +8,9 @@
 //     its cursor is committed.
 //   - A restored rollup has no cursor, and nothing is trimmed from its streams until it has one.
 //
+// The trimming transaction's own snapshots do lose the entries. So the cursors that its active snapshot sees hold the
+// log back too.
+//
 // The table rollup.trimmed says for each stream where the next trim begins, so that none walks over dead rows.
 #pragma once
 

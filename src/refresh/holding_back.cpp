@@ -16,7 +16,9 @@ bool could_overflow() {
 
 bool overflows(const engine::Backlog& backlog) { return static_cast<double>(backlog.bytes) > log::max_backlog_bytes(); }
 
-bool holds_back(const engine::Backlog& backlog) { return backlog.pending() ? overflows(backlog) : backlog.passed > 0; }
+bool holds_back(const engine::Backlog& backlog) {
+    return backlog.pending() ? overflows(backlog) : is_worth_passing(backlog);
+}
 
 void give_up(const catalog::Definition& rollup, const engine::Backlog& backlog) {
     const std::string reason = "the pending changes outgrew rollup.max_backlog";
@@ -44,11 +46,10 @@ bool is_worth_passing(const engine::Backlog& backlog) {
            (backlog.passed >= many || log::is_worth_trimming(backlog.bytes));
 }
 
-int64 pass_over(const catalog::Definition& rollup, const engine::Backlog& backlog) {
+void pass_over(const catalog::Definition& rollup, const engine::Backlog& backlog) {
     Assert(catalog::holds_rollup_lock(rollup.table) && !backlog.pending());
     const log::Stretch& stretch = backlog.stretch;
     catalog::move_cursor(rollup.table, log::cursor_of(stretch.to, stretch.own_number), stretch.streams);
-    return log::trim(stretch.streams);
 }
 
 void release_log(const catalog::Definition& seen) {
@@ -69,6 +70,20 @@ void release_log(const catalog::Definition& seen) {
             give_up(*rollup, backlog);
         }
     });
+}
+
+void release_log_of_broken_rollups() {
+    std::vector<Oid> tables;
+    catalog::each_control(GetActiveSnapshot(), [&](Oid table, const catalog::Control& control) {
+        if (!control.streams.empty()) tables.push_back(table);
+    });
+    for (const Oid table : tables) {
+        if (catalog::find_definition(table) || !catalog::try_lock_rollup(table) || catalog::find_definition(table))
+            continue;
+        catalog::require_rebuild(table, "its hidden objects were altered");
+        catalog::move_cursor(table, {}, {});
+        if (!pg::relation_facts(table)) catalog::forget(table);
+    }
 }
 
 }  // namespace rollup::refresh

@@ -72,7 +72,7 @@ public:
     Refresh(Oid table, Method method) : method_(method), rollup_(prepare(table, method)) {}
 
     // Under the active snapshot. One that was not asked for by name leaves no trace if it has nothing to do.
-    Refreshed run(bool asked_for) {
+    catalog::HistoryEntry run(bool asked_for) {
         entry_.started_at = GetCurrentTimestamp();
         const Progress progress(rollup_->definition.table, entry_.started_at);
         Progress::enter(Phase::reading_changes);
@@ -85,9 +85,10 @@ public:
         require_unique_keys(snapshot);
         entry_.changes = backlog_.total();
         if (!asked_for && !backlog_.pending() && !backlog_.moves_alone(rollup_->definition) && control_.errors == 0) {
-            const int64 trimmed = is_worth_passing(backlog_) ? pass_over(rollup_->definition, backlog_) : 0;
+            trims_ = is_worth_passing(backlog_);
+            if (trims_) pass_over(rollup_->definition, backlog_);
             pg::call(UnregisterSnapshot, snapshot);
-            return {entry_, trimmed};
+            return entry_;
         }
 
         pg::with_snapshot(snapshot, [&] {
@@ -106,10 +107,14 @@ public:
         control_.clock = GetCurrentTransactionStartTimestamp();
         entry_.duration = core::Duration(GetCurrentTimestamp() - entry_.started_at);
         control_.untrimmed += backlog_.bytes;
-        const bool trims = log::is_worth_trimming(control_.untrimmed);
-        if (trims) control_.untrimmed = 0;
+        trims_ = log::is_worth_trimming(control_.untrimmed);
+        if (trims_) control_.untrimmed = 0;
         catalog::record_refresh(rollup_->definition.table, control_, entry_);
-        return {entry_, trims ? log::trim(control_.streams) : 0};
+        return entry_;
+    }
+
+    [[nodiscard]] std::vector<int64> streams_to_trim() const {
+        return trims_ ? control_.streams : std::vector<int64>{};
     }
 
 private:
@@ -243,6 +248,7 @@ private:
     engine::Backlog backlog_;
     catalog::Control control_;
     catalog::HistoryEntry entry_;
+    bool trims_ = false;
 };
 
 Refreshed refresh_in_order(const catalog::Pipeline& pipeline, Oid target, Method method, bool decodes) {
@@ -253,15 +259,17 @@ Refreshed refresh_in_order(const catalog::Pipeline& pipeline, Oid target, Method
             steps.emplace_back(table, Refresh(table, table == target ? method : Method::automatic));
     }
     Refreshed result;
+    std::vector<int64> streams;
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
         // After the snapshot, so that every commit that it sees is decoded.
         if (decodes) capture::decode();
         for (auto& [table, step] : steps) {
-            const Refreshed done = step.run(table == target);
-            if (table == target) result.entry = done.entry;
-            result.trimmed += done.trimmed;
+            const catalog::HistoryEntry entry = step.run(table == target);
+            if (table == target) result.entry = entry;
+            std::ranges::copy(step.streams_to_trim(), std::back_inserter(streams));
         }
     });
+    result.trimmed = log::trim(streams);
     return result;
 }
 

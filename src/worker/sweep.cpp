@@ -36,7 +36,11 @@ void release_log(const catalog::Definition& rollup) {
 
 void trim_log() {
     int64 trimmed = 0;
-    const auto failure = in_transaction([&] { trimmed = catalog::is_updated() ? log::trim_all() : 0; });
+    const auto failure = in_transaction([&] {
+        if (!catalog::is_updated()) return;
+        refresh::release_log_of_broken_rollups();
+        trimmed = log::trim_all();
+    });
     if (failure) return pg::report(LOG, {"trimming the log of the rollups failed: " + *failure});
     vacuum_after(trimmed);
 }

@@ -30,7 +30,8 @@ protected:
     void expect_unwatched() {
         for (int round = 0; round < 2; round++) {
             const int before = std::stoi(db.value("SELECT count(id) FROM t"));
-            db.exec("INSERT INTO t VALUES (1, 1), (2, 2), (11, 3)");
+            db.exec("COPY t FROM PROGRAM 'echo 1,1' (FORMAT csv)");
+            db.exec("INSERT INTO t VALUES (2, 2), (11, 3)");
             db.exec("SET rollup.rewrite = on");
             EXPECT_EQ(db.value("EXECUTE counted"), std::to_string(before + 3));
             db.exec("SET rollup.rewrite = off");

@@ -45,9 +45,29 @@ TEST_F(Hypertable, ANewChunkCostsOnlyItsRows) {
     EXPECT_EQ(db.value("SELECT count(*) FROM rollup.history WHERE method = 'full'"), "3");
 }
 
+TEST_F(Hypertable, CompressionIsNoChangeWhicheverCaptureWasAskedFor) {
+    const std::string later = "SELECT day, sum(units) FROM later GROUP BY 1";
+    db.exec("CREATE TABLE later (LIKE readings)");
+    db.exec(creation("earlier", "manual", later));
+    db.exec("SELECT create_hypertable('later', by_range('day', 10))");
+    db.exec("ALTER TABLE later SET (timescaledb.compress, timescaledb.compress_segmentby = 'units')");
+    db.exec("INSERT INTO later VALUES (1, 1), (2, 2), (3, 2)");
+    refreshed("earlier", later);
+    EXPECT_EQ(status("earlier", "capture"), "trigger");
+    for (const char* write : {"UPDATE later SET day = 4 WHERE day = 1", "DELETE FROM later WHERE units = 2"}) {
+        db.exec("SELECT compress_chunk(chunk) FROM show_chunks('later') chunk");
+        db.exec(write);
+        refreshed("earlier", later);
+    }
+}
+
 TEST_F(Hypertable, WhatNoTriggerSawCausesARebuild) {
     db.exec("SET session_replication_role = replica; INSERT INTO readings VALUES (11, 1)");
     db.exec("RESET session_replication_role");
+    EXPECT_TRUE(refreshed("daily", query).starts_with("full"));
+    db.exec(
+        "BEGIN; INSERT INTO readings VALUES (21, 1); SET LOCAL session_replication_role = replica;"
+        " INSERT INTO readings VALUES (22, 1); RESET session_replication_role; COMMIT");
     EXPECT_TRUE(refreshed("daily", query).starts_with("full"));
     db.exec("SELECT drop_chunks('readings', older_than => 10)");
     EXPECT_TRUE(refreshed("daily", query).starts_with("full"));

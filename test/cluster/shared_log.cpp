@@ -78,6 +78,19 @@ TEST_P(SharedLog, ASwitchOfCaptureCountsEachChangeOnce) {
     for (const char* name : {"totals", "by_trigger", "by_wal"}) EXPECT_EQ(refreshed(name), "delta|5");
 }
 
+TEST_P(SharedLog, ABrokenRollupHoldsNothingBackAndIsRebuilt) {
+    restart_with({{"rollup.sweep_interval", "1s"}});
+    make("totals", "manual");
+    make("broken", "manual");
+    const std::string view = db.value("SELECT format('r%s_definition', 'broken'::regclass::oid)");
+    db.exec(fmt::format("ALTER VIEW rollup_data.{} RENAME TO aside", view));
+    db.exec(one_write);
+    EXPECT_EQ(refreshed(), "delta|1");
+    EXPECT_TRUE(becomes(entry_count, "0"));
+    db.exec("ALTER VIEW rollup_data.aside RENAME TO " + view);
+    EXPECT_TRUE(refreshed("broken").starts_with("full"));
+}
+
 TEST_P(SharedLog, ADroppedRollupLeavesNothing) {
     restart_with({{"rollup.sweep_interval", "1s"}});
     make("totals", "manual");

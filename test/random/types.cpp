@@ -98,7 +98,7 @@ CREATE FUNCTION lib.noise(seed int) RETURNS text IMMUTABLE
 -- A default that rewrites the table, and is the same in the twin.
 CREATE FUNCTION lib.volatile_seven() RETURNS int VOLATILE LANGUAGE plpgsql AS 'BEGIN RETURN 7; END';
 CREATE FUNCTION lib.nth_table(schema regnamespace, n int) RETURNS text
-    RETURN (SELECT (array_agg(oid::regclass::text ORDER BY oid))[1 + n % nullif(count(*), 0)]
+    RETURN (SELECT coalesce((array_agg(oid::regclass::text ORDER BY oid))[1 + n % nullif(count(*), 0)], 'rollup.log')
             FROM pg_class WHERE relnamespace = schema AND relkind = 'r');
 -- Not a sum, whatever its name says.
 CREATE AGGREGATE lib.sum(int4) (sfunc = int4larger, stype = int4))";

@@ -1,6 +1,7 @@
 #include "analyze/facts/table_kinds.h"
 
 #include "pg/catalog.h"
+#include "pg/rows.h"
 
 namespace rollup::analyze {
 namespace {
@@ -26,6 +27,21 @@ std::string unknown_table_kind(Oid table) {
     if (is_citus_table(table)) return "a Citus table";
     if (form->relkind == RELKIND_PARTITIONED_TABLE || form->relam == HEAP_TABLE_AM_OID) return "";
     return "a table of access method " + pg::quote_name(pg::call(get_am_name, form->relam));
+}
+
+bool is_hypertable(Oid table) {
+    const Oid catalog = pg::find_relation(pg::find_schema("_timescaledb_catalog"), "hypertable");
+    if (catalog == InvalidOid) return false;
+    const int schema = pg::call(get_attnum, catalog, "schema_name") - 1;
+    const int name = pg::call(get_attnum, catalog, "table_name") - 1;
+    bool found = false;
+    Snapshot snapshot = pg::call([&] { return RegisterSnapshot(GetCatalogSnapshot(catalog)); });
+    pg::each_row(pg::OpenRelation(catalog, AccessShareLock).get(), snapshot, [&](TupleTableSlot* row) {
+        const auto text = [&](int column) { return NameStr(*DatumGetName(row->tts_values[column])); };
+        found = found || pg::find_relation(pg::find_schema(text(schema)), text(name)) == table;
+    });
+    pg::call(UnregisterSnapshot, snapshot);
+    return found;
 }
 
 }  // namespace rollup::analyze

@@ -9,4 +9,7 @@ namespace rollup::analyze {
 // and for what is no table. Takes no lock on it.
 std::string unknown_table_kind(Oid table);
 
+// TimescaleDB moves rows to and from compressed chunks. Triggers see none of that, but the WAL shows it as changes.
+bool is_hypertable(Oid table);
+
 }  // namespace rollup::analyze

@@ -1,5 +1,6 @@
 #include "capture/trigger/copy.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "capture/targets.h"
 #include "capture/trigger/shortcut.h"
 #include "catalog/own_tables.h"
@@ -52,7 +53,8 @@ bool may_call_copying() {
 bool is_captured(const RangeVar* name) {
     // COPY itself begins with this lock.
     const Oid table = pg::call([&] { return RangeVarGetRelid(name, RowExclusiveLock, true); });
-    if (table == InvalidOid) return false;
+    // Citus takes COPY over, and refuses a WHERE condition.
+    if (table == InvalidOid || !analyze::unknown_table_kind(table).empty()) return false;
     const pg::OpenRelation relation(table, NoLock);
     return !std::ranges::all_of(targets_of(relation.get()).list, &Target::from_wal);
 }

@@ -49,3 +49,6 @@ permutation write one_snapshot write both read one_read one_refresh one_rollback
 
 # Its cursor has not moved, so all that is later is still there.
 permutation write one_snapshot write two_refresh one_refresh one_commit read one_refresh read
+
+# A transaction's own trim spares what its snapshot still needs for the other rollup.
+permutation write one_snapshot two_refresh one_refresh one_read one_commit read
