@@ -6,6 +6,7 @@
 #include "capture/trigger/copy.h"
 #include "capture/trigger/shortcut.h"
 #include "capture/trigger/trigger.h"
+#include "capture/wal/decoder.h"
 #include "capture/wal/plugin.h"
 #include "capture/wal/slot.h"
 #include "catalog/hll.h"

@@ -2,6 +2,7 @@
 
 #include "analyze/facts/table_kinds.h"
 #include "board/announce.h"
+#include "catalog/control.h"
 #include "catalog/identity.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
