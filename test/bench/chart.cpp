@@ -42,8 +42,9 @@ std::vector<Panel> panels() {
             {"Writers' throughput, where a bare table's is 1",
              false,
              {{"small_writes", "One row for each commit, 8 clients"},
-              {"ten_rollups", "The same with ten rollups"},
-              {"bulk_write", "One large insert"}}}};
+              {"fifty_rollups", "The same with fifty rollups"},
+              {"bulk_write", "One large INSERT"},
+              {"copy_write", "One large COPY"}}}};
 }
 
 /// Bars start at 0, or on a logarithmic axis at 1.

@@ -11,7 +11,10 @@ namespace rollup::test::bench {
 // README.md in this folder says what each one measures. All throw if a result is wrong or was not kept incrementally.
 Figures small_writes(Lab& lab);
 Figures ten_rollups(Lab& lab);
+Figures fifty_rollups(Lab& lab);
 Figures bulk_write(Lab& lab);
+Figures copy_write(Lab& lab);
+Figures routed_write(Lab& lab);
 Figures append_additive(Lab& lab);
 Figures append_join(Lab& lab);
 Figures update_additive(Lab& lab);
@@ -35,7 +38,10 @@ struct Measure {
 inline constexpr std::array measures{
     Measure{"small_writes", small_writes},
     Measure{"ten_rollups", ten_rollups},
+    Measure{"fifty_rollups", fifty_rollups},
     Measure{"bulk_write", bulk_write},
+    Measure{"copy_write", copy_write},
+    Measure{"routed_write", routed_write},
     Measure{"append_additive", append_additive},
     Measure{"append_join", append_join},
     Measure{"update_additive", update_additive},

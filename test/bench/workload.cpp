@@ -42,11 +42,27 @@ std::string Workload::prepare_append(Connection& db, int batch, long long count)
     return "INSERT INTO usage SELECT * FROM batch";
 }
 
+std::string Workload::prepare_copy(Connection& db, int batch, long long count) const {
+    prepare_append(db, batch, count);
+    const std::string file = db.value("SELECT quote_literal(current_setting('data_directory') || '/batch.copy')");
+    db.exec("COPY batch TO " + file);
+    return "COPY usage FROM " + file;
+}
+
 std::string Workload::prepare_update(Connection& db, int batch, long long count, const std::string& assignments) const {
     const long long gap = rows / count;
     stage_batch(db, fmt::format("SELECT {} AS at FROM generate_series({}::bigint, {}, {}) n", time_of("n"),
                                 1 + batch % gap, gap * count, gap));
     return "UPDATE usage SET " + assignments + " WHERE at = ANY (ARRAY(SELECT at FROM batch))";
+}
+
+void partition_usage(Connection& db) {
+    db.exec(R"(
+        ALTER TABLE usage RENAME TO usage_loaded;
+        ALTER TABLE usage_loaded ALTER id DROP IDENTITY;
+        CREATE TABLE usage (LIKE usage_loaded INCLUDING ALL) PARTITION BY RANGE (at);
+        ALTER TABLE usage ATTACH PARTITION usage_loaded FOR VALUES FROM (MINVALUE) TO ('2025-04-12 UTC');
+        CREATE TABLE usage_later PARTITION OF usage DEFAULT)");
 }
 
 void write_triggers_by_hand(Connection& db) {

@@ -29,13 +29,18 @@ struct Workload {
     /// An expression for the time of the call whose number the SQL gives. No two calls share one.
     std::string time_of(const std::string& number) const;
 
-    // These two do the costly part at once, and return the statement that is left to time.
+    // These do the costly part at once, and return the statement that is left to time.
 
     /// The batch of that number among those of `count` calls that follow the loaded ones.
     std::string prepare_append(Connection& db, int batch, long long count) const;
+    /// The same rows, from a file in the server's data folder.
+    std::string prepare_copy(Connection& db, int batch, long long count) const;
     /// Updates `count` calls that are spread evenly over the 100 days. Each batch has other ones.
     std::string prepare_update(Connection& db, int batch, long long count, const std::string& assignments) const;
 };
+
+/// Makes `usage` a partitioned table. The loaded calls are one partition, and later ones go to another.
+void partition_usage(Connection& db);
 
 /// Keeps the table `summary` equal to `additive_query` as one would by hand, with triggers for each statement.
 void write_triggers_by_hand(Connection& db);

@@ -1,6 +1,7 @@
 // What a summary costs the writers of its source.
 
 #include <array>
+#include <functional>
 
 #include <fmt/format.h>
 
@@ -32,6 +33,37 @@ Contender one_row_commits(Database& db, int seconds) {
         db.catch_up();
         return rate;
     };
+}
+
+/// Readies the statement of a round, and returns it.
+using Load = std::function<std::string(Connection&, int round)>;
+
+Load insert_a_tenth(const Workload& workload) {
+    return [&workload](Connection& db, int round) { return workload.prepare_append(db, round, workload.rows / 10); };
+}
+
+Load copy_a_tenth(const Workload& workload) {
+    return [&workload](Connection& db, int round) { return workload.prepare_copy(db, round, workload.rows / 10); };
+}
+
+Figures large_statements(Lab& lab, const Load& load, void (*arrange)(Connection&) = nullptr) {
+    Database bare = lab.loaded_database();
+    Database rolled = lab.loaded_database();
+    Database by_hand = lab.loaded_database();
+    if (arrange)
+        for (Database* db : {&bare, &rolled, &by_hand}) arrange(db->session);
+    rolled.add_rollup("summary", additive_query, "manual");
+    by_hand.add_triggers_by_hand();
+
+    const auto timed = [&load](Database& db) -> Contender {
+        db.warm_up();
+        return [&load, &db](int round) { return milliseconds_for(db.session, load(db.session, round)); };
+    };
+    const auto times = take_turns(lab.options.rounds, {timed(bare), timed(rolled), timed(by_hand)});
+    rolled.check();
+    by_hand.check();
+    return {ratio_of("rollup", times[0], times[1], "ms", {.at_least = 0.9}),
+            ratio_of("hand-written", times[0], times[2], "ms")};
 }
 
 }  // namespace
@@ -66,25 +98,29 @@ Figures ten_rollups(Lab& lab) {
     return {ratio_of("rollup", rates[1], rates[0], "tps", {.at_least = 0.6})};
 }
 
-Figures bulk_write(Lab& lab) {
+Figures fifty_rollups(Lab& lab) {
     Database bare = lab.loaded_database();
     Database rolled = lab.loaded_database();
-    Database by_hand = lab.loaded_database();
-    rolled.add_rollup("summary", additive_query, "manual");
-    by_hand.add_triggers_by_hand();
+    for (int i = 0; i < 50; ++i)
+        rolled.add_rollup(
+            fmt::format("summary_{}", i),
+            fmt::format("SELECT customer % {} AS class, date_trunc('day', at) AS day, count(*), sum(units) "
+                        "FROM usage GROUP BY 1, 2",
+                        i + 2),
+            "1 minute");
 
-    const auto add_a_tenth = [&lab](Database& db) -> Contender {
-        db.warm_up();
-        return [&lab, &db](int round) {
-            return milliseconds_for(db.session, lab.workload.prepare_append(db.session, round, lab.workload.rows / 10));
-        };
-    };
-    const auto times = take_turns(lab.options.rounds, {add_a_tenth(bare), add_a_tenth(rolled), add_a_tenth(by_hand)});
+    const int seconds = lab.options.seconds;
+    const auto rates =
+        take_turns(lab.options.rounds, {one_row_commits(bare, seconds), one_row_commits(rolled, seconds)});
     rolled.check();
-    by_hand.check();
-    return {ratio_of("rollup", times[0], times[1], "ms", {.at_least = 0.8}),
-            ratio_of("hand-written", times[0], times[2], "ms")};
+    return {ratio_of("rollup", rates[1], rates[0], "tps", {.at_least = 0.8})};
 }
+
+Figures bulk_write(Lab& lab) { return large_statements(lab, insert_a_tenth(lab.workload)); }
+
+Figures copy_write(Lab& lab) { return large_statements(lab, copy_a_tenth(lab.workload)); }
+
+Figures routed_write(Lab& lab) { return large_statements(lab, insert_a_tenth(lab.workload), partition_usage); }
 
 Figures capture(Lab& lab) {
     // A slot reads the WAL of its whole cluster, so on a shared server it would work during the others' turns.
