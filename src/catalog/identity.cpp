@@ -3,6 +3,7 @@
 #include "catalog/relations.h"
 #include "pg/catalog.h"
 #include "pg/compat.h"
+#include "pg/nodes.h"
 #include "pg/spi.h"
 
 namespace rollup::catalog {

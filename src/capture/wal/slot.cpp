@@ -4,6 +4,7 @@
 #include "capture/wal/plugin.h"
 #include "pg/catalog.h"
 #include "pg/quiet.h"
+#include "pg/session.h"
 #include "pg/spi.h"
 
 namespace rollup::capture {
