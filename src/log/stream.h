@@ -18,7 +18,8 @@ struct Stream {
     Kind kind = triggered;
     bool with_children = false;
 
-    auto operator<=>(const Stream&) const = default;
+    bool operator==(const Stream&) const = default;
+    auto operator<=>(const Stream& other) const { return key() <=> other.key(); }
 
     [[nodiscard]] int64 key() const { return int64{relation} << 8 | kind << 1 | (with_children ? 1 : 0); }
     static Stream of_key(int64 key) {

@@ -45,10 +45,11 @@ std::string unpack(const char*& packed) {
 // A server call, also during a rollback.
 void end_process(dsm_segment*, Datum argument) {
     auto* process = reinterpret_cast<BackgroundWorkerHandle*>(DatumGetPointer(argument));
-    HOLD_INTERRUPTS();
+    // HOLD_INTERRUPTS() counts with "++" on a volatile, which C++20 deprecates.
+    InterruptHoldoffCount = InterruptHoldoffCount + 1;
     TerminateBackgroundWorker(process);
     WaitForBackgroundWorkerShutdown(process);
-    RESUME_INTERRUPTS();
+    InterruptHoldoffCount = InterruptHoldoffCount - 1;
     pfree(process);
 }
 

@@ -30,7 +30,7 @@ TEST_F(Hypertable, ANewChunkCostsOnlyItsRows) {
     create("committed", "on_commit", query);
     for (const char* write :
          {"INSERT INTO readings VALUES (11, 1), (21, 2), (2, 3)",
-          "COPY readings FROM PROGRAM 'printf \"31,1\\n41,2\\n32,3\"' (FORMAT csv)",
+          R"(COPY readings FROM PROGRAM 'printf "31,1\n41,2\n32,3"' (FORMAT csv))",
           "BEGIN; INSERT INTO readings VALUES (51, 1); SAVEPOINT a; INSERT INTO readings VALUES (61, 1);"
           " ROLLBACK TO a; INSERT INTO readings VALUES (62, 1), (52, 1); COMMIT"}) {
         db.exec(write);

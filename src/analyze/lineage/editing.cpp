@@ -94,7 +94,7 @@ void add_output(Query* query, Node* expression, const std::string& name) {
 void hide_first_output(Query* query) {
     std::vector<TargetEntry*> targets = pg::items<TargetEntry>(query->targetList);
     targets.front()->resjunk = true;
-    std::ranges::stable_partition(targets, std::logical_not(), &TargetEntry::resjunk);
+    std::stable_partition(targets.begin(), targets.end(), std::not_fn(&TargetEntry::resjunk));
     set_targets(query, targets);
 }
 
