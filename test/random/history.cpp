@@ -74,15 +74,17 @@ private:
     }
 
     /// Whatever a refresh has to repair, writers must not wait for it. Its open transaction stands for the time it
-    /// takes.
+    /// takes. Each has its own, since a transaction that has written must repair by itself.
     void add_slow_refresh() {
         end_transactions();
-        begin(0);
-        for (const Rollup& rollup : test_.rollups) add(refresh(rollup));
-        session_ = 1 - session_;
-        for (const Table& table : test_.schema.tables) add(write(table));
-        session_ = 1 - session_;
-        end_transaction();
+        for (const Rollup& rollup : test_.rollups) {
+            begin(0);
+            add(refresh(rollup));
+            session_ = 1 - session_;
+            for (const Table& table : test_.schema.tables) add(write(table));
+            session_ = 1 - session_;
+            end_transaction();
+        }
     }
 
     /// One transaction that alters and writes one table, and calls the extension's functions in between.
