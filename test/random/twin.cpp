@@ -135,9 +135,9 @@ void Twin::compare_identities(int session) {
             const bool would_have_none = contains(expected, "|n|") || (contains(expected, "|d|") && !table.has_key);
             const std::string published = fmt::format(
                 "SELECT count(*) FROM pg_publication_tables JOIN pg_publication USING (pubname) "
-                "WHERE tablename = '{}' AND (pubupdate OR pubdelete)",
-                table.name);
-            if (!contains(got, "|f|") || !would_have_none || twin.number(published) == 0)
+                "WHERE tablename = '{}' AND (pubupdate OR pubdelete) AND ({} OR rowfilter IS NOT NULL)",
+                table.name, would_have_none);
+            if (!contains(got, "|f|") || twin.number(published) == 0)
                 return fmt::format("with rollups: {}\nwithout: {}", got, expected);
             // It stays FULL for good, so that its updates go on working.
             twin.exec("ALTER TABLE " + table.name + " REPLICA IDENTITY FULL");
