@@ -1,4 +1,4 @@
--- Buckets roll up only into those that hold them whole, and a range on the raw time must end at their edges.
+-- Buckets roll up into those that hold them whole. The source is read for any that a key or a bound divides.
 \i test/support/regress.sql
 \i test/support/rewrite.sql
 

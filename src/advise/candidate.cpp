@@ -4,6 +4,7 @@
 #include "lifecycle/lifecycle.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
+#include "analyze/translate/indexes.h"
 
 namespace rollup::advise {
 namespace {
@@ -74,7 +75,7 @@ std::string reason_for(const Need& need) {
     for (const auto& [attribute, bucket] : demand.buckets) {
         if (!bucket.is_guessed) continue;
         reason +=
-            fmt::format("; the texts do not show the units and bounds for {}, which must be whole {}s",
+            fmt::format("; the texts do not show the units and bounds for {}, which are best whole {}s",
                         pg::quote_name(pg::column_name(demand.source.relation, attribute)), to_string(bucket.grain));
     }
     return reason;
@@ -95,7 +96,13 @@ Finding finding_for(const Need& need, std::set<std::string>& advised) {
         fix += fmt::format("; ALTER TABLE {} OWNER TO {}", name,
                            pg::quote_name(pg::call(GetUserNameFromId, source.owner, false)));
     }
-    return {need.demand.source.relation, "candidate", reason_for(need), fix};
+    const Oid table = need.demand.source.relation;
+    for (const auto& [attribute, bucket] : need.demand.buckets) {
+        if (!bucket.is_ragged || analyze::is_indexed({nullptr, table, attribute}, true)) continue;
+        fix += fmt::format("; CREATE INDEX ON {} ({})", pg::relation_sql(table),
+                           pg::quote_name(pg::column_name(table, attribute)));
+    }
+    return {table, "candidate", reason_for(need), fix};
 }
 
 }  // namespace

@@ -9,6 +9,9 @@
 #include "pg/catalog.h"
 #include "pg/time_spans.h"
 #include "rewrite/sameness.h"
+#include "rewrite/arithmetic.h"
+#include "rewrite/rewrite.h"
+#include "rewrite/time/steps.h"
 
 namespace rollup::advise {
 namespace {
@@ -32,6 +35,13 @@ bool slides(Node* bound) {
     return found;
 }
 
+bool coarsens(const FuncExpr* call) {
+    constexpr std::array<std::string_view, 7> names{"date_trunc", "date_bin", "date",     "floor",
+                                                    "extract",    "to_char",  "date_part"};
+    return call != nullptr && pg::is_builtin(call->funcid) &&
+           core::holds(names, std::string_view(pg::call(get_func_name, call->funcid)));
+}
+
 // The fix runs the expression with the rights of whoever takes the advice, and any role may have written it.
 bool is_safe(Node* node) {
     if (analyze::purity_of(node).kind != analyze::Purity::pure || IsA(node, SubLink)) return false;
@@ -47,11 +57,12 @@ bool is_safe(Node* node) {
 bool can_be_rerolled(const Aggref* call, const std::string& name) {
     constexpr std::array counts{"count", "bool_and", "bool_or", "every", "bit_and", "bit_or"};
     constexpr std::array sums{"sum", "avg", "variance", "var_pop", "var_samp", "stddev", "stddev_pop", "stddev_samp"};
-    if (!pg::is_builtin(call->aggfnoid) || call->aggorder != NIL) return false;
+    if (!pg::is_builtin(call->aggfnoid) || call->aggorder != NIL)
+        return call->aggkind == AGGKIND_ORDERED_SET && pg::is_builtin(call->aggfnoid);
     const bool of_floats = call->aggtype == FLOAT4OID || call->aggtype == FLOAT8OID;
     if (name == "min" || name == "max") return of_floats || rewrite::has_one_spelling(analyze::arguments_of(call)[0]);
     // A sum of floats depends on the order of its terms.
-    return core::holds(counts, name) || (core::holds(sums, name) && !of_floats);
+    return core::holds(counts, name) || (core::holds(sums, name) && (!of_floats || rewrite::rewrites_floats));
 }
 
 class DemandReader {
@@ -70,6 +81,7 @@ public:
         for (Node* key : analyze::group_expressions(query_)) need(key, true);
         for (Node* condition : flat_.conditions) need(condition, false);
         need(pg::node(query_->jointree), false);  // the conditions of outer joins
+        need(pg::node(flat_.entry(table_)->securityQuals), false);
         demand_.measures["count(*)"] = "count";
         for (Aggref* call : calls_) add_measure(call);
         return possible_ ? std::optional(demand_) : std::nullopt;
@@ -80,7 +92,9 @@ private:
     bool choose_table() {
         if (std::ranges::any_of(pg::items<RangeTblEntry>(query_->rtable), &RangeTblEntry::lateral)) return false;
         double most = 0;
-        for (const int index : flat_.tables) {
+        std::vector<int> tables = flat_.tables;
+        std::ranges::copy(flat_.padded_tables, std::back_inserter(tables));
+        for (const int index : tables) {
             const RangeTblEntry* entry = flat_.entry(index);
             const double rows = estimated_rows(analyze::Source{entry->relid, entry->inh}.tables());
             if (rows <= most) continue;
@@ -155,19 +169,33 @@ private:
         return true;
     }
 
-    // Only "time >= start" and "time < end" take whole buckets.
+    // Any other bucket of a time, whose unit or zone the text no longer shows.
+    bool add_unknown_bucket(Node* call) {
+        if (!coarsens(PG_AS(FuncExpr, call)) || !has_lost_constant(call)) return false;
+        std::set<int> times;
+        const bool is_chain = !pg::contains(call, [&](Node* node, int) {
+            if (const Var* time = own_column(node); time != nullptr && is_time(time->vartype))
+                return times.insert(time->varattno).second && times.size() > 1;
+            return !IsA(node, Const) && !IsA(node, List) && !rewrite::called_by(node);
+        });
+        if (!is_chain || times.empty()) return false;
+        demand_.add_bucket(*times.begin(), {Grain::hour, true});
+        return true;
+    }
+
+    // Only "time >= start" and "time < end" can take whole buckets.
     bool add_range(const OpExpr* comparison) {
-        if (comparison == nullptr || list_length(comparison->args) != 2 || !pg::is_builtin(comparison->opno))
-            return false;
+        if (comparison == nullptr || list_length(comparison->args) != 2) return false;
         std::vector<Node*> sides = pg::items<Node>(comparison->args);
         const bool flipped = own_column(sides[0]) == nullptr;
         if (flipped) std::swap(sides[0], sides[1]);
         const Var* time = own_column(sides[0]);
-        if (time == nullptr || !is_time(time->vartype) || pg::call(contain_var_clause, sides[1]) || slides(sides[1]))
-            return false;
-        const std::string name = pg::call(get_opname, comparison->opno);
-        if (name != (flipped ? "<=" : ">=") && name != (flipped ? ">" : "<")) return false;
-        demand_.add_bucket(time->varattno, {Grain::day, pg::type_of(sides[1]) != DATEOID});
+        if (time == nullptr || !is_time(time->vartype) || pg::call(contain_var_clause, sides[1])) return false;
+        const std::optional<rewrite::Rising> forms = rewrite::rising_forms(comparison, flipped);
+        if (!forms || forms->strategy == BTEqualStrategyNumber) return false;
+        const bool is_ragged = slides(sides[1]) || forms->strategy == BTGreaterStrategyNumber ||
+                               forms->strategy == BTLessEqualStrategyNumber;
+        demand_.add_bucket(time->varattno, {Grain::day, is_ragged || pg::type_of(sides[1]) != DATEOID, is_ragged});
         return true;
     }
 
@@ -183,7 +211,8 @@ private:
             }
             possible_ = possible_ && analyze::purity_of(node).kind != analyze::Purity::is_volatile;
             if (depth > 0) return true;
-            if (add_truncation(PG_AS(FuncExpr, node)) || add_range(PG_AS(OpExpr, node))) return false;
+            if (add_truncation(PG_AS(FuncExpr, node)) || add_unknown_bucket(node) || add_range(PG_AS(OpExpr, node)))
+                return false;
             const bool computes = IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO);
             if (!computes || pg::type_of(node) == BOOLOID || !reads_table(node) || !is_storable(node)) return true;
             add_key(node, grouped);
@@ -196,14 +225,41 @@ private:
         possible_ = possible_ && call->agglevelsup == 0 && can_be_rerolled(call, name);
         if (!possible_) return;
         Aggref* measure = pg::copy(call);
-        if (!is_storable(pg::node(call->aggfilter)) || call->aggdistinct != NIL)
+        const bool needs_values = call->aggdistinct != NIL || call->aggkind == AGGKIND_ORDERED_SET;
+        if (!is_storable(pg::node(call->aggfilter)) || needs_values)
             need(pg::node(std::exchange(measure->aggfilter, nullptr)), false);
         if (call->aggstar && measure->aggfilter == nullptr) return;
         Node* argument = call->aggstar ? nullptr : analyze::arguments_of(call)[0];
-        if (call->aggdistinct != NIL) return need(argument, false);
+        if (needs_values) return need(argument, false);
         if (name == "count" && PG_AS(Const, argument) != nullptr && measure->aggfilter == nullptr) return;
-        possible_ = is_storable(pg::node(measure));
-        if (possible_) demand_.measures[sql(pg::node(measure))] = name + "_" + first_column(pg::node(measure));
+        if (is_storable(pg::node(measure))) {
+            demand_.measures[sql(pg::node(measure))] = name + "_" + first_column(pg::node(measure));
+        } else {
+            possible_ = measure->aggfilter == nullptr && core::holds(std::array{"sum", "avg", "count"}, name);
+            if (possible_) add_totals(name, argument);
+        }
+    }
+
+    // What an argument with constants is worked out from: the results of a CASE, or what is multiplied or added to.
+    void add_totals(const std::string& name, Node* value) {
+        if (!reads_table(value)) return;
+        if (is_storable(value)) {
+            demand_.measures[fmt::format("{}({})", name, sql(value))] = name + "_" + first_column(value);
+        } else if (const auto* choice = PG_AS(CaseExpr, value)) {
+            need(pg::node(choice->arg), false);
+            for (const CaseWhen* when : pg::items<CaseWhen>(choice->args)) {
+                need(pg::node(when->expr), false);
+                add_totals(name, pg::node(when->result));
+            }
+            add_totals(name, pg::node(choice->defresult));
+        } else {
+            using rewrite::Arithmetic;
+            const auto call = rewrite::called_by(value);
+            constexpr std::array linear{Arithmetic::plus, Arithmetic::minus, Arithmetic::times, Arithmetic::widening};
+            possible_ = possible_ && call && core::holds(linear, rewrite::arithmetic_of(*call)) &&
+                        std::ranges::count_if(call->arguments, [&](Node* side) { return reads_table(side); }) == 1;
+            for (Node* side : possible_ ? call.value().arguments : std::vector<Node*>{}) add_totals(name, side);
+        }
     }
 
     analyze::FlatQuery flat_;

@@ -23,6 +23,7 @@ struct Demand {
     struct Bucket {
         Grain grain = Grain::day;
         bool is_guessed = false;  // the query's unit or bounds were constants
+        bool is_ragged = false;   // a bound falls inside a bucket, whose rows an index must find
     };
     std::map<int, Bucket> buckets;  // by the attribute of the time
 

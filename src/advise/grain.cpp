@@ -35,7 +35,7 @@ const char* to_string(Grain grain) { return grain_seconds.at(static_cast<size_t>
 
 void Demand::add_bucket(int attribute, Bucket bucket) {
     Bucket& own = buckets.emplace(attribute, bucket).first->second;
-    own = {std::min(own.grain, bucket.grain), own.is_guessed || bucket.is_guessed};
+    own = {std::min(own.grain, bucket.grain), own.is_guessed || bucket.is_guessed, own.is_ragged || bucket.is_ragged};
 }
 
 void Demand::add(const Demand& other) {

@@ -59,12 +59,12 @@ Query* analyse_as_author(const std::string& reading, Oid author) {
     return query;
 }
 
-// The planner answers only from rollups of a table's owner, and from none under row security.
+// The planner answers only from rollups of a table's owner, and from none whose row security is forced.
 bool may_roll_up(Oid source) {
     const pg::OpenRelation table(source, AccessShareLock);
     const auto* form = table->rd_rel;
     return (form->relkind == RELKIND_RELATION || form->relkind == RELKIND_PARTITIONED_TABLE) &&
-           source >= FirstNormalObjectId && form->relpersistence != RELPERSISTENCE_TEMP && !form->relrowsecurity &&
+           source >= FirstNormalObjectId && form->relpersistence != RELPERSISTENCE_TEMP && !form->relforcerowsecurity &&
            pg::call(pg::owns_relation, source, GetUserId());
 }
 

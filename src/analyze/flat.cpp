@@ -19,6 +19,10 @@ void visit_spine(Node* tree, const std::function<void(Node*)>& visit) {
     }
 }
 
+bool is_table(const RangeTblEntry* entry) {
+    return entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW && entry->tablesample == nullptr;
+}
+
 const Var* column_of_entry(Node* node, int depth, int index) {
     return is_own_var(node, depth) && castNode(Var, node)->varno == index ? castNode(Var, node) : nullptr;
 }
@@ -146,12 +150,19 @@ FlatQuery flatten(const Query* query) {
             return;
         }
         const int index = castNode(RangeTblRef, item)->rtindex;
-        const RangeTblEntry* entry = flat.entry(index);
-        if (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW && entry->tablesample == nullptr) {
+        if (is_table(flat.entry(index))) {
             flat.tables.push_back(index);
         } else {
             flat.has_other_items = true;
         }
+    });
+    if (!flat.has_outer_join) return flat;
+    pg::walk(flat.query->jointree, [&](Node* item, int) {
+        const auto* reference = PG_AS(RangeTblRef, item);
+        if (reference != nullptr && is_table(flat.entry(reference->rtindex)) &&
+            !core::holds(flat.tables, reference->rtindex))
+            flat.padded_tables.push_back(reference->rtindex);
+        return !IsA(item, SubLink);
     });
     return flat;
 }

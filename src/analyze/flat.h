@@ -11,8 +11,9 @@ namespace rollup::analyze {
 struct FlatQuery {
     Query* query;  // a copy, in which the plain subqueries and views of the spine have been opened up
 
-    std::vector<Node*> conditions;  // taken out of WHERE and the spine's inner joins
-    std::vector<int> tables;        // the spine's, as indexes of the range table
+    std::vector<Node*> conditions;     // taken out of WHERE and the spine's inner joins
+    std::vector<int> tables;           // the spine's, as indexes of the range table
+    std::vector<int> padded_tables{};  // the others
     bool has_other_items = false;
     bool has_outer_join = false;
 

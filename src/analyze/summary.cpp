@@ -2,6 +2,7 @@
 
 #include "analyze/flat.h"
 #include "analyze/translate/query.h"
+#include "pg/queries.h"
 
 namespace rollup::analyze {
 namespace {
@@ -53,13 +54,52 @@ public:
             }
         }
         // With DISTINCT measures, the first part also counts the distinct values.
-        if (!std::holds_alternative<core::Union>(plan_.nodes[stage.input].op))
+        if (const auto* feeds = std::get_if<core::Union>(&plan_.nodes[stage.input].op)) {
+            add_counted(stage, *feeds);
+        } else {
             summary_.rows = stage.parts[0].fields[0].column;
+        }
+        add_inputs(stage);
         return understood_ ? std::optional(summary_) : std::nullopt;
     }
 
 private:
     static std::string text_of(Node* tree) { return pg::call(nodeToString, static_cast<const void*>(tree)); }
+
+    void add_counted(const core::Aggregate& stage, const core::Union& feeds) {
+        for (const core::Union::Branch& feed : feeds.branches) {
+            const auto filter = builder_.counted_filters.find(feed.input);
+            if (filter == builder_.counted_filters.end()) continue;
+            const auto& counting = std::get<core::Aggregate>(plan_.nodes[feed.input].op);
+            Summary::Counted& counted = summary_.counted.emplace_back(
+                Summary::Counted{feed.input, {}, text_of(defined(filter->second)), counting.parts[0].fields[0].column});
+            for (const ColumnId value : counting.keys) {
+                if (!core::holds(stage.keys, value))
+                    counted.values.push_back({value, text_of(defined(builder_.reference(value)))});
+            }
+        }
+        for (const Summary::Measure& measure : summary_.measures) {
+            const auto* call = static_cast<Aggref*>(pg::call(stringToNode, measure.call.c_str()));
+            if (call->aggfnoid == F_COUNT_ && call->aggfilter == nullptr && is_stored(stage, measure.finish.columns[0]))
+                summary_.rows = measure.finish.columns[0];
+        }
+    }
+
+    static bool is_stored(const core::Aggregate& stage, ColumnId column) {
+        return core::holds(stage.layout().columns, column);
+    }
+
+    // The one input without an origin is the tag, which is 0 for the sources' rows.
+    void add_inputs(const core::Aggregate& stage) {
+        for (const core::Part& part : stage.parts) {
+            for (const ColumnId input : part.reads) {
+                const Builder::Origin& origin = builder_.origin(input);
+                const bool is_tag = origin.definition == nullptr && origin.relation == InvalidOid;
+                summary_.inputs[input] =
+                    text_of(is_tag ? pg::make_constant(INT4OID, Int32GetDatum(0)) : defined(builder_.reference(input)));
+            }
+        }
+    }
 
     bool add_sources(const FlatQuery& flat) {
         for (const int index : flat.tables) {

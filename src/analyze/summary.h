@@ -19,6 +19,13 @@ struct Summary {
         core::Expr finish;    // over the stage's columns
         core::Strings parts;  // the name of each of those
     };
+    // A stage that counts the copies of each value in each group, for a DISTINCT measure. It has the keys too.
+    struct Counted {
+        core::NodeId stage;
+        std::vector<Key> values;
+        std::string filter;  // the text of a null tree if there is none
+        core::ColumnId rows;
+    };
 
     core::NodeId stage = 0;
     std::vector<int> sources;  // joined by the conditions
@@ -26,6 +33,8 @@ struct Summary {
     std::vector<Key> keys;
     std::vector<Measure> measures;
     std::optional<core::ColumnId> rows;  // the part that counts a group's rows and nothing else
+    std::vector<Counted> counted;
+    std::map<core::ColumnId, std::string> inputs;  // what the parts are filled from
 };
 
 // Nothing unless the stage groups plain tables under inner joins, each table once. What the query does above the stage,

@@ -89,6 +89,8 @@ Oid ensure_seals_table(const Rollup& rollup) {
 void write_seals(const Rollup& rollup, const std::string& statement) {
     own_ddl_as(rollup.definition.owner, [&] { pg::execute(statement); });
     note_new_seals(rollup.definition.table);
+    // A plan that reads groups from NAME has the seals in it.
+    if (rollup.analysis.result_stage) pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
 }
 
 }  // namespace

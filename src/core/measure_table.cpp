@@ -176,6 +176,7 @@ Rules by_products() {
     const std::string sum = "rollup.tally_sum({0}, {1})";
     Rules rules{
         {" count ", numeric | interval, {{&parts::tally}}, "rollup.tally_count({0})", by_sums},
+        {" count ", floating, {{&parts::tally, "({a})::float8"}}, "rollup.tally_count({0})", by_sums},
         {" count ", integers | numeric, {tally}, "rollup.tally_count({0})", by_sums},
         {" sum ", integers | numeric, of_variance, sum + "::{type}", by_sums},
         {" avg ", integers | numeric, of_variance, sum + " / nullif(rollup.tally_count({1}), 0)", by_sums},
@@ -196,11 +197,10 @@ Rules all_rules() {
 
 }  // namespace
 
-// Sums of floats are missing: ours are exact, and the server's round at every row.
 const char* combination(const parts::Rule* part) {
     if (holds(std::array{&parts::rows, &parts::count, &parts::bigint_sum}, part))
         return "coalesce(sum({0}), 0)::bigint";
-    if (holds(std::array{&parts::numeric_sum, &parts::finite_sum, &parts::own_sum}, part))
+    if (holds(std::array{&parts::numeric_sum, &parts::finite_sum, &parts::float_products, &parts::own_sum}, part))
         return "coalesce(sum({0}), '0')";
     if (part == &parts::certain_sum || part == &parts::certain_numeric_sum) return "sum({0})";
     return part == &parts::tally ? "rollup.tally_total({0})" : nullptr;

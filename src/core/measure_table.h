@@ -33,8 +33,7 @@ struct MeasureRule {
     bool only_if_certain = false;
 };
 
-// The aggregate that makes one part of those of several groups, over {0}. It is null unless the measures then come out
-// to the very digit as the server's own aggregates would give them.
+// The aggregate that makes one part of those of several groups, over {0}. Null if there is none.
 const char* combination(const parts::Rule* part);
 
 // The first entry that fits a call is the one for it.

@@ -83,6 +83,18 @@ bool is_finished_from(const MeasureRule& rule, const PartUse& use) {
     return rule.finish.find(fmt::format("{{{}}}", &use - rule.parts.data())) != std::string::npos;
 }
 
+std::string finish(const MeasureRule& rule, const Columns& columns, const Type& result,
+                   const char* (*value_of)(const parts::Rule*)) {
+    Placeholders with;
+    size_t next = 0;
+    for (const PartUse& use : rule.parts) {
+        const bool is_read = is_finished_from(rule, use);
+        with.add(is_read ? "(" + fmt::format(fmt::runtime(value_of(use.rule)), name(columns.at(next++))) + ")" : "");
+    }
+    with.set("type", result.sql);
+    return "(" + with(rule.finish) + ")::" + result.sql;
+}
+
 }  // namespace
 
 const MeasureRule& recompute_rule() { return measure_table().back(); }
@@ -149,15 +161,16 @@ bool combines(const MeasureRule& rule) {
     return std::ranges::all_of(rule.parts, [](const PartUse& use) { return combination(use.rule) != nullptr; });
 }
 
+bool sums_floats(const MeasureRule& rule) {
+    return std::ranges::count(rule.parts, &parts::float_products, &PartUse::rule) > 0;
+}
+
 std::string combined(const MeasureRule& rule, const Columns& columns, const Type& result) {
-    Placeholders with;
-    size_t next = 0;
-    for (const PartUse& use : rule.parts) {
-        const bool is_read = is_finished_from(rule, use);
-        with.add(is_read ? "(" + fmt::format(fmt::runtime(combination(use.rule)), name(columns.at(next++))) + ")" : "");
-    }
-    with.set("type", result.sql);
-    return "(" + with(rule.finish) + ")::" + result.sql;
+    return finish(rule, columns, result, combination);
+}
+
+std::string finished(const MeasureRule& rule, const Columns& columns, const Type& result) {
+    return finish(rule, columns, result, [](const parts::Rule*) { return "{0}"; });
 }
 
 }  // namespace rollup::core

@@ -72,10 +72,15 @@ Expr add_measure(Plan& plan, Aggregate& stage, const MeasureRule& rule, const Ca
 Strings part_names(const MeasureRule& rule);
 std::string name_of_row_count();
 
-// Whether the measure of a union of groups follows exactly from the parts of those groups.
+// Whether the measure of a union of groups follows from the parts of those groups. It does to the very digit, unless
+// it sums floats: our sums are exact, and the server's round at every row.
 bool combines(const MeasureRule& rule);
+bool sums_floats(const MeasureRule& rule);
 
 // That measure, as an expression with aggregates over the columns of its parts.
 std::string combined(const MeasureRule& rule, const Columns& columns, const Type& result);
+
+// The measure of one group, over the same columns.
+std::string finished(const MeasureRule& rule, const Columns& columns, const Type& result);
 
 }  // namespace rollup::core

@@ -76,6 +76,26 @@ bool has_families(const catalog::Definition& rollup) {
     return std::ranges::any_of(rollup.captured, is_family, &catalog::Captured::source);
 }
 
+bool has_members_of(const catalog::Rollup& rollup, Snapshot snapshot) {
+    const std::set<Oid> known(rollup.members.begin(), rollup.members.end());
+    const auto is_known = [&](Oid table) {
+        const auto facts = pg::relation_facts(table);
+        return known.contains(table) || (facts && facts->kind == RELKIND_PARTITIONED_TABLE);
+    };
+    for (size_t i = 0; i < rollup.sources.size(); i++) {
+        const analyze::Source& source = rollup.analysis.survey.sources[i];
+        if (!is_family(source)) continue;
+        const std::vector<Oid> seen = descendants_under(source.relation, snapshot);
+        const auto is_seen = [&](Oid member) {
+            return member == source.relation || std::ranges::binary_search(seen, member) ||
+                   !shows_rows(member, snapshot);
+        };
+        if (!std::ranges::all_of(seen, is_known) || !std::ranges::all_of(rollup.sources[i].members, is_seen))
+            return false;
+    }
+    return true;
+}
+
 bool sees_unversioned_ddl(const catalog::Rollup& rollup, Snapshot snapshot) {
     return std::ranges::all_of(rollup.analysis.survey.sources,
                                [&](const analyze::Source& source) {

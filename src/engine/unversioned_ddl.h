@@ -12,4 +12,7 @@ bool has_families(const catalog::Definition& rollup);
 // Whether the snapshot sees all such DDL on the sources. Attaching waits for no reader, so ask after reading them.
 bool sees_unversioned_ddl(const catalog::Rollup& rollup, Snapshot snapshot);
 
+// Whether the tables that this backend takes for the sources' members are those that the snapshot shows.
+bool has_members_of(const catalog::Rollup& rollup, Snapshot snapshot);
+
 }  // namespace rollup::engine

@@ -31,21 +31,6 @@ bool can_merge(const catalog::Rollup& rollup, const engine::Backlog& backlog,
                                 narrowing ? narrowing() : core::Narrowing{});
 }
 
-// What the WAL holds is not in the log until the worker has decoded it, which is worth waiting for if the query is
-// slow.
-bool has_decoded(const catalog::Rollup& rollup, Snapshot snapshot, const std::function<core::Narrowing()>& narrowing) {
-    if (RecoveryInProgress() || IsInParallelMode() || IsolationIsSerializable() || !catalog::is_updated() ||
-        capture::has_written(rollup.decoded))
-        return false;
-    return capture::await_decoder(snapshot, [&] {
-        const auto control = catalog::read_control(rollup.definition.table, snapshot);
-        if (!control || !control->fingerprint || !rollup.analysis.plan) return core::Duration{};
-        const double seconds =
-            core::query_seconds(engine::workload_of(rollup, {}), core::Timings::decode(control->timings));
-        return core::Duration(static_cast<int64>(seconds * (narrowing ? narrowing().query : 1) * USECS_PER_SEC));
-    });
-}
-
 // The upstream rollup's foreign table, with its columns where NAME has them.
 Query* live_rows(Oid table) {
     const catalog::Definition upstream = catalog::get_definition(table);
@@ -66,6 +51,19 @@ Query* live_rows(Oid table) {
 
 bool is_all_captured(const catalog::Rollup& rollup, Snapshot snapshot) {
     return !capture::is_behind(rollup.members) && !was_altered_since(rollup.members, snapshot);
+}
+
+bool has_decoded(const catalog::Rollup& rollup, Snapshot snapshot, const std::function<core::Narrowing()>& narrowing) {
+    if (RecoveryInProgress() || IsInParallelMode() || IsolationIsSerializable() || !catalog::is_updated() ||
+        capture::has_written(rollup.decoded))
+        return false;
+    return capture::await_decoder(snapshot, [&] {
+        const auto control = catalog::read_control(rollup.definition.table, snapshot);
+        if (!control || !control->fingerprint || !rollup.analysis.plan) return core::Duration{};
+        const double seconds =
+            core::query_seconds(engine::workload_of(rollup, {}), core::Timings::decode(control->timings));
+        return core::Duration(static_cast<int64>(seconds * (narrowing ? narrowing().query : 1) * USECS_PER_SEC));
+    });
 }
 
 pg::Workspace& Overlay::new_workspace() {

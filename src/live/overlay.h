@@ -32,6 +32,9 @@ private:
 // Whether the log shows the snapshot every change to the sources that the snapshot can tell.
 bool is_all_captured(const catalog::Rollup& rollup, Snapshot snapshot);
 
+// Whether the log holds what the snapshot sees of the WAL. It waits for the worker as long as the query would take.
+bool has_decoded(const catalog::Rollup& rollup, Snapshot snapshot, const std::function<core::Narrowing()>& narrowing);
+
 // Makes a query read the live rows of the rollups that this one reads, in place of their stored ones.
 std::function<void(Query*)> looking_through(const catalog::Rollup& rollup);
 

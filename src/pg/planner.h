@@ -22,6 +22,19 @@ inline void append_range_table(Query* into, Query* from) {
 #endif
 }
 
+// For a query with range table entries that come from a parser, or that are copies of another query's.
+inline void take_permissions([[maybe_unused]] Query* into, [[maybe_unused]] const ParseState* from) {
+#if PG_VERSION_NUM >= 160000
+    into->rteperminfos = from->p_rteperminfos;
+#endif
+}
+
+inline void copy_permissions([[maybe_unused]] Query* into, [[maybe_unused]] const Query* from) {
+#if PG_VERSION_NUM >= 160000
+    into->rteperminfos = static_cast<List*>(copyObjectImpl(from->rteperminfos));
+#endif
+}
+
 // An expression with the columns of joins replaced by those of the tables.
 inline Node* without_join_aliases(Query* query, Node* expression) {
 #if PG_VERSION_NUM >= 160000
@@ -37,16 +50,6 @@ inline RangeTblEntry* empty_entry() {
     entry->rtekind = RTE_RESULT;
     entry->eref = makeAlias("*RESULT*", NIL);
     return entry;
-}
-
-// Analyses a SELECT that may read named rows. No rule or policy is applied, and no other extension hears of it.
-inline Query* analyse(const char* sql, QueryEnvironment* environment) {
-    ParseState* state = make_parsestate(nullptr);
-    state->p_sourcetext = sql;
-    state->p_queryEnv = environment;
-    Query* query = transformTopLevelStmt(state, linitial_node(RawStmt, raw_parser(sql, RAW_PARSE_DEFAULT)));
-    free_parsestate(state);
-    return query;
 }
 
 }  // namespace rollup::pg

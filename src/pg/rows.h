@@ -55,6 +55,7 @@ public:
     void publish(const std::string& name, const Rows& rows);
     [[nodiscard]] Rows find(const std::string& name) const { return named_.at(name); }
     [[nodiscard]] const std::map<std::string, Rows>& named() const { return named_; }
+    [[nodiscard]] const std::vector<Tuplestorestate*>& stores() const { return stores_; }
     [[nodiscard]] QueryEnvironment* environment() const { return environment_; }
     [[nodiscard]] MemoryContext memory() const { return memory_; }
 

@@ -1,29 +1,19 @@
 // The executor's half: picks the plan for one execution, and gives it the pending changes.
-#include "board/announce.h"
 #include "catalog/meter.h"
-#include "catalog/seals.h"
-#include "live/overlay.h"
+#include "engine/unversioned_ddl.h"
 #include "pg/nodes.h"
 #include "pg/planner.h"
-#include "rewrite/ranges.h"
+#include "pg/session.h"
+#include "rewrite/pending_groups.h"
+#include "rewrite/ragged.h"
+#include "rewrite/reading.h"
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
-#include "rewrite/sameness.h"
-#include "rewrite/stored_groups.h"
 
 namespace rollup::rewrite {
 namespace {
 
-// What it takes to lay a backlog over the groups: to begin, and for each change, in units of cpu_tuple_cost.
-constexpr Cost cost_of_backlog = 100;
-constexpr double tuples_for_each_change = 10;
-
 ExecutorStart_hook_type next_executor_start = nullptr;
-
-struct Reading {
-    std::shared_ptr<const catalog::Rollup> rollup;
-    engine::Backlog backlog;
-};
 
 // An alternative that is right for this execution.
 struct Option {
@@ -32,51 +22,16 @@ struct Option {
     Cost cost = 0;
 };
 
-Reading begin_reading(const Use& use, const QueryDesc* query) {
-    const auto rollup = catalog::open_rollup(use.table);
-    const catalog::Definition& definition = rollup->definition;
-    require_fit(*rollup);
-    if (rollup->fingerprint != use.fingerprint) throw Refusal{"it has changed since the query was planned"};
-    if (const auto setting = differing_setting(definition.options, use.dependence))
-        throw Refusal{fmt::format("it was created with another {}", *setting)};
-    if (!std::ranges::all_of(use.edges, [&](const List* edge) { return is_on_edge(edge, query->params); }))
-        throw Refusal{"a bound on the time is not at the edge of its buckets"};
-    if (!catalog::read_seals(definition, rollup->seals).empty()) throw Refusal{"it is sealed"};
-    if (!live::is_all_captured(*rollup, query->snapshot))
-        throw Refusal{"a source is being written, or was altered after the snapshot was taken"};
-
-    // A source that is a rollup means its stored rows here, so what is pending upstream does not count.
-    const engine::Backlog backlog = engine::read_backlog(*rollup, query->snapshot);
-    if (backlog.pending() && definition.options.policy.kind == core::Policy::lazy) board::announce_now(use.table);
-    if (!backlog.rebuild_reason.empty()) throw Refusal{"it must be built again: " + backlog.rebuild_reason};
-    const catalog::Control& control = backlog.control.value();
-    if (log::any_decoded(control.streams) || !control.stages_valid)
-        throw Refusal{"its groups wait for the next refresh"};
-    if (control.errors > 0) throw Refusal{"its last refresh failed"};
-    return {rollup, backlog};
-}
-
-Cost cost_of_pending(const Reading& reading) {
-    if (!reading.backlog.pending()) return 0;
-    auto rows = static_cast<double>(reading.backlog.total());
-    if (reading.rollup->sources.size() > 1) {
-        // A change to a joined table also touches its share of the largest one.
-        const core::Workload workload = engine::workload_of(*reading.rollup, reading.backlog);
-        const double largest = std::ranges::max(workload, {}, &core::SourceSize::rows).rows;
-        for (const core::SourceSize& source : workload)
-            rows += source.joined ? source.changes * largest / std::max(source.rows, 1.0) : 0;
-    }
-    return cost_of_backlog + rows * tuples_for_each_change * cpu_tuple_cost *
-                                 static_cast<double>(reading.rollup->analysis.plan.value().stages().size());
-}
-
 std::optional<Option> examine(const Alternative& alternative, const QueryDesc* query, int flags) {
     Option option{alternative, {}, cost_of(alternative)};
     Oid table = alternative.uses[0].table;
     const auto refusal = attempt(table, [&] {
         if (IsolationIsSerializable()) throw Refusal{"the transaction is serializable"};
-        if ((flags & EXEC_FLAG_BACKWARD) != 0 && !pg::call(ExecSupportsBackwardScan, alternative.plan->planTree))
-            throw Refusal{"the cursor may run backwards"};
+        for (const PlannedStmt* plan : {alternative.plan, alternative.ragged}) {
+            if ((flags & EXEC_FLAG_BACKWARD) != 0 && plan != nullptr &&
+                !pg::call(ExecSupportsBackwardScan, plan->planTree))
+                throw Refusal{"the cursor may run backwards"};
+        }
         if (!pg::call(equal, lock_with_indexes(alternative.relations), alternative.indexes))
             throw Refusal{"it has changed since the query was planned"};
         pg::with_snapshot(query->snapshot, [&] {
@@ -89,7 +44,7 @@ std::optional<Option> examine(const Alternative& alternative, const QueryDesc* q
             throw Refusal{"the source is cheaper to read than its backlog"};
     });
     if (!refusal) return option;
-    tell_refused(table, refusal->reason);
+    tell_refused(table, *refusal);
     return std::nullopt;
 }
 
@@ -107,36 +62,69 @@ catalog::ReadMeter* make_meter(const catalog::Definition& rollup, MemoryContext 
     return meter;
 }
 
-Supply* supply(const Option& option, QueryDesc* query, int flags, TimestampTz since) {
+// An option with all that its plan needs.
+struct Prepared {
+    const Option* option;
+    pg::Workspace workspace{};
+    ParamListInfo parameters = nullptr;
+    Ragged ragged{};
+    std::vector<catalog::ReadMeter*> meters{};
+
+    [[nodiscard]] Cost cost() const { return option->cost + ragged.cost; }
+};
+
+void require_cheaper(const Prepared& prepared, const QueryDesc* query) {
+    if (disregards_cost || prepared.cost() < query->plannedstmt->planTree->total_cost) return;
+    const std::string& time = prepared.ragged.unindexed;
+    if (time.empty())
+        throw Refusal{"the query needs parts of so many buckets that the source is cheaper to read",
+                      "A rollup with finer buckets would serve."};
+    throw Refusal{fmt::format("the query needs parts of some buckets, and no index finds their rows by {}", time),
+                  fmt::format("Create an index on {}.", time)};
+}
+
+std::optional<Prepared> prepare(const Option& option, const QueryDesc* query, int flags, TimestampTz since) {
     const bool runs = (flags & EXEC_FLAG_EXPLAIN_ONLY) == 0;
     const std::vector<Use>& uses = option.alternative.uses;
-    pg::Workspace workspace;
+    Prepared prepared{&option};
+    pg::Workspace& workspace = prepared.workspace;
     Oid table = uses[0].table;
-    std::vector<catalog::ReadMeter*> meters;
     const auto refusal = attempt(table, [&] {
         const pg::ScratchMemory scratch;
+        prepared.parameters = parameters_for(uses, query->params);
         pg::with_snapshot(query->snapshot, [&] {
             for (size_t i = 0; i < uses.size(); i++) {
                 const auto& [rollup, backlog] = option.readings[i];
                 table = uses[i].table;
-                if (runs) meters.push_back(make_meter(rollup->definition, workspace.memory()));
+                if (runs) prepared.meters.push_back(make_meter(rollup->definition, workspace.memory()));
                 publish_pending(*rollup, uses[i], runs ? &backlog : nullptr, workspace);
-                if (runs) meters.back()->started(std::exchange(since, GetCurrentTimestamp()));
+                if (backlog.pending() && !engine::sees_unversioned_ddl(*rollup, query->snapshot))
+                    throw Refusal{"a source was altered after the snapshot"};
+                split_buckets(*rollup, uses[i], option.alternative, prepared.parameters, workspace, prepared.ragged);
+                require_cheaper(prepared, query);
+                if (runs) prepared.meters.back()->started(std::exchange(since, GetCurrentTimestamp()));
             }
         });
+        if (prepared.parameters != query->params)
+            prepared.parameters = pg::call_in(workspace.memory(), [&] { return copyParamList(prepared.parameters); });
     });
-    if (refusal) {
-        workspace.close();
-        tell_refused(table, refusal->reason);
-        return nullptr;
-    }
-    for (const Use& use : uses) tell_used(use.table);
-    query->plannedstmt = option.alternative.plan;
+    if (!refusal) return prepared;
+    workspace.close();
+    tell_refused(table, *refusal);
+    return std::nullopt;
+}
+
+Supply* supply(const Prepared& prepared, QueryDesc* query) {
+    const Alternative& alternative = prepared.option->alternative;
+    const pg::Workspace& workspace = prepared.workspace;
+    for (const Use& use : alternative.uses) tell_used(use.table);
+    query->plannedstmt = prepared.ragged.has_failing ? alternative.ragged : alternative.plan;
+    query->params = prepared.parameters;
     query->queryEnv = workspace.environment();
     return pg::call_in(workspace.memory(), [&] {
         auto* supplied = new (palloc(sizeof(Supply))) Supply{workspace.memory()};
-        for (const auto& [name, rows] : workspace.named()) supplied->stores = lappend(supplied->stores, rows.store());
-        for (catalog::ReadMeter* meter : meters) supplied->meters = lappend(supplied->meters, meter);
+        for (Tuplestorestate* store : workspace.stores()) supplied->stores = lappend(supplied->stores, store);
+        for (catalog::ReadMeter* meter : prepared.meters) supplied->meters = lappend(supplied->meters, meter);
         return supplied;
     });
 }
@@ -154,15 +142,20 @@ Supply* choose_plan(QueryDesc* query, int flags) {
         }
     }
     std::ranges::stable_sort(options, {}, &Option::cost);
-    Supply* supplied = nullptr;
+    // What the failing buckets cost is known only once they have been found.
+    std::optional<Prepared> best;
     for (const Option& option : options) {
-        if (supplied != nullptr) {
-            tell_refused(option.alternative.uses[0].table, "another rollup is cheaper to read");
-        } else {
-            supplied = supply(option, query, flags, since);
+        const Option* passed = &option;
+        if (!best || option.cost < best->cost()) {
+            std::optional<Prepared> other = prepare(option, query, flags, since);
+            if (other && (!best || other->cost() < best->cost())) std::swap(best, other);
+            if (!other) continue;
+            other->workspace.close();
+            passed = other->option;
         }
+        tell_refused(passed->alternative.uses[0].table, {"another rollup is cheaper to read"});
     }
-    return supplied;
+    return best ? supply(*best, query) : nullptr;
 }
 
 // After an error the rollback closes the stores' files.

@@ -1,71 +1,55 @@
-// Turns a query's expressions over the rows of the sources into expressions over the keys of a rollup's groups.
+// Turns a query's expressions over the rows of the sources into expressions over the columns of the groups.
 #pragma once
 
-#include "analyze/flat.h"
-#include "catalog/rollup.h"
-#include "rewrite/alternative.h"
+#include "rewrite/times.h"
 
 namespace rollup::rewrite {
 
-// The groups take the place of the first source in the range table. What cannot be turned throws a Refusal.
+// What cannot be turned throws a Refusal.
 class Keys {
 public:
-    // `places` has the range table index for each source of the rollup's summary.
-    Keys(const catalog::Rollup& rollup, const analyze::FlatQuery& level, std::map<int, int> places);
+    explicit Keys(Groups& groups);
 
-    Use use;  // what has been asked for so far
+    Groups& groups;
 
-    [[nodiscard]] int place() const { return places_.begin()->second; }
+    // The same, with the values that a stage counts for further keys.
+    [[nodiscard]] Keys with_values_of(int stage) const;
 
-    // A tree of the summary, as it would stand in this query.
-    [[nodiscard]] Node* stored(const std::string& text) const;
+    // The same for a policy, which comes before any survey.
+    [[nodiscard]] Keys without_terms() const;
 
-    // Notes that the answer rests on the rollup's values for this expression.
-    void rely_on(Node* expression);
-
-    // An expression with the same value for a group as this one has for each of its rows.
+    // An expression with the same value for a group as this one has for each of its rows. The second returns null in
+    // place of a Refusal.
     Node* translate(Node* expression);
-    std::optional<Node*> try_translate(Node* expression);
+    Node* try_translate(Node* expression);
 
     // A step of that, for pg::rewrite.
     Node* replace(Node* node, int depth);
 
-    // An analysed expression over the stage's columns.
-    Node* over_groups(const std::string& sql);
-
-    // The subquery that all of these refer to.
-    [[nodiscard]] Query* groups() const;
+    // A value that equals the expression, and may be spelled differently. Null if there is none.
+    Node* try_equal(Node* expression);
 
     [[nodiscard]] bool are_all_among(const std::vector<Node*>& expressions) const;
-    [[nodiscard]] bool is_never_null(Node* expression) const;
-
-    // An expression in the user's words.
-    [[nodiscard]] std::string spell(Node* expression) const;
 
 private:
-    struct Key {
-        core::ColumnId column;
-        Node* expression;
-        bool has_one_spelling;
-    };
+    // How far a query may look into a bucket.
+    enum class Splitting { never, by_bounds, by_terms };
 
-    [[nodiscard]] bool is_source_column(Node* node, int depth) const;
-    [[nodiscard]] bool reads_source(Node* expression) const;
+    void add_keys(const std::vector<analyze::Summary::Key>& keys, int stage);
     [[nodiscard]] const Key* find(Node* expression) const;
-    Node* column(core::ColumnId id, Node* like, int depth);
+    [[nodiscard]] const Key* bucket_in(Node* expression) const;
+    [[noreturn]] void refuse(Node* column) const;
     Node* column_of(const Key& key, int depth = 0);
     Node* compared(Node* comparison, Oid op, Oid collation);
     Node* null_test(NullTest* test);
-    Node* range(const OpExpr* comparison);
-    Node* bucket(Node* call);
+    Node* coarser(Node* call);
+    Node* whole(Node* node);
+    Node* split(Node* node, const Key& bucket);
 
-    const catalog::Rollup* rollup_;
-    const analyze::FlatQuery* level_;
-    std::map<int, int> places_;
+    const Placing& placing_;
     std::vector<Key> keys_;  // the finest buckets first
+    bool has_other_keys_ = false;
+    Splitting splitting_ = Splitting::by_terms;
 };
-
-// The value with the type, modifier and collation of the expression whose place it takes.
-Node* conformed(Node* value, Node* original);
 
 }  // namespace rollup::rewrite

@@ -3,33 +3,17 @@
 #include "analyze/translate/deparse.h"
 #include "pg/compat.h"
 #include "pg/planner.h"
+#include "rewrite/branches.h"
 #include "rewrite/refusal.h"
+#include "rewrite/sealed_groups.h"
 #include "rewrite/reroll.h"
+#include "pg/padding.h"
 
 namespace rollup::rewrite {
 namespace {
 
 bool is_among(Node* expression, const std::vector<Node*>& others) {
     return std::ranges::any_of(others, [&](Node* other) { return pg::call(equal, expression, other); });
-}
-
-std::map<int, int> find_sources(const catalog::Rollup& rollup, const analyze::FlatQuery& level) {
-    std::map<int, int> places;
-    for (const int index : rollup.analysis.summary.value().sources) {
-        const analyze::Source& source = rollup.analysis.survey.sources[index];
-        const pg::RelationFacts facts = pg::relation_facts(source.relation).value();
-        const auto found = std::ranges::find_if(level.tables, [&](int place) {
-            const RangeTblEntry* entry = level.entry(place);
-            return entry->relid == source.relation && entry->securityQuals == NIL &&
-                   (entry->inh == source.with_children || !facts.has_children);
-        });
-        if (found == level.tables.end())
-            throw Refusal{fmt::format(R"(the query does not group the rows of "{}" that it does)", facts.name)};
-        places[index] = *found;
-    }
-    // The groups can stand in one place only, and an outer join's condition may need a source in another.
-    if (places.size() > 1 && level.has_outer_join) throw Refusal{"it has a join, and the query has an outer join"};
-    return places;
 }
 
 bool is_beyond_proof(Node* condition) {
@@ -53,51 +37,103 @@ bool implies(const std::vector<Node*>& known, Node* condition) {
 
 class Match {
 public:
-    Match(const catalog::Rollup& rollup, const Query* level)
-        : rollup_(rollup),
-          summary_(rollup.analysis.summary.value()),
-          level_(analyze::flatten(level)),
-          places_(find_sources(rollup, level_)),
-          keys_(rollup, level_, places_),
-          groups_(analyze::group_expressions(level_.query)) {}
+    Match(const catalog::Rollup& rollup, const Query* level, const Use& use)
+        : level_(analyze::flatten(level)),
+          placing_(rollup, level_),
+          groups_(rollup, placing_, list_length(level_.query->rtable) + 1, use),
+          keys_(groups_),
+          grouped_by_(analyze::group_expressions(level_.query)) {
+        groups_.use.foreign_keys = placing_.foreign_keys;
+    }
 
-    std::pair<Query*, Use> run(int number) {
+    std::pair<Query*, Use> run() {
+        apply_policies();
+        keep_out_sealed(groups_);
+        const std::vector<Node*> filters = translate_filters();
+
         Query* query = level_.query;
-        std::vector<Node*> conditions = further_conditions();
+        query->jointree->quals = analyze::make_and(level_.conditions);
         List* targets = std::exchange(query->targetList, NIL);
         Node* having = std::exchange(query->havingQual, nullptr);
         const bool is_grouped =
             query->hasAggs || query->groupClause != NIL || query->groupingSets != NIL || having != nullptr;
-        Query* result =
-            analyze::rewrite_level(query, [&](Node* node, int depth) { return keys_.replace(node, depth); });
+        Query* result = without_sources(query);
         result->targetList =
             reinterpret_cast<List*>(is_grouped ? over_result(pg::node(targets)) : keys_.translate(pg::node(targets)));
         result->havingQual = over_result(having);
 
-        // A rollup without keys has its row even when there is nothing to count.
-        const auto& stage = std::get<core::Aggregate>(rollup_.analysis.plan.value().nodes[summary_.stage].op);
-        if (stage.total) conditions.push_back(keys_.over_groups(core::name(stage.parts[0].fields[0].column) + " > 0"));
-        result->jointree->quals = analyze::make_and(conditions);
-        keys_.use.number = number;
-        put_groups(result);
-        return {result, keys_.use};
+        RangeTblEntry* entry = pg::subquery_entry(groups_query(groups_, filters), "groups");
+        result->rtable = pg::call(lappend, result->rtable, static_cast<void*>(entry));
+        if (placing_.is_padded) pg::mark_padding(result = pg::copy(result), groups_.place);
+        return {result, groups_.use};
     }
 
 private:
-    // The query's conditions that the rollup has not applied already, over its keys.
-    std::vector<Node*> further_conditions() {
-        const auto applied =
-            core::each(summary_.conditions, [&](const std::string& text) { return keys_.stored(text); });
-        for (Node* condition : applied) {
-            if (!implies(level_.conditions, condition))
-                throw Refusal{"it holds only the rows where " + keys_.spell(condition)};
-            keys_.rely_on(condition);
+    // A policy is one more condition, which the groups must pass before any of the query's.
+    void apply_policies() {
+        for (const auto& [source, place] : placing_.places) {
+            for (Node* policy : pg::items<Node>(placing_.entry(place)->securityQuals)) {
+                try {
+                    groups_.policies.push_back(groups_.as_stored(keys_.without_terms().translate(policy)));
+                } catch (const Refusal&) {
+                    throw Refusal{fmt::format(R"(a row security policy on "{}" reads more than its keys)",
+                                              pg::relation_name(placing_.entry(place)->relid)),
+                                  "Add the columns that the policy reads to the rollup's GROUP BY."};
+                }
+            }
         }
-        std::vector<Node*> further;
-        for (Node* condition : level_.conditions) {
-            if (!implies(applied, condition)) further.push_back(keys_.translate(condition));
+    }
+
+    // Of the conditions that all rows of the sources must pass, keeps those that the rollup has not applied already,
+    // over the groups. It returns them too.
+    std::vector<Node*> translate_filters() {
+        std::vector<Node*> known;
+        for (Node** filter : placing_.filters) std::ranges::copy(pg::conjuncts(*filter), std::back_inserter(known));
+        for (Node* condition : placing_.conditions) {
+            if (!implies(known, condition))
+                throw Refusal{"it holds only the rows where " + placing_.spell(condition),
+                              "It serves queries that have this condition, or a stricter one."};
+            groups_.rely_on(condition);
         }
-        return further;
+        std::vector<Node*> all;
+        for (Node** filter : placing_.filters) {
+            std::vector<Node*> further;
+            for (Node* condition : pg::conjuncts(*filter)) {
+                if (implies(placing_.conditions, condition)) continue;
+                std::ranges::copy(pg::conjuncts(keys_.translate(condition)), std::back_inserter(further));
+            }
+            for (Node* condition : further) note_condition(groups_, condition);
+            std::ranges::copy(further, std::back_inserter(all));
+            *filter = further.empty() ? analyze::make_bool(true) : analyze::make_and(further);
+        }
+        return all;
+    }
+
+    // The groups take the place of the first source in FROM, and the others become single rows without columns.
+    Query* without_sources(const Query* query) {
+        Query shallow = *query;
+        shallow.rtable = pg::call(list_copy, query->rtable);
+        for (const auto& [source, place] : placing_.places)
+            lfirst(list_nth_cell(shallow.rtable, place - 1)) = pg::call([] { return pg::empty_entry(); });
+        return analyze::rewrite_level(&shallow, [&](Node* node, int depth) {
+            const auto* reference = PG_AS(RangeTblRef, node);
+            if (reference == nullptr || depth > 0 || reference->rtindex != placing_.places.begin()->second)
+                return keys_.replace(node, depth);
+            RangeTblRef* moved = pg::copy(reference);
+            moved->rtindex = groups_.place;
+            return pg::node(moved);
+        });
+    }
+
+    // The source's rows of one bucket come in several groups if the query wants to tell them apart.
+    [[nodiscard]] bool has_same_groups() const {
+        const auto is_whole = [](const Split& split) {
+            return !split.is_surveyed() &&
+                   !core::holds(core::each(split.bounds, std::mem_fn(&Split::Bound::wanted)), Split::Bound::either);
+        };
+        return !level_.has_other_items && level_.tables.size() == placing_.places.size() &&
+               level_.query->groupingSets == NIL && keys_.are_all_among(grouped_by_) &&
+               std::ranges::all_of(groups_.use.splits, is_whole);
     }
 
     // Above the grouping, an expression is made of aggregates and of the query's own keys, which must stay the same
@@ -105,58 +141,49 @@ private:
     Node* over_result(Node* tree) {
         if (tree == nullptr) return nullptr;
         const bool has_sets = level_.query->groupingSets != NIL;
-        const bool is_alone = !level_.has_other_items && level_.tables.size() == places_.size();
-        Reroller reroller(summary_, keys_, is_alone && !has_sets && keys_.are_all_among(groups_));
-        const std::vector<Node*> turned = core::each(groups_, [&](Node* key) { return keys_.translate(key); });
+        const std::vector<Node*> turned = core::each(grouped_by_, [&](Node* key) { return keys_.translate(key); });
+        Reroller reroller(keys_, has_same_groups());
         const pg::Replacer replace = [&](Node* node, int depth) -> Node* {
             if (depth > 0 || IsA(node, Var)) return keys_.replace(node, depth);
-            if (auto* call = PG_AS(Aggref, node); call != nullptr && call->agglevelsup == 0)
-                return reroller.reroll(call);
-            const bool is_key = is_among(node, groups_);
+            if (auto* call = PG_AS(Aggref, node); call != nullptr && call->agglevelsup == 0) {
+                void* direct = call->aggdirectargs != NIL ? linitial(call->aggdirectargs) : nullptr;
+                Node* result = reroller.reroll(call, pg::rewrite(direct, replace));
+                reads_whole_groups_ = reads_whole_groups_ || reroller.has_read_whole_groups();
+                if (reads_whole_groups_ && !has_same_groups())
+                    throw Refusal{"one measure needs its buckets whole, and another needs a part of them"};
+                return result;
+            }
+            const bool is_key = is_among(node, grouped_by_);
             Node* result = is_key ? keys_.translate(node) : pg::rewrite_children(node, replace, 0);
             if (has_sets) require_apart(node, result, turned);
             return result;
         };
-        for (size_t i = 0; has_sets && i < groups_.size(); i++) require_apart(groups_[i], turned[i], turned);
+        for (size_t i = 0; has_sets && i < grouped_by_.size(); i++) require_apart(grouped_by_[i], turned[i], turned);
         return pg::rewrite(tree, replace);
     }
 
     // A grouping set makes NULL of whatever looks like a key that it leaves out.
     void require_apart(Node* original, Node* result, const std::vector<Node*>& turned) const {
-        for (size_t i = 0; i < groups_.size(); i++) {
-            if (pg::call(equal, result, turned[i]) && !pg::call(equal, original, groups_[i]))
+        for (size_t i = 0; i < grouped_by_.size(); i++) {
+            if (pg::call(equal, result, turned[i]) && !pg::call(equal, original, grouped_by_[i]))
                 throw Refusal{"two keys of the query's grouping sets would become one"};
         }
     }
 
-    void put_groups(Query* query) const {
-        Query* groups = keys_.groups();
-        List* names = pg::list_of(core::each(core::names(keys_.use.columns), [](const std::string& name) {
-            return pg::call([&] { return makeString(pstrdup(name.c_str())); });
-        }));
-        for (const auto& [source, place] : places_)
-            lfirst(list_nth_cell(query->rtable, place - 1)) = pg::call([] { return pg::empty_entry(); });
-        RangeTblEntry* entry = rt_fetch(keys_.place(), query->rtable);
-        entry->rtekind = RTE_SUBQUERY;
-        entry->subquery = groups;
-        entry->inFromCl = true;
-        entry->eref = pg::call(makeAlias, "groups", names);
-    }
-
-    const catalog::Rollup& rollup_;
-    const analyze::Summary& summary_;
     analyze::FlatQuery level_;
-    std::map<int, int> places_;
+    Placing placing_;
+    Groups groups_;
     Keys keys_;
-    std::vector<Node*> groups_;
+    std::vector<Node*> grouped_by_;
+    bool reads_whole_groups_ = false;
 };
 
 }  // namespace
 
-Use answer_from(const catalog::Rollup& rollup, Query* level, int number) {
+Use answer_from(const catalog::Rollup& rollup, Query* level, int number, int last_parameter) {
     // It would be called once for each group, where the query calls it for each row.
     if (pg::call(contain_volatile_functions, pg::node(level))) throw Refusal{"the query calls a volatile function"};
-    auto [answer, use] = Match(rollup, level).run(number);
+    auto [answer, use] = Match(rollup, level, begin_use(rollup, number, last_parameter)).run();
     *level = *answer;
     return use;
 }

@@ -6,7 +6,7 @@
 
 namespace rollup::rewrite {
 
-// Changes the level, or throws a Refusal and leaves it as it was.
-Use answer_from(const catalog::Rollup& rollup, Query* level, int number);
+// Changes the level, or throws a Refusal and leaves it as it was. The use's parameters follow `last_parameter`.
+Use answer_from(const catalog::Rollup& rollup, Query* level, int number, int last_parameter);
 
 }  // namespace rollup::rewrite

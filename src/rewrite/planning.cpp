@@ -6,7 +6,7 @@
 #include "rewrite/match.h"
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
-#include "rewrite/stored_groups.h"
+#include "rewrite/branches.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -43,7 +43,8 @@ public:
                      require_same_owner(table, candidate.second);
                      auto rollup = catalog::open_rollup(table);
                      require_fit(*rollup);
-                     const pg::OpenRelation groups(groups_table(*rollup), AccessShareLock);
+                     const pg::OpenRelation groups(rollup->table_of(rollup->analysis.summary.value().stage).relation,
+                                                   AccessShareLock);
                      by_size.emplace(pg::call(RelationGetNumberOfBlocksInFork, groups.get(), MAIN_FORKNUM), rollup);
                  }));
         }
@@ -63,6 +64,13 @@ public:
         inline_ctes(query);
         std::vector<Use> uses;
         const std::vector<Query*> levels = grouping_levels(query);
+        last_parameter_ = 0;
+        pg::walk(query, [&](Node* node, int) {
+            if (const auto* parameter = PG_AS(Param, node);
+                parameter != nullptr && parameter->paramkind == PARAM_EXTERN)
+                last_parameter_ = std::max(last_parameter_, parameter->paramid);
+            return true;
+        });
         for (int number = 0; number < std::ssize(levels); number++) {
             std::optional<Use> use = answer_level(levels[number], number, preferred);
             for (size_t i = 0; !use && levels.size() > 1 && i < rollups.size(); i++)
@@ -78,12 +86,17 @@ private:
         const Oid table = rollup.definition.table;
         if (refused_.contains({number, table})) return std::nullopt;
         std::optional<Use> use;
-        note(table, attempt(table, [&] { use = answer_from(rollup, level, number); }));
-        if (!use) refused_.emplace(number, table);
+        note(table, attempt(table, [&] { use = answer_from(rollup, level, number, last_parameter_); }));
+        if (use) {
+            last_parameter_ = use->last_parameter;
+        } else {
+            refused_.emplace(number, table);
+        }
         return use;
     }
 
     std::set<std::pair<int, Oid>> refused_;
+    int last_parameter_ = 0;
 };
 
 struct Request {
@@ -112,13 +125,54 @@ Query* with_known_parameters(const Query* query, ParamListInfo parameters) {
     return castNode(Query, result);
 }
 
-void require_worthwhile(const Alternative& alternative, PlannedStmt* own, int options) {
-    const auto depends = [](const Use& use) { return use.dependence != Dependence::none; };
-    if ((options & CURSOR_OPT_FAST_PLAN) != 0 && std::ranges::any_of(alternative.uses, depends))
+bool follows_settings(const Use& use) {
+    const auto is_mutable = [](Node* tree) { return pg::call(contain_mutable_functions, tree); };
+    return use.dependence != Dependence::none || std::ranges::any_of(use.splits, [&](const Split& split) {
+               return std::ranges::any_of(split.terms, is_mutable) || !split.calendars.empty() ||
+                      std::ranges::any_of(split.bounds, is_mutable, &Split::Bound::comparison);
+           });
+}
+
+// Gives the planner the edges that are known already, for its estimates. Returns whether any bucket may fail.
+bool estimate_edges(const Use& use, ParamListInfo parameters) {
+    const auto rollup = catalog::open_rollup(use.table);
+    bool may_fail = false;
+    for (const Split& split : use.splits) {
+        const auto can_move = [](Node* tree) { return pg::call(contain_mutable_functions, tree); };
+        may_fail = may_fail || split.is_surveyed() || !has_known_bounds(split) ||
+                   std::ranges::any_of(split.bounds, can_move, &Split::Bound::comparison);
+        if (!has_known_bounds(split)) continue;
+        Splitting splitting(rollup->definition.options, split, parameters);
+        splitting.find_edges();
+        may_fail = may_fail || !splitting.failing().empty();
+    }
+    return may_fail;
+}
+
+void make_plans(Alternative& alternative, Query* query, PlannedStmt* own, Request request) {
+    if ((request.options & CURSOR_OPT_FAST_PLAN) != 0 && std::ranges::any_of(alternative.uses, follows_settings))
         throw Refusal{"the query is a cursor, and the settings may change while that is open"};
-    if (disregards_cost || cost_of(alternative) < own->planTree->total_cost) return;
-    plan_again_if_turned_on(own);
-    throw Refusal{"the source is cheaper to read"};
+    query->queryId = 0;  // or pg_stat_statements would count two plans
+    request.parameters = parameters_for(alternative.uses, request.parameters);
+    bool has_splits = false;
+    bool may_fail = false;
+    for (Use& use : alternative.uses) {
+        has_splits = has_splits || !use.splits.empty();
+        may_fail = (!use.splits.empty() && estimate_edges(use, request.parameters)) || may_fail;
+        for (Split& split : use.splits) {
+            const Request plain{request.text, 0, request.parameters};
+            for (Node** statement : split.statements())
+                *statement = pg::node(pg::call([&] { return plain.plan(castNode(Query, *statement)); }));
+        }
+    }
+    Query* whole = has_splits ? without_failing_buckets(query) : query;
+    alternative.plan = pg::call([&] { return request.plan(whole); });
+    if (!disregards_cost && cost_of(alternative) >= own->planTree->total_cost)
+        throw Refusal{"the source is cheaper to read"};
+    if (!may_fail) return;
+    alternative.ragged = pg::call([&] { return request.plan(query); });
+    // The planner takes each span of time for a share of the source, however short it is.
+    alternative.ragged->jitFlags = alternative.plan->jitFlags;
 }
 
 std::vector<Alternative> find_alternatives(Search& search, const Query* query, PlannedStmt* own,
@@ -137,10 +191,8 @@ std::vector<Alternative> find_alternatives(Search& search, const Query* query, P
             !seen.insert(core::each(alternative.uses, [](const Use& use) { return use.table; })).second)
             continue;
         search.refusals.erase(table);
-        changed->queryId = 0;  // or pg_stat_statements would count two plans
         search.note(table, attempt(table, [&] {
-                        alternative.plan = pg::call([&] { return request.plan(changed); });
-                        require_worthwhile(alternative, own, request.options);
+                        make_plans(alternative, changed, own, request);
                         alternatives.push_back(alternative);
                     }));
     }
@@ -159,7 +211,7 @@ void add_alternatives(PlannedStmt* own, const Query* query, const Candidates& ca
         for_all = {"the source is cheaper to read"};
     }
     if (for_all) {
-        for (const auto& [table, source] : candidates) tell_refused(table, for_all->reason);
+        for (const auto& [table, source] : candidates) tell_refused(table, *for_all);
         return;
     }
     std::map<Oid, Refusal> refusals;
@@ -171,8 +223,9 @@ void add_alternatives(PlannedStmt* own, const Query* query, const Candidates& ca
         if (alternatives.empty()) throw Refusal{};
         hide_in(own, alternatives);
     });
+    if (!refusals.empty()) plan_again_if_turned_on(own);
     for (const auto& [table, refusal] : refusals) {
-        tell_refused(table, refusal.reason);
+        tell_refused(table, refusal);
         own->transientPlan = own->transientPlan || refusal.is_passing;
     }
     // A change to a rollup's options or objects invalidates NAME.
@@ -205,6 +258,9 @@ PlannedStmt* plan_query(Query* query, const char* text, int options, ParamListIn
 void define_settings() {
     DefineCustomBoolVariable("rollup.rewrite", "Lets the planner answer queries from rollups.", nullptr, &enabled, true,
                              PGC_USERSET, GUC_EXPLAIN, nullptr, on_setting, nullptr);
+    DefineCustomBoolVariable("rollup.rewrite_floats", "Answers sums and statistics of floats from rollups too.",
+                             "Their last digits may then differ.", &rewrites_floats, false, PGC_USERSET, GUC_EXPLAIN,
+                             nullptr, on_setting, nullptr);
     DefineCustomBoolVariable("rollup.explain_rewrite", "Says for each rollup on a query's tables why it is not used.",
                              nullptr, &explains, false, PGC_USERSET, 0, nullptr, nullptr, nullptr);
     DefineCustomBoolVariable("rollup.force_rewrite", "Answers from rollups even where the source is cheaper to read.",

@@ -3,6 +3,7 @@
 #include "pg/catalog.h"
 #include "pg/compat.h"
 #include "rewrite/rewrite.h"
+#include "catalog/rights.h"
 
 namespace rollup::rewrite {
 
@@ -18,7 +19,7 @@ std::optional<Refusal> attempt(Oid table, const std::function<void()>& body) {
     } catch (const pg::Error& error) {
         const int category = ERRCODE_TO_CATEGORY(error.sqlstate());
         if (category == ERRCODE_OPERATOR_INTERVENTION || category == ERRCODE_TRANSACTION_ROLLBACK) throw;
-        if (error.sqlstate() == ERRCODE_LOCK_NOT_AVAILABLE) return Refusal{"another session has locked it", true};
+        if (error.sqlstate() == ERRCODE_LOCK_NOT_AVAILABLE) return Refusal{"another session has locked it", "", true};
         // The message may quote values that the reader has no right to see.
         const bool may_see = explains && pg::relation_facts(table) && pg::call(pg::owns_relation, table, GetUserId());
         return Refusal{may_see ? fmt::format("reading it failed: {}", error.what()) : "reading it failed"};
@@ -34,14 +35,14 @@ bool is_allowed_here() {
 void require_same_owner(Oid table, Oid source) {
     const auto rollup = pg::relation_facts(table);
     if (!rollup || rollup->owner != pg::relation_facts(source).value().owner)
-        throw Refusal{fmt::format(R"("{}" has another owner)", pg::relation_name(source))};
+        throw Refusal{fmt::format(R"("{}" has another owner)", pg::relation_name(source)),
+                      "Give the rollup to that role, with ALTER TABLE ... OWNER TO."};
 }
 
 void require_fit(const catalog::Rollup& rollup) {
     const catalog::Definition& definition = rollup.definition;
-    if (!definition.options.rewrite) throw Refusal{"its option rewrite is false"};
-    if (definition.options.from_wal()) throw Refusal{"its changes come from the WAL"};
-    if (!rollup.analysis.plan) throw Refusal{"it is refreshed in full"};
+    if (!definition.options.rewrite) throw Refusal{"its option rewrite is false", "Change that with rollup.alter."};
+    if (!rollup.analysis.plan) throw Refusal{"it is refreshed in full", "rollup.explain says why."};
     if (rollup.analysis.survey.reads_clock) throw Refusal{"its query reads the clock"};
     if (rollup.analysis.survey.calls_volatile) throw Refusal{"its query calls a volatile function"};
     if (!rollup.analysis.summary) throw Refusal{"its query is not one GROUP BY over tables and inner joins"};
@@ -49,8 +50,9 @@ void require_fit(const catalog::Rollup& rollup) {
     if (!rollup.indexed) throw Refusal{"one of its indexes is missing"};
     for (const analyze::Source& source : rollup.analysis.survey.sources) {
         require_same_owner(definition.table, source.relation);
-        if (pg::row_of<Form_pg_class>(pg::cached_row(RELOID, source.relation))->relrowsecurity)
-            throw Refusal{fmt::format(R"("{}" has row security)", pg::relation_name(source.relation))};
+        if (catalog::is_filtered(source.relation, definition.owner))
+            throw Refusal{
+                fmt::format(R"(row security on "{}" is forced on its owner)", pg::relation_name(source.relation))};
     }
 }
 
@@ -58,10 +60,11 @@ void tell_used(Oid table) {
     if (explains) pg::report(NOTICE, {fmt::format(R"(rollup "{}" is used)", pg::relation_name(table))});
 }
 
-void tell_refused(Oid table, const std::string& reason) {
+void tell_refused(Oid table, const Refusal& refusal) {
     if (!explains) return;
     if (const auto facts = pg::relation_facts(table))
-        pg::report(NOTICE, {fmt::format(R"(rollup "{}" is not used because {})", facts->name, reason)});
+        pg::report(NOTICE, {fmt::format(R"(rollup "{}" is not used because {})", facts->name, refusal.reason), "",
+                            refusal.hint});
 }
 
 }  // namespace rollup::rewrite

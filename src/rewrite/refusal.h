@@ -8,6 +8,7 @@ namespace rollup::rewrite {
 // The reason completes "the rollup was not used because".
 struct Refusal {
     std::string reason;
+    std::string hint{};
     bool is_passing = false;  // another try may succeed with no change to any object
 };
 
@@ -24,6 +25,6 @@ void require_fit(const catalog::Rollup& rollup);
 
 // For rollup.explain_rewrite.
 void tell_used(Oid table);
-void tell_refused(Oid table, const std::string& reason);
+void tell_refused(Oid table, const Refusal& refusal);
 
 }  // namespace rollup::rewrite

@@ -2,17 +2,16 @@
 
 #include "analyze/translate/aggregates.h"
 #include "analyze/translate/deparse.h"
+#include "rewrite/arithmetic.h"
+#include "rewrite/counted.h"
 #include "rewrite/refusal.h"
+#include "rewrite/rewrite.h"
 #include "rewrite/sameness.h"
 
 namespace rollup::rewrite {
 namespace {
 
 const core::MeasureRule& rule_of(const Aggref* call) { return core::find_rule(analyze::identify(call)); }
-
-bool have_same_arguments(const Aggref* a, const Aggref* b) {
-    return pg::call(equal, pg::list_of(analyze::arguments_of(a)), pg::list_of(analyze::arguments_of(b)));
-}
 
 bool is_count(const Aggref* call) {
     return core::holds(std::array<Oid, 3>{F_COUNT_, F_COUNT_ANY, F_REGR_COUNT}, call->aggfnoid);
@@ -24,6 +23,34 @@ bool keeps_spelling(const Aggref* call) {
            std::ranges::all_of(analyze::arguments_of(call), has_one_spelling);
 }
 
+// The FILTER may be what keeps the condition from raising an error.
+Node* narrowed(Node* filter, Node* condition) {
+    return filter == nullptr ? condition : analyze::make_case({{filter, condition}}, analyze::make_bool(false));
+}
+
+Aggref* with_argument(const Aggref* call, Node* argument) {
+    Aggref* result = pg::copy(call);
+    linitial_node(TargetEntry, result->args)->expr = reinterpret_cast<Expr*>(argument);
+    return result;
+}
+
+// For an aggregate that passes over NULL, "CASE WHEN c THEN x END" is x with a FILTER.
+Aggref* with_case_as_filter(const Aggref* call) {
+    const bool skips_nulls = pg::is_builtin(call->aggfnoid) &&
+                             (&rule_of(call) != &core::recompute_rule() || call->aggkind == AGGKIND_ORDERED_SET);
+    const auto* choice =
+        skips_nulls && list_length(call->args) == 1 ? PG_AS(CaseExpr, analyze::arguments_of(call)[0]) : nullptr;
+    if (choice == nullptr || choice->arg != nullptr || list_length(choice->args) != 1) return nullptr;
+    const auto* otherwise = PG_AS(Const, choice->defresult);
+    const auto* when = linitial_node(CaseWhen, choice->args);
+    if (otherwise == nullptr || !otherwise->constisnull) return nullptr;
+    Aggref* result = with_argument(call, pg::node(when->result));
+    result->aggfilter = reinterpret_cast<Expr*>(narrowed(pg::node(call->aggfilter), pg::node(when->expr)));
+    return result;
+}
+
+}  // namespace
+
 Node* with_filter(Node* expression, Node* filter) {
     pg::walk(expression, [&](Node* node, int) {
         if (!IsA(node, Aggref)) return true;
@@ -33,96 +60,61 @@ Node* with_filter(Node* expression, Node* filter) {
     return expression;
 }
 
-}  // namespace
+Reroller::Reroller(Keys& keys, bool same_groups)
+    : keys_(keys), groups_(keys.groups), measures_(groups_), weigher_(keys, measures_), same_groups_(same_groups) {}
 
-Reroller::Reroller(const analyze::Summary& summary, Keys& keys, bool same_groups)
-    : summary_(summary), keys_(keys), same_groups_(same_groups) {
-    for (const auto& [text, finish, parts] : summary.measures)
-        measures_.push_back({castNode(Aggref, keys.stored(text)), &finish, &parts});
-}
-
-// An aggregate that ignores copies does not care how many rows a group stands for.
-Node* Reroller::over_keys(Aggref* call) {
-    if (call->aggdistinct == NIL && !core::ignores_copies(rule_of(call))) return nullptr;
-    const auto arguments = keys_.try_translate(pg::node(call->args));
-    const auto filter = arguments ? keys_.try_translate(pg::node(call->aggfilter)) : std::nullopt;
-    if (!arguments || !filter) return nullptr;
-    Aggref* result = pg::copy(call);
-    result->args = reinterpret_cast<List*>(*arguments);
-    result->aggfilter = reinterpret_cast<Expr*>(*filter);
-    return pg::node(result);
-}
-
-// count(x) is count(*) of the rows that have an x.
-Node* Reroller::counted(Aggref* call) {
-    if (call->aggfnoid != F_COUNT_ANY || call->aggdistinct != NIL) return nullptr;
-    Aggref* rows = pg::copy(call);
-    rows->aggfnoid = F_COUNT_;
-    rows->aggstar = true;
-    rows->args = rows->aggargtypes = rows->aggorder = NIL;
-    rows->inputcollid = InvalidOid;
-    Node* value = analyze::arguments_of(call)[0];
+// The call's FILTER is either that of the stored measures, or one to put on the groups.
+Node* Reroller::with_either_filter(Aggref* call, Node* (Reroller::*rule)(Aggref*, Node*)) {
     Node* filter = pg::node(call->aggfilter);
-    if (!keys_.is_never_null(value)) {
-        Node* present = analyze::make_not(analyze::make_is_null(value));
-        // The FILTER may be what keeps the argument from raising an error.
-        filter = filter == nullptr ? present : analyze::make_case({{filter, present}}, analyze::make_bool(false));
-    }
-    if (Node* stored = from_parts(rows, filter, nullptr)) return stored;
-    const auto on_keys = keys_.try_translate(filter);
-    return on_keys ? from_parts(rows, nullptr, *on_keys) : nullptr;
+    Node* result = groups_.attempt([&] { return (this->*rule)(call, filter); });
+    if (result != nullptr || filter == nullptr) return result;
+    return groups_.attempt([&] { return with_filter((this->*rule)(call, nullptr), keys_.translate(filter)); });
 }
 
-std::optional<core::ColumnId> Reroller::find_part(const std::string& name, Aggref* call, Node* stored_filter) {
-    if (name == core::name_of_row_count() && stored_filter == nullptr && summary_.rows) return summary_.rows;
-    for (const auto& [stored, finish, parts] : measures_) {
-        if (stored->aggdistinct != NIL || !have_same_arguments(stored, call) ||
-            !pg::call(equal, stored->aggfilter, stored_filter))
-            continue;
-        const auto found = std::ranges::find(*parts, name);
-        if (found == parts->end()) continue;
-        keys_.rely_on(pg::node(stored));
-        return finish->columns.at(found - parts->begin());
-    }
-    return std::nullopt;
-}
-
-// `stored_filter` is the FILTER that the parts must have, and `filter` the one to put on the groups.
-Node* Reroller::from_parts(Aggref* call, Node* stored_filter, Node* filter) {
-    if (core::ignores_copies(rule_of(call))) return from_extremes(call, stored_filter, filter);
+Node* Reroller::from_parts(Aggref* call, Node* stored_filter) {
     if (call->aggdistinct != NIL) return nullptr;
     core::Call known = analyze::identify(call);
-    // The rest of what that takes holds if the rollup has the parts.
-    known.is_certain = list_length(call->args) == 1 && keys_.is_never_null(analyze::arguments_of(call)[0]);
-    for (const core::MeasureRule* rule : core::find_rules(known)) {
-        if (!core::combines(*rule)) continue;
-        const core::Strings names = core::part_names(*rule);
-        core::Columns columns;
-        for (const std::string& name : names) {
-            if (const auto column = find_part(name, call, stored_filter)) columns.push_back(*column);
-        }
-        if (columns.size() < names.size()) continue;
-        const core::Type type = analyze::Builder::describe(call->aggtype, call->aggcollid);
-        return with_filter(keys_.over_groups(core::combined(*rule, columns, type)), filter);
-    }
-    return nullptr;
+    known.result = analyze::Builder::describe(call->aggtype, call->aggcollid);
+    return measures_.combined({known, analyze::arguments_of(call), stored_filter});
 }
 
-Node* Reroller::from_extremes(Aggref* call, Node* stored_filter, Node* filter) {
-    for (const auto& [stored, finish, parts] : measures_) {
-        if (stored->aggfnoid != call->aggfnoid || stored->inputcollid != call->inputcollid ||
-            !have_same_arguments(stored, call) || !pg::call(equal, stored->aggfilter, stored_filter) ||
-            !keeps_spelling(call))
-            continue;
-        keys_.rely_on(pg::node(stored));
-        Node* extreme = conformed(keys_.over_groups(finish->sql), analyze::arguments_of(call)[0]);
-        Aggref* result = pg::copy(call);
-        result->args = pg::list_of(
-            std::vector{pg::call(makeTargetEntry, reinterpret_cast<Expr*>(extreme), AttrNumber{1}, nullptr, false)});
+Node* Reroller::weighed(Aggref* call, Node* stored_filter) {
+    Node* value = call->aggstar ? analyze::make_bool(true) : nullptr;
+    if (list_length(call->args) == 1) value = analyze::arguments_of(call)[0];
+    if (value == nullptr) return nullptr;
+    if (core::ignores_copies(rule_of(call))) {
+        Node* extreme = keeps_spelling(call) ? weigher_.extreme(call, value, stored_filter) : nullptr;
+        if (extreme == nullptr) return nullptr;
+        Aggref* result = with_argument(call, conformed(extreme, value));
         result->aggorder = result->aggdistinct = NIL;
-        return with_filter(pg::node(result), filter);
+        return with_filter(pg::node(result), nullptr);
     }
-    return nullptr;
+
+    const std::string name = analyze::identify(call).known_as;
+    const bool sums = (name == "sum" || name == "avg") && is_number(pg::call(getBaseType, pg::type_of(value)));
+    if (call->aggdistinct != NIL || (!sums && name != "count") || is_held_back(call)) return nullptr;
+    groups_.use.sums_floats = groups_.use.sums_floats || (sums && is_float(call->aggtype));
+    pg::NamedTrees totals;
+    if (sums) totals.emplace_back("total", weigher_.sum(value, stored_filter));
+    if (name != "sum") totals.emplace_back("n", weigher_.count(value, stored_filter));
+    if (std::ranges::any_of(totals, [](const auto& total) { return total.second == nullptr; })) return nullptr;
+    const char* formula = name == "count" ? "coalesce(sum(n), 0)"
+                          : name == "sum" ? "sum(total)"
+                                          : "sum(total) / nullif(sum(n), 0)";
+    return groups_.build(fmt::format("({})::{}", formula, pg::type_sql(call->aggtype)), totals);
+}
+
+// count(x) is count(*) of the rows that have an x, which may be stored with that FILTER.
+Node* Reroller::counted(Aggref* call) {
+    if (call->aggfnoid != F_COUNT_ANY || call->aggdistinct != NIL) return nullptr;
+    core::Call known{"count"};
+    known.result = {"bigint"};
+    Node* value = analyze::arguments_of(call)[0];
+    if (groups_.placing->is_never_null(value) && call->aggfilter != nullptr)
+        return measures_.combined({known, {}, pg::node(call->aggfilter)});
+    if (pg::call(type_is_rowtype, pg::type_of(value))) return nullptr;
+    Node* present = groups_.build("x IS NOT NULL", {{"x", value}});
+    return measures_.combined({known, {}, narrowed(pg::node(call->aggfilter), present)});
 }
 
 // What cannot be rolled up can still be read at its own grain, if the order of the rows has no part in it.
@@ -131,28 +123,65 @@ Node* Reroller::as_stored(Aggref* call) {
     const analyze::Treatment treatment = analyze::treatment_of(call);
     const bool is_sorted = call->aggorder != NIL || call->aggdistinct != NIL;
     const bool is_exact = treatment.by_distinct_values
-                              ? core::combines(treatment.rule) && (is_count(call) || keeps_spelling(call))
+                              ? core::combines(treatment.rule) && !core::sums_floats(treatment.rule) &&
+                                    (is_count(call) || keeps_spelling(call))
                               : &treatment.rule == &core::recompute_rule() && is_sorted;
-    if (!is_exact) return nullptr;
-    for (const auto& [stored, finish, parts] : measures_) {
-        if (!pg::call(equal, stored, call)) continue;
-        keys_.rely_on(pg::node(stored));
-        const std::string only = "rollup.first(" + finish->sql + ")";
-        return keys_.over_groups(is_count(call) ? "coalesce(" + only + ", 0)" : only);
-    }
-    return nullptr;
+    Node* value = is_exact ? measures_.of_call(call) : nullptr;
+    if (value == nullptr) return nullptr;
+    has_read_whole_groups_ = true;
+    const std::string only = fmt::format("rollup.first(x) FILTER (WHERE stage = {})", main_stage);
+    return groups_.build(is_count(call) ? "coalesce(" + only + ", 0)" : only,
+                         {{"x", value}, {"stage", groups_.stage_number()}});
 }
 
-Node* Reroller::reroll(Aggref* call) {
-    Node* filter = pg::node(call->aggfilter);
-    Node* result = from_parts(call, filter, nullptr);
-    if (result == nullptr) result = over_keys(call);
-    if (result == nullptr) result = counted(call);
-    if (result == nullptr) result = as_stored(call);
-    if (result == nullptr && filter != nullptr) {
-        if (const auto on_keys = keys_.try_translate(filter)) result = from_parts(call, nullptr, *on_keys);
+// The rules that read least come first.
+Node* Reroller::by_any_rule(Aggref* call, Node* direct) {
+    Node* result = with_either_filter(call, &Reroller::from_parts);
+    const auto otherwise = [&](const std::function<Node*()>& rule) {
+        if (result == nullptr) result = groups_.attempt(rule);
+    };
+    otherwise([&] { return over_values(keys_, call, main_stage); });
+    otherwise([&] { return counted(call); });
+    otherwise([&] { return with_either_filter(call, &Reroller::weighed); });
+    otherwise([&] { return as_stored(call); });
+    otherwise([&] { return over_counted_values(keys_, measures_, call, direct, main_stage); });
+    for (int stage = 1; stage <= std::ssize(groups_.summary().counted); stage++) {
+        otherwise([&] { return over_values(keys_, call, stage); });
+        otherwise([&] { return over_counted_values(keys_, measures_, call, direct, stage); });
+        // The copies of all values are the rows.
+        if (!call->aggstar || call->aggfnoid != F_COUNT_ ||
+            groups_.placing->stored(groups_.summary().counted[stage - 1].filter) != nullptr)
+            continue;
+        otherwise([&] {
+            return with_filter(groups_.build("coalesce(sum(n), 0)::bigint", {{"n", measures_.weight(stage)}}),
+                               keys_.translate(pg::node(call->aggfilter)));
+        });
     }
-    if (result == nullptr) throw Refusal{keys_.spell(pg::node(call)) + " does not follow exactly from what it stores"};
+    return result;
+}
+
+void Reroller::refuse(Aggref* call) const {
+    const std::string words = groups_.placing->spell(pg::node(call));
+    const core::MeasureRule& rule = rule_of(call);
+    if (is_held_back(call) && call->aggdistinct == NIL)
+        throw Refusal{fmt::format("the last digits of {} depend on the order of the rows", words),
+                      "With rollup.rewrite_floats on, they may differ."};
+    if (core::ignores_copies(rule) && !keeps_spelling(call))
+        throw Refusal{
+            fmt::format("{} picks one of equal values that can print differently, as 1.0 and 1.00 do", words)};
+    const std::string reason = fmt::format("it stores nothing from which {} follows exactly", words);
+    if (call->aggdistinct != NIL || call->aggkind == AGGKIND_ORDERED_SET)
+        throw Refusal{reason, fmt::format("With count(DISTINCT {}) in its query, it would hold the values.",
+                                          groups_.placing->spell(analyze::arguments_of(call)[0]))};
+    const bool would_serve = core::combines(rule) || core::ignores_copies(rule);
+    throw Refusal{reason, would_serve ? fmt::format("Add {} to the rollup's query.", words) : ""};
+}
+
+Node* Reroller::reroll(Aggref* call, Node* direct) {
+    Node* result = by_any_rule(call, direct);
+    if (Aggref* filtered = result == nullptr ? with_case_as_filter(call) : nullptr)
+        result = by_any_rule(filtered, direct);
+    if (result == nullptr) refuse(call);
     return conformed(result, pg::node(call));
 }
 

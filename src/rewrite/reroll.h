@@ -1,37 +1,39 @@
 // Turns a query's aggregates over the rows of the sources into aggregates over a rollup's groups.
 #pragma once
 
-#include "core/measures.h"
-#include "rewrite/keys.h"
+#include "rewrite/weighing.h"
 
 namespace rollup::rewrite {
 
 class Reroller {
 public:
     // `same_groups` says that each group of the query is one group of the rollup's.
-    Reroller(const analyze::Summary& summary, Keys& keys, bool same_groups);
+    Reroller(Keys& keys, bool same_groups);
 
-    // Throws a Refusal if no rule gives the very same result.
-    Node* reroll(Aggref* call);
+    // Throws a Refusal if no rule gives the very same result. `direct` is its direct argument, as translated.
+    Node* reroll(Aggref* call, Node* direct);
+
+    // Whether a result has relied on that.
+    [[nodiscard]] bool has_read_whole_groups() const { return has_read_whole_groups_; }
 
 private:
-    struct Measure {
-        Aggref* call;
-        const core::Expr* finish;
-        const core::Strings* parts;
-    };
-
-    Node* over_keys(Aggref* call);
+    Node* by_any_rule(Aggref* call, Node* direct);
+    Node* with_either_filter(Aggref* call, Node* (Reroller::*rule)(Aggref*, Node*));
+    Node* from_parts(Aggref* call, Node* stored_filter);
+    Node* weighed(Aggref* call, Node* stored_filter);
     Node* counted(Aggref* call);
-    Node* from_parts(Aggref* call, Node* stored_filter, Node* filter);
-    Node* from_extremes(Aggref* call, Node* stored_filter, Node* filter);
     Node* as_stored(Aggref* call);
-    std::optional<core::ColumnId> find_part(const std::string& name, Aggref* call, Node* stored_filter);
+    [[noreturn]] void refuse(Aggref* call) const;
 
-    const analyze::Summary& summary_;
     Keys& keys_;
+    Groups& groups_;
+    StoredMeasures measures_;
+    Weigher weigher_;
     bool same_groups_;
-    std::vector<Measure> measures_;
+    bool has_read_whole_groups_ = false;
 };
+
+// Gives each aggregate of the expression that FILTER, or none for null.
+Node* with_filter(Node* expression, Node* filter);
 
 }  // namespace rollup::rewrite

@@ -10,6 +10,7 @@
 namespace rollup::rewrite {
 
 inline bool enabled = true;           // rollup.rewrite
+inline bool rewrites_floats = false;  // rollup.rewrite_floats
 inline bool explains = false;         // rollup.explain_rewrite
 inline bool disregards_cost = false;  // rollup.force_rewrite
 

@@ -3,7 +3,8 @@
 #include "analyze/facts/purity.h"
 #include "analyze/translate/equality.h"
 #include "pg/abbreviations.h"
-#include "rewrite/zones.h"
+#include "rewrite/time/zones.h"
+#include "rewrite/arithmetic.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -29,9 +30,35 @@ bool gives_fixed_scale(const FuncExpr* call) {
     return takes_scale ? IsA(lsecond(call->args), Const) : core::holds(always, call->funcid);
 }
 
+// The scale of a sum or a product follows from those of its operands.
+bool has_fixed_scale(const Called& call) {
+    const Arithmetic how = arithmetic_of(call);
+    return call.result == NUMERICOID &&
+           (how == Arithmetic::plus || how == Arithmetic::minus || how == Arithmetic::negated ||
+            how == Arithmetic::times) &&
+           std::ranges::all_of(call.arguments, [](Node* operand) {
+               const auto* function = PG_AS(FuncExpr, operand);
+               const bool varies = function != nullptr && function->funcid == F_TRIM_SCALE;
+               return !varies && has_one_spelling(operand);
+           });
+}
+
+// Of floats, only 0 and -0 are equal and differ. A field of a time is never -0, and these steps make none.
+bool lacks_negative_zero(Node* value) {
+    const std::optional<Called> call = called_by(value);
+    if (!call || call->arguments.empty()) return false;
+    if (const auto* function = PG_AS(FuncExpr, value); function != nullptr && gives_fixed_scale(function)) return true;
+    const Arithmetic how = arithmetic_of(*call);
+    if (how == Arithmetic::to_float && !is_float(pg::type_of(call->arguments[0]))) return true;
+    const bool keeps_sign =
+        call->function == F_FLOOR_FLOAT8 || how == Arithmetic::plus || how == Arithmetic::minus ||
+        ((how == Arithmetic::times || how == Arithmetic::divided) && is_positive(folded(call->arguments[1])));
+    return keeps_sign && lacks_negative_zero(call->arguments[0]);
+}
+
 bool is_session_zone(const std::string& name) {
     pg_tz* zone = find_zone(name);
-    return zone != nullptr && fixed_offset(zone) && fixed_offset(zone) == fixed_offset(session_timezone);
+    return zone != nullptr && have_same_offsets(zone, session_timezone);
 }
 
 }  // namespace
@@ -39,6 +66,9 @@ bool is_session_zone(const std::string& name) {
 bool has_one_spelling(Node* expression) {
     if (analyze::equality_is_identity(expression)) return true;
     if (const auto* call = PG_AS(FuncExpr, expression); call != nullptr && gives_fixed_scale(call)) return true;
+    if (IsA(expression, Const)) return true;
+    if (is_float(pg::type_of(expression))) return lacks_negative_zero(expression);
+    if (const std::optional<Called> call = called_by(expression); call && has_fixed_scale(*call)) return true;
     return pg::call([&] {
         const Node* value = pg::without_relabel(expression);
         int32 typmod = exprTypmod(value);
@@ -72,7 +102,7 @@ std::optional<std::string> differing_setting(const catalog::Options& rollup, Dep
                                                            : Dependence::all_settings))
             continue;
         if (value == pg::call(GetConfigOption, name.c_str(), false, false)) continue;
-        // UTC has many names.
+        // A zone has many names.
         if (dependence == Dependence::all_settings || name != "TimeZone" || !is_session_zone(value)) return name;
     }
     return std::nullopt;

@@ -2,9 +2,11 @@
 #pragma once
 
 #include "catalog/definition.h"
-#include "rewrite/alternative.h"
+#include "analyze/facts/dependence.h"
 
 namespace rollup::rewrite {
+
+using analyze::Dependence;
 
 // Whether two equal results of the expression are the same in every way, unlike 1.0 and 1.00.
 bool has_one_spelling(Node* expression);

@@ -35,6 +35,9 @@
     X(live_handler)            \
     X(batch_in)                \
     X(batch_out)               \
+    X(discrete_percentiles)    \
+    X(continuous_percentiles)  \
+    X(commonest)               \
     X(image)                   \
     X(hash)                    \
     X(hash_image)              \

@@ -7,8 +7,13 @@ namespace rollup::analyze {
 namespace {
 
 core::Operand operand_of(const Aggref* call) {
-    if (call->aggargtypes == NIL) return core::none;
-    const Oid type = pg::call(getBaseType, linitial_oid(call->aggargtypes));
+    return call->aggargtypes == NIL ? core::none : analyze::operand_of(linitial_oid(call->aggargtypes));
+}
+
+}  // namespace
+
+core::Operand operand_of(Oid type) {
+    type = pg::call(getBaseType, type);
     switch (type) {
         case INT2OID:
         case INT4OID:
@@ -31,8 +36,6 @@ core::Operand operand_of(const Aggref* call) {
             return pg::call(get_array_type, type) == InvalidOid ? core::array : core::other;
     }
 }
-
-}  // namespace
 
 std::vector<Node*> arguments_of(const Aggref* call) {
     std::vector<Node*> arguments;

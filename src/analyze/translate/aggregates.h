@@ -6,6 +6,8 @@
 
 namespace rollup::analyze {
 
+core::Operand operand_of(Oid type);
+
 // Enough of a call to find its entry. An aggregate is known by its OID: a user's own never is, whatever its name.
 core::Call identify(const Aggref* call);
 

@@ -38,6 +38,7 @@ public:
     core::Plan plan;
     std::map<Oid, std::optional<Table>> views;
     std::map<ColumnId, const core::MeasureRule*> rules;  // of each measure's column
+    std::map<NodeId, Node*> counted_filters;  // the FILTER, or null, of each stage that counts values for a measure
 
     // Whether sums and counts may rely on NOT NULL and on a column's scale. A change of those then means a rebuild.
     bool trusts_constraints = false;

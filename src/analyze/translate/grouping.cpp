@@ -128,6 +128,7 @@ private:
         Columns keys = keys_;
         std::ranges::copy(columns, std::back_inserter(keys));
         node = builder_.plan.add(core::make_aggregate(builder_.plan, node, keys));
+        builder_.counted_filters[node] = filter;
         builder_.note(node, {"distinct values of " + builder_.spell(columns), core::Strategy::delta,
                              "a stage counts the copies of each value in each group"});
         return feeds_.emplace_back(Feed{values, filter, columns, node});

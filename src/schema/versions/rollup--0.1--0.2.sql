@@ -42,6 +42,20 @@ COMMENT ON TABLE rollup.trimmed IS 'internal: how far each stream of the log has
 CREATE FUNCTION rollup.copying() RETURNS boolean LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_copying';
 COMMENT ON FUNCTION rollup.copying() IS 'internal: may change in any release';
 
+-- Each takes sorted values, and how many copies there are of each.
+CREATE FUNCTION rollup.discrete_percentiles(anyarray, bigint[], fractions float8[]) RETURNS anyarray
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_discrete_percentiles';
+
+CREATE FUNCTION rollup.continuous_percentiles(float8[], bigint[], fractions float8[]) RETURNS float8[]
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_continuous_percentiles';
+
+CREATE FUNCTION rollup.commonest(anyarray, bigint[]) RETURNS anyelement
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_commonest';
+
+COMMENT ON FUNCTION rollup.discrete_percentiles IS 'internal: may change in any release';
+COMMENT ON FUNCTION rollup.continuous_percentiles IS 'internal: may change in any release';
+COMMENT ON FUNCTION rollup.commonest IS 'internal: may change in any release';
+
 -- Default privileges are meant for users' objects.
 DO $$
 DECLARE

@@ -15,6 +15,9 @@ struct Grain {
     int64 origin = 0;
 };
 
+// For date_trunc.
+const char* name_of(Grain::Unit unit);
+
 // The grain of a call whose result is the same for all times in one bucket.
 std::optional<Grain> grain_read_by(Node* call);
 

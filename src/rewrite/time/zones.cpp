@@ -1,4 +1,4 @@
-#include "rewrite/zones.h"
+#include "rewrite/time/zones.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -6,8 +6,6 @@ namespace {
 // The zones' files begin after the first year, and their rules only repeat after the second.
 constexpr TimestampTz first_jump = INT64CONST(-250) * 365 * USECS_PER_DAY;
 constexpr TimestampTz last_jump = INT64CONST(200) * 365 * USECS_PER_DAY;
-
-int64 round_down(int64 time, int64 length) { return time - (time % length + length) % length; }
 
 OddBuckets find_odd_buckets(pg_tz* zone, int64 length) {
     OddBuckets odd;
@@ -47,6 +45,15 @@ std::vector<Jump> jumps_between(pg_tz* zone, TimestampTz from, TimestampTz to) {
             jumps.push_back({time_t_to_timestamptz(next), before * USECS_PER_SEC, after * USECS_PER_SEC});
         time = next;
     }
+}
+
+bool have_same_offsets(pg_tz* a, pg_tz* b) {
+    if (fixed_offset(a) || fixed_offset(b)) return fixed_offset(a) == fixed_offset(b);
+    static auto& known = *new std::map<std::pair<pg_tz*, pg_tz*>, bool>;
+    const auto found = known.find({a, b});
+    if (found != known.end()) return found->second;
+    const std::vector<Jump> jumps = jumps_between(a, first_jump, last_jump);
+    return known[{a, b}] = !jumps.empty() && jumps == jumps_between(b, first_jump, last_jump);
 }
 
 const OddBuckets& odd_buckets(pg_tz* zone, int64 length) {

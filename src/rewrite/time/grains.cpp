@@ -1,9 +1,9 @@
-#include "rewrite/grains.h"
+#include "rewrite/time/grains.h"
 
 #include "analyze/facts/purity.h"
 #include "analyze/translate/deparse.h"
 #include "pg/time_spans.h"
-#include "rewrite/zones.h"
+#include "rewrite/time/zones.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -142,6 +142,12 @@ std::optional<std::string> constant_text(Node* node) {
     const auto* constant = PG_AS(Const, pg::without_relabel(node));
     if (constant == nullptr || constant->constisnull || constant->constlen != -1) return std::nullopt;
     return pg::to_string(constant->constvalue);
+}
+
+const char* name_of(Grain::Unit unit) {
+    return std::array{"",      "second",  "minute", "hour",   "day",     "week",
+                      "month", "quarter", "year",   "decade", "century", "millennium"}
+        .at(unit);
 }
 
 std::optional<Grain> grain_read_by(Node* call) {

@@ -1,0 +1,36 @@
+#include "rewrite/calendars.h"
+
+#include "analyze/translate/scope.h"
+#include "pg/padding.h"
+#include "pg/queries.h"
+
+namespace rollup::rewrite {
+
+Query* all_values(const Placing& placing, Node* expression) {
+    std::set<int> items;
+    pg::walk(expression, [&](Node* node, int depth) {
+        if (analyze::is_own_var(node, depth)) items.insert(castNode(Var, node)->varno);
+        return true;
+    });
+    if (items.size() > 1 || placing.reads_source(expression)) return nullptr;
+    // An outer join may put NULLs in the place of the item's row.
+    if (!items.empty() && pg::call(contain_nonstrict_functions, expression)) return nullptr;
+    Query* query = placing.select_from(items);
+    pg::add_group_key(query, pg::copy(expression), true);
+    query->hasSubLinks = query->hasSubLinks || pg::call(checkExprHasSubLink, expression);
+    for (const int item : items) pg::forget_padding(query, item);
+
+    const auto looks_outside = [&](Node* node, int depth) {
+        const auto* entry = PG_AS(RangeTblEntry, node);
+        const auto* var = PG_AS(Var, node);
+        const auto* aggregate = PG_AS(Aggref, node);
+        return (entry != nullptr && entry->rtekind == RTE_CTE && static_cast<int>(entry->ctelevelsup) >= depth - 1) ||
+               (entry != nullptr && depth == 1 && (entry->lateral || entry->tablesample != nullptr)) ||
+               (var != nullptr && static_cast<int>(var->varlevelsup) >= depth) ||
+               (aggregate != nullptr && static_cast<int>(aggregate->agglevelsup) >= depth - 1) ||
+               IsA(node, GroupingFunc) || (IsA(node, WindowFunc) && depth == 1) || IsA(node, CaseTestExpr);
+    };
+    return pg::contains(query, looks_outside) ? nullptr : query;
+}
+
+}  // namespace rollup::rewrite

@@ -1,0 +1,95 @@
+// Divides a rollup's time buckets into those that *serve* a query and those whose rows must be read from the source.
+//
+// A bucket serves if all its times look the same to the query. The query looks at the time in three ways:
+//
+//  - A *bound* compares it with a value that is known when the query starts. The few buckets around that value fail,
+//  and
+//    for all others a comparison of the key with an *edge* gives the same.
+//  - A *term* is a coarser bucket of it. A *survey* lists the buckets that the query reads, and each is tested by
+//  itself.
+//    A bucket that serves has any of its times, its *member*, stand for all.
+//  - A *calendar* compares it with values from another table or a subquery. Those are listed too, and a bucket with one
+//    of them inside fails.
+//
+// All are worked out when the executor starts, and reach the plan as parameters.
+#pragma once
+
+#include "catalog/definition.h"
+#include "rewrite/time/chain.h"
+
+namespace rollup::rewrite {
+
+struct Split {
+    struct Bound {
+        enum Parameter { edge, first_failing, last_failing, parameters };
+        enum Wanted { either, only_true, only_false };  // of the rows, by a condition of the query
+
+        Node* comparison;  // a chain, ">=" or ">", and the value
+        bool is_at_least;
+        int first_parameter;
+        Wanted wanted = either;
+    };
+    struct Calendar {
+        Node* comparison;  // as a bound's
+        Node* values;      // a query for all that it can compare with, and then its plan
+    };
+    enum Parameter { keys, members, serves, parameters };  // arrays with an element for each bucket
+
+    Node* time;
+    Node* key;
+    std::string words;  // for the time
+    Oid table;          // if the time is a column
+    std::vector<Bound> bounds{};
+    std::vector<Node*> terms{};
+    std::vector<Calendar> calendars{};
+    int first_parameter = 0;  // if there is a survey
+    Node* survey = nullptr;   // its query, and then its plan
+
+    [[nodiscard]] bool is_surveyed() const { return first_parameter != 0; }
+
+    // The survey and the calendars' values.
+    std::vector<Node**> statements();
+};
+
+// A type of the keys that has a fixed length, so that an array of it can be bisected.
+Oid searchable(Oid key_type);
+
+// Whether any of a few buckets around the present serves the term.
+bool may_serve(const catalog::Options& rollup, Node* key, Node* term, Node* time);
+
+bool has_known_bounds(const Split& split);
+
+// The work on one split for one execution, under the reader's settings.
+class Splitting {
+public:
+    Splitting(const catalog::Options& rollup, const Split& split, ParamListInfo parameters);
+
+    // In this order. The first and the last set the parameters.
+    void find_edges();
+    void add_calendar(const Split::Calendar& calendar, const std::vector<Datum>& values);
+    void test_buckets(std::vector<Datum> keys);
+
+    // The times of the buckets that fail, in order and without those that the conditions rule out.
+    [[nodiscard]] std::vector<Span> failing() const;
+
+    [[nodiscard]] double failing_share() const { return failing_share_; }  // of the surveyed buckets
+
+private:
+    Turn turn_of(Chain& holds, const Const* value) const;
+    void find_edge(const Split::Bound& bound);
+    void set(int parameter, Oid type, std::optional<Datum> value);
+
+    const catalog::Options& rollup_;
+    const Split& split_;
+    ParamListInfo parameters_;
+    Chain key_;
+    std::vector<Turn> cuts_;  // by the calendars
+    std::vector<Span> failing_;
+    Span wanted_;
+    double failing_share_ = 0;
+};
+
+// Runs `body` in the time zone in which the rollup made its keys.
+void in_zone_of(const catalog::Options& rollup, const std::function<void()>& body);
+
+}  // namespace rollup::rewrite
