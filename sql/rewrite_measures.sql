@@ -32,7 +32,7 @@ DELETE FROM t WHERE small = 1;
 SELECT * FROM answer('SELECT b, sum(a), avg(a), count(a), sum(n) s, avg(n) m, count(n) c FROM t GROUP BY 1');
 SELECT rollup.drop('spread');
 
--- These are read at the rollup's own grain, and never rolled up.
+-- These are read as stored at the rollup's own grain, and from the counted values at any other.
 SELECT * FROM answer(
     'SELECT b, a, count(DISTINCT small), percentile_disc(0.5) WITHIN GROUP (ORDER BY small) FROM t GROUP BY 1, 2',
     'SELECT a, count(DISTINCT small) FROM t GROUP BY 1',

@@ -50,8 +50,7 @@ SELECT * FROM answer(
 -- What the groups cannot tell.
 SELECT * FROM answer(
     'SELECT count(*) FROM usage WHERE units > 3',
-    'SELECT sum(units * 2) FROM usage',
-    'SELECT sum(customer) FROM usage',
+    'SELECT sum(units / 2) FROM usage',
     'SELECT sum(units) FILTER (WHERE units > 3) FROM usage',
     'SELECT sum(DISTINCT units) FROM usage',
     'SELECT count(usage.*) FROM usage',
@@ -60,9 +59,7 @@ SELECT * FROM answer(
     'SELECT count(*) FROM usage TABLESAMPLE BERNOULLI (50) REPEATABLE (1)',
     'SELECT count(*) FROM (SELECT FROM usage LIMIT 5) few',
     'SELECT count(*) FROM (SELECT FROM usage FOR UPDATE) locked',
-    'SELECT (SELECT sum(usage.units) FROM customers LIMIT 1) FROM usage',
-    'SELECT region, count(*) FROM customers c LEFT JOIN usage ON c.id = customer GROUP BY 1',
-    'SELECT sum(c.id) FROM usage JOIN customers c ON c.id = customer');
+    'SELECT (SELECT sum(usage.units) FROM customers LIMIT 1) FROM usage');
 
 -- A rollup's WHERE must follow from the query's. What it does above its GROUP BY hides no group.
 SELECT rollup.drop('fine');

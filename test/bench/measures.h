@@ -22,6 +22,7 @@ Figures update_non_additive(Lab& lab);
 Figures freshness(Lab& lab);
 Figures live_read(Lab& lab);
 Figures rewritten_read(Lab& lab);
+Figures ragged_read(Lab& lab);
 Figures full_build(Lab& lab);
 Figures planner_hook(Lab& lab);
 Figures capture(Lab& lab);
@@ -49,6 +50,7 @@ inline constexpr std::array measures{
     Measure{"freshness", freshness},
     Measure{"live_read", live_read},
     Measure{"rewritten_read", rewritten_read},
+    Measure{"ragged_read", ragged_read},
     Measure{"full_build", full_build},
     Measure{"planner_hook", planner_hook},
     Measure{"capture", capture},

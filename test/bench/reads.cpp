@@ -41,11 +41,11 @@ Figures live_read(Lab& lab) {
     return {ratio_of("rollup", rates[1], rates[0], "tps", {.at_least = 0.4})};
 }
 
-Figures rewritten_read(Lab& lab) {
-    const std::string report =
-        "SELECT date_trunc('month', at) AS month, sum(units) FROM usage WHERE customer = 42 GROUP BY 1";
+namespace {
+
+Figures report_from(Lab& lab, const std::string& query, const std::string& report, double target) {
     Database db = lab.loaded_database();
-    db.add_rollup("summary", additive_query, "manual");
+    db.add_rollup("summary", query, "manual");
     db.warm_up();
     Connection rewriting(db.conninfo);
     rewriting.exec("SET rollup.rewrite = on");
@@ -58,7 +58,21 @@ Figures rewritten_read(Lab& lab) {
     if (rewriting.value(report + " ORDER BY 1") != db.session.value(report + " ORDER BY 1"))
         throw std::runtime_error("the rewritten report is wrong");
     db.check();
-    return {ratio_of("rollup", times[0], times[1], "ms", {.at_least = 100})};
+    return {ratio_of("rollup", times[0], times[1], "ms", {.at_least = target})};
+}
+
+}  // namespace
+
+Figures rewritten_read(Lab& lab) {
+    return report_from(lab, additive_query,
+                       "SELECT date_trunc('month', at), sum(units) FROM usage WHERE customer = 42 GROUP BY 1", 100);
+}
+
+Figures ragged_read(Lab& lab) {
+    return report_from(lab, "SELECT date_trunc('hour', at), count(*), sum(units) FROM usage GROUP BY 1",
+                       "SELECT date_trunc('day', at), sum(units) FROM usage"
+                       " WHERE at BETWEEN '2025-01-05 10:17:03' AND '2025-04-05 10:17:03' GROUP BY 1",
+                       100);
 }
 
 Figures planner_hook(Lab& lab) {

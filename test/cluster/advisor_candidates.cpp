@@ -65,6 +65,11 @@ TEST_F(Candidates, EachAdvisedRollupAnswersItsQuery) {
              "WITH t AS (SELECT price, count(*) AS n FROM calls GROUP BY 1) SELECT * FROM t /* $9 */ WHERE n > 4",
              "SELECT who, sum(more) FROM plain GROUP BY 1",
              "TABLE monthly",
+             "SELECT sum(units * 3), sum(CASE WHEN kind = 'kind 1' THEN price ELSE 0.5 END) FROM calls",
+             "SELECT mode() WITHIN GROUP (ORDER BY units) FROM calls",
+             "SELECT date_trunc('day', at AT TIME ZONE 'Asia/Tokyo'), sum(units) FROM calls GROUP BY 1",
+             "SELECT floor(extract(epoch FROM at) / 7200) * 7200, count(*) FROM calls GROUP BY 1",
+             "SELECT region, sum(units) FROM customers c LEFT JOIN calls ON c.id = customer GROUP BY 1",
          }) {
         SCOPED_TRACE(query);
         run_often({query});
@@ -76,6 +81,18 @@ TEST_F(Candidates, EachAdvisedRollupAnswersItsQuery) {
         EXPECT_EQ(db.value("SELECT rewritten_reads, table_reads FROM rollup.savings"), "1|0");
         db.exec("SELECT rollup.drop(name) FROM rollup.status");
     }
+}
+
+TEST_F(Candidates, ARaggedRangeComesWithItsIndex) {
+    const std::string query = "SELECT sum(units) FROM calls WHERE at BETWEEN '2026-01-02 10:17' AND '2026-01-27 10:17'";
+    run_often({query});
+    const std::vector<Row> advised = fixes();
+    ASSERT_EQ(advised.size(), 1);
+    db.exec(advised[0][0].value_or(""));
+    db.exec("CREATE TEMP TABLE answer AS " + query + "; SET rollup.rewrite = off");
+    EXPECT_EQ(difference(db, "answer", query), "");
+    EXPECT_EQ(db.value("SELECT rewritten_reads FROM rollup.savings"), "1") << to_string(advised[0]);
+    EXPECT_EQ(fixes().size(), 0);
 }
 
 TEST_F(Candidates, QueriesThatOneGrainServesShareARollup) {
@@ -92,9 +109,8 @@ TEST_F(Candidates, QueriesThatOneGrainServesShareARollup) {
 
 TEST_F(Candidates, WhatNoRollupCouldServeIsLeftOut) {
     db.exec("CREATE TABLE gone AS TABLE calls");
-    run_often({"SELECT id, count(*) FROM calls GROUP BY 1 LIMIT 1", "SELECT sum(units * 3) FROM calls",
-               "SELECT sum(load) FROM calls", "SELECT mode() WITHIN GROUP (ORDER BY units) FROM calls",
-               "SELECT count(*) FROM calls WHERE at >= now() - interval '99 years'",
+    run_often({"SELECT id, count(*) FROM calls GROUP BY 1 LIMIT 1", "SELECT sum(id / 3) FROM calls",
+               "SELECT sum(load) FROM calls", "SELECT mode() WITHIN GROUP (ORDER BY id) FROM calls",
                "SELECT count(*) FROM calls WHERE random() < 0.5", "SELECT count(*) FROM gone",
                "SELECT customer, count(*), pg_sleep(0.001) FROM usage GROUP BY 1"});
     db.exec("DROP TABLE gone; SELECT kind, count(*) FROM calls GROUP BY 1");

@@ -11,8 +11,25 @@ class Rewrite : public ClusterTest {
 protected:
     Rewrite() : reader(cluster.connect()) {
         create("totals", "manual");
+        connect_reader(cluster);
+    }
+
+    void connect_reader(const Cluster& server) {
+        reader = server.connect();
         reader.exec("SET rollup.rewrite = on; SET rollup.force_rewrite = on; SET rollup.explain_rewrite = on");
         reader.exec(std::string("SET plan_cache_mode = force_generic_plan; PREPARE total AS ") + total);
+    }
+
+    /// Three days of rows, and two more in a table that can be attached.
+    void make_partitioned_source() {
+        db.exec(R"(
+            DROP TABLE usage CASCADE;
+            CREATE TABLE usage (at timestamptz, units int NOT NULL) PARTITION BY RANGE (at);
+            CREATE TABLE early PARTITION OF usage FOR VALUES FROM (MINVALUE) TO ('2026-01-04');
+            INSERT INTO usage SELECT generate_series(timestamptz '2026-01-01', '2026-01-03 23:00', '10 minutes'), 1;
+            CREATE TABLE later (LIKE usage);
+            INSERT INTO later SELECT generate_series(timestamptz '2026-01-04', '2026-01-06', '10 minutes'), 3)");
+        create("totals", "manual", "SELECT date_trunc('hour', at) AS hour, count(*), sum(units) FROM usage GROUP BY 1");
     }
 
     /// Runs a statement that must return `expected`, and says whether the rollup answered it.
@@ -30,6 +47,10 @@ protected:
     std::string stage() { return db.value("SELECT oid::regclass FROM pg_class WHERE relname ~ '^r.*_stage_[0-9]+$'"); }
 
     static constexpr const char* total = "SELECT count(*), sum(units) FROM usage";
+    static constexpr const char* ragged =
+        "SELECT count(*), sum(units) FROM usage WHERE at >= '2026-01-01 10:17' AND at < '2026-01-04 10:17'";
+    static constexpr const char* attach =
+        "ALTER TABLE usage ATTACH PARTITION later FOR VALUES FROM ('2026-01-04') TO (MAXVALUE)";
     Connection reader;
 };
 
@@ -71,7 +92,68 @@ TEST_F(Rewrite, ATransactionUnderWayLearnsOfAFirstSeal) {
     db.exec(one_write);
     EXPECT_EQ(reader.value("EXECUTE live"), sealed);
     db.exec("SELECT rollup.refresh('totals')");
-    EXPECT_FALSE(is_rewritten());
+    is_rewritten();
+    reader.exec("COMMIT");
+    EXPECT_TRUE(is_rewritten());
+}
+
+TEST_F(Rewrite, AStandbyAnswersRaggedRangesThroughRefreshes) {
+    make_partitioned_source();
+    const Cluster standby{StandbyOf{cluster}};
+    connect_reader(standby);
+    for (const char* change :
+         {"UPDATE usage SET units = 2", "SELECT rollup.refresh('totals')", attach,
+          "SELECT rollup.seal('totals', $$ hour < '2026-01-02' $$); DELETE FROM usage WHERE units = 2"}) {
+        db.exec(change);
+        const std::string end =
+            db.value("SELECT pg_current_wal_insert_lsn() FROM pg_logical_emit_message(true, '', '')");
+        ASSERT_TRUE(
+            eventually([&] { return reader.value("SELECT pg_last_wal_replay_lsn() >= '" + end + "'") == "t"; }));
+        EXPECT_TRUE(is_rewritten(ragged, db.value(ragged))) << change;
+    }
+}
+
+// The statement has its snapshot and its plan, and is held while it works out the value of its parameter.
+TEST_F(Rewrite, AnAttachThatRacesTheReaderIsSeenWholeOrNotAtAll) {
+    make_partitioned_source();
+    db.exec(
+        "CREATE FUNCTION gate(at timestamptz) RETURNS timestamptz STABLE LANGUAGE plpgsql AS"
+        " 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN at; END'");
+    reader.exec(
+        "PREPARE since (timestamptz) AS SELECT count(*), sum(units) FROM usage WHERE at >= $1 AND at < '2026-01-04 "
+        "10:17'");
+    const std::string before = db.value(ragged);
+    const std::string statement = "EXECUTE since (gate('2026-01-01 10:17'))";
+    EXPECT_TRUE(is_rewritten(statement, before));
+    db.exec("SELECT pg_advisory_lock(1)");
+    reader.send(statement);
+    ASSERT_TRUE(becomes("SELECT count(*) FROM pg_locks WHERE NOT granted", "1"));
+    db.exec(attach);
+    db.exec("SELECT pg_advisory_unlock(1)");
+    const Row raced = reader.finish().rows.at(0);
+    const std::string seen = raced[0].value_or("") + "|" + raced[1].value_or("");
+    EXPECT_TRUE(seen == before || seen == db.value(ragged)) << seen;
+    EXPECT_TRUE(is_rewritten(statement, db.value(ragged)));
+
+    reader.exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    db.exec("ALTER TABLE usage DETACH PARTITION later");
+    EXPECT_FALSE(is_rewritten(statement, before));
+}
+
+TEST_F(Rewrite, ChangesFromTheWalAreWaitedFor) {
+    db.exec("SELECT rollup.drop('totals')");
+    restart_with({{"wal_level", "logical"}});
+    // The query is slow enough to be worth any wait.
+    db.exec(
+        "CREATE FUNCTION slow(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS"
+        " 'BEGIN PERFORM pg_sleep(0.01) WHERE $1 <> 5; RETURN $1; END'");
+    const std::string slowly = "SELECT count(*), sum(slow(units)) FROM usage";
+    db.exec("SELECT rollup.create('totals', " + quote_literal(slowly) + ", 'manual', 'wal')");
+    connect_reader(cluster);
+    db.exec(one_write);
+    EXPECT_TRUE(is_rewritten(slowly, db.value(total)));
+    reader.exec(std::string("BEGIN; ") + one_write);
+    EXPECT_FALSE(is_rewritten(slowly, reader.value(total)));
 }
 
 TEST_F(Rewrite, PendingGroupsMaySpillAndRunBesideParallelWorkers) {

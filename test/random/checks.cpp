@@ -61,7 +61,7 @@ void Checks::rewrite(int session, const std::string& name) {
     // The share says whether the reports reach the rewrite, so it counts only those that could.
     const auto summary = rollups.find(test_.rollups.back().name);
     Share uncounted;
-    Share& share = summary != rollups.end() && !summary->second.from_wal ? outcome_.reports : uncounted;
+    Share& share = summary != rollups.end() ? outcome_.reports : uncounted;
     rewritten(report, report, [&] { return report_difference(db, report, share); });
 }
 

@@ -5,6 +5,7 @@
 #include "random/options.h"
 #include "random/report.h"
 #include "random/shrink.h"
+#include "random/dashboard.h"
 
 namespace rollup::test {
 namespace {
@@ -21,6 +22,7 @@ struct Totals {
     uint64_t incremental_refreshes = 0;
     Share definitions;
     Share reports;
+    Share dashboards;
 };
 
 struct Servers {
@@ -28,8 +30,18 @@ struct Servers {
     Server without{false};
 };
 
+void run_one_dashboard(const Server& server, uint64_t seed, Totals& totals) {
+    const std::string found = run_dashboard(server, seed, totals.dashboards);
+    if (found.empty()) return;
+    ++totals.failed;
+    fmt::print(
+        "\n-- FAILED: a dashboard\n-- To run it again: scripts/test random -- --dashboards --seed {} --cases 1\n{}",
+        seed, found);
+}
+
 void run_one(const Servers& servers, const Options& options, Totals& totals) {
     const uint64_t seed = options.seed + totals.cases++;
+    if (options.only_dashboards || seed % 8 == 7) return run_one_dashboard(servers.with_workers, seed, totals);
     const Case test = generate_case(seed, options.features, options.capture);
     const Server& server = test.preloaded ? servers.with_workers : servers.without;
     const Outcome outcome = run_case(server, test);
@@ -70,10 +82,11 @@ bool run_all(Options options) {
 
     // Neither a generator that has gone wrong nor a crash that no session noticed may pass for a success.
     const int crashes = servers.with_workers.crashed_processes() + servers.without.crashed_processes();
-    const bool rewrites = totals.reports.tried < 500 || totals.reports.rewritten > totals.reports.tried / 10;
+    const auto is_reached = [](const Share& share) { return share.tried < 500 || share.rewritten > share.tried / 10; };
+    const bool rewrites = is_reached(totals.reports) && is_reached(totals.dashboards);
     const bool passed = totals.failed == 0 && crashes == 0 && totals.unusable <= 2 + totals.cases / 10 && rewrites;
-    fmt::print("answered from a rollup: {} reports, {} defining queries\n", totals.reports.to_string(),
-               totals.definitions.to_string());
+    fmt::print("answered from a rollup: {} reports, {} of dashboards, {} defining queries\n",
+               totals.reports.to_string(), totals.dashboards.to_string(), totals.definitions.to_string());
     fmt::print("{} DDL commands, {} races, {} statements that failed in the twin too, {} refusals from the manual\n",
                totals.ddl, totals.races, totals.failed_alike, totals.refusals);
     fmt::print(

@@ -16,6 +16,7 @@ namespace {
   --features LIST     any of basic,measures,nested (default: {})
   --capture KIND      trigger, wal or mixed (default: mixed)
   --shrink-seconds N  how long to shrink each failure (default: 20)
+  --dashboards        only the cases for the planner rewrite
   --keep-going        go on after a failure
   --verbose           print every case's SQL)",
                                             argument, default_features));
@@ -68,6 +69,8 @@ Options parse_options(const Strings& arguments) {
                 refuse(options.capture);
         } else if (name == "--shrink-seconds") {
             options.shrink_seconds = parse_number(value());
+        } else if (name == "--dashboards") {
+            options.only_dashboards = true;
         } else if (name == "--keep-going") {
             options.keep_going = true;
         } else if (name == "--verbose") {

@@ -17,6 +17,7 @@ struct Options {
     std::string feature_list = default_features;
     Features features;
     std::string capture = "mixed";
+    bool only_dashboards = false;
     bool keep_going = false;
     bool verbose = false;
 };
