@@ -1,6 +1,7 @@
 #include "rewrite/arithmetic.h"
 
 #include "core/sql.h"
+#include "pg/catalog.h"
 
 namespace rollup::rewrite {
 namespace {
