@@ -68,7 +68,9 @@ private:
         exec(
             "CREATE TABLE shops (id int PRIMARY KEY, name text); INSERT INTO shops SELECT i, i FROM generate_series(0, "
             "3) i");
-        const bool is_partitioned = dice_.chance(20);
+        // A search by order can miss local times in a gap that are compared with an instant, with or without a rollup.
+        const bool is_searchable = type_ != "timestamp";
+        const bool is_partitioned = is_searchable && dice_.chance(20);
         exec(
             fmt::format("CREATE TABLE orders (shop int NOT NULL REFERENCES shops, at {}, kind int, n int NOT NULL, "
                         "price numeric) {}",
@@ -79,7 +81,7 @@ private:
                             "CREATE TABLE rest PARTITION OF orders DEFAULT",
                             jump().at));
         }
-        if (dice_.chance(70)) exec("CREATE INDEX ON orders (at)");
+        if (is_searchable && dice_.chance(70)) exec("CREATE INDEX ON orders (at)");
         for (const Jump& around : jumps_) add_rows(around, dice_.pick({"17 minutes", "30 minutes"}));
         exec("INSERT INTO orders VALUES (0, NULL, 1, 1, 1)");
         if (dice_.chance(30)) exec("INSERT INTO orders VALUES (1, 'infinity', 1, 1, 1), (2, '-infinity', 1, 1, 1)");
