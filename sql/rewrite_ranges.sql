@@ -88,3 +88,9 @@ SELECT count(*) FROM big WHERE at >= '2026-01-10 10:17';
 CREATE INDEX ON big (at);
 SELECT count(*) FROM big WHERE at >= '2026-01-10 10:17';
 SELECT count(*) FROM big GROUP BY date_trunc('hour', at) LIMIT 1;
+
+-- A generic plan weighs each range by its length.
+SET plan_cache_mode = force_generic_plan;
+PREPARE span (timestamptz, timestamptz) AS SELECT count(*) FROM big WHERE at BETWEEN $1 AND $2;
+EXECUTE span ('2026-01-10 10:17', '2026-02-20 10:17');
+EXECUTE span ('2026-01-10 10:17', '2026-01-10 12:17');

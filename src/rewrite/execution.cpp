@@ -20,6 +20,7 @@ struct Option {
     Alternative alternative;
     std::vector<Reading> readings{};  // for each use
     Cost cost = 0;
+    Cost own = 0;  // of the plan that it would replace
 };
 
 std::optional<Option> examine(const Alternative& alternative, const QueryDesc* query, int flags) {
@@ -35,12 +36,14 @@ std::optional<Option> examine(const Alternative& alternative, const QueryDesc* q
         if (!pg::call(equal, lock_with_indexes(alternative.relations), alternative.indexes))
             throw Refusal{"it has changed since the query was planned"};
         pg::with_snapshot(query->snapshot, [&] {
+            option.own = cost_of_own(query, alternative.uses);
+            if (!disregards_cost && option.cost >= option.own) throw Refusal{"the source is cheaper to read"};
             for (const Use& use : alternative.uses) {
                 table = use.table;
                 option.cost += cost_of_pending(option.readings.emplace_back(begin_reading(use, query)));
             }
         });
-        if (!disregards_cost && option.cost >= query->plannedstmt->planTree->total_cost)
+        if (!disregards_cost && option.cost >= option.own)
             throw Refusal{"the source is cheaper to read than its backlog"};
     });
     if (!refusal) return option;
@@ -73,8 +76,8 @@ struct Prepared {
     [[nodiscard]] Cost cost() const { return option->cost + ragged.cost; }
 };
 
-void require_cheaper(const Prepared& prepared, const QueryDesc* query) {
-    if (disregards_cost || prepared.cost() < query->plannedstmt->planTree->total_cost) return;
+void require_cheaper(const Prepared& prepared) {
+    if (disregards_cost || prepared.cost() < prepared.option->own) return;
     const std::string& time = prepared.ragged.unindexed;
     if (time.empty())
         throw Refusal{"the query needs parts of so many buckets that the source is cheaper to read",
@@ -101,7 +104,7 @@ std::optional<Prepared> prepare(const Option& option, const QueryDesc* query, in
                 if (backlog.pending() && !engine::sees_unversioned_ddl(*rollup, query->snapshot))
                     throw Refusal{"a source was altered after the snapshot"};
                 split_buckets(*rollup, uses[i], option.alternative, prepared.parameters, workspace, prepared.ragged);
-                require_cheaper(prepared, query);
+                require_cheaper(prepared);
                 if (runs) prepared.meters.back()->started(std::exchange(since, GetCurrentTimestamp()));
             }
         });

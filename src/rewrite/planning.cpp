@@ -7,6 +7,7 @@
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
 #include "rewrite/branches.h"
+#include "rewrite/ragged.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -167,7 +168,7 @@ void make_plans(Alternative& alternative, Query* query, PlannedStmt* own, Reques
     }
     Query* whole = has_splits ? without_failing_buckets(query) : query;
     alternative.plan = pg::call([&] { return request.plan(whole); });
-    if (!disregards_cost && cost_of(alternative) >= own->planTree->total_cost)
+    if (!disregards_cost && cost_of(alternative) >= own->planTree->total_cost * most_widening(alternative.uses))
         throw Refusal{"the source is cheaper to read"};
     if (!may_fail) return;
     alternative.ragged = pg::call([&] { return request.plan(query); });
@@ -199,6 +200,13 @@ std::vector<Alternative> find_alternatives(Search& search, const Query* query, P
     return alternatives;
 }
 
+bool is_surely_cheap(const PlannedStmt* own, const Query* query, const Request& request) {
+    const Cost cost = own->planTree->total_cost;
+    const auto is_unknown_time = [](Node* node, int) { return IsA(node, Param) && is_time(pg::type_of(node)); };
+    return cost < 2 * cost_of_use &&
+           (request.parameters != nullptr || !pg::contains(const_cast<Query*>(query), is_unknown_time));
+}
+
 void add_alternatives(PlannedStmt* own, const Query* query, const Candidates& candidates, const Request& request) {
     std::optional<Refusal> for_all;
     if (!enabled) {
@@ -206,7 +214,7 @@ void add_alternatives(PlannedStmt* own, const Query* query, const Candidates& ca
         for_all = {"rollup.rewrite is off"};
     } else if (own->rowMarks != NIL || own->hasModifyingCTE) {
         for_all = {"the statement locks rows, or writes in WITH"};
-    } else if (!disregards_cost && own->planTree->total_cost < 2 * cost_of_use) {
+    } else if (!disregards_cost && is_surely_cheap(own, query, request)) {
         plan_again_if_turned_on(own);
         for_all = {"the source is cheaper to read"};
     }

@@ -6,6 +6,7 @@
 #include "rewrite/reading.h"
 #include "rewrite/refusal.h"
 #include "rewrite/source_groups.h"
+#include "rewrite/time/histogram.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -49,25 +50,13 @@ std::vector<Datum> values_of(Node* statement, ParamListInfo parameters, pg::Work
     return keys;
 }
 
-// The share of the rows in each unit of time, by the middling bar of the column's histogram.
-std::optional<double> density_of(const Split& split, AttrNumber attribute) {
-    const TimeLine line(pg::type_of(split.time));
-    std::vector<double> widths;
-    for (const bool inherited : {true, false}) {
-        HeapTuple statistics = pg::call(SearchSysCacheCopy, STATRELATTINH, ObjectIdGetDatum(split.table),
-                                        Int16GetDatum(attribute), BoolGetDatum(inherited), Datum{0});
-        AttStatsSlot bars{};
-        if (statistics == nullptr ||
-            !pg::call(get_attstatsslot, &bars, statistics, STATISTIC_KIND_HISTOGRAM, InvalidOid, ATTSTATSSLOT_VALUES))
-            continue;
-        for (int i = 1; i < bars.nvalues; i++)
-            widths.push_back(static_cast<double>(line.time(bars.values[i])) -
-                             static_cast<double>(line.time(bars.values[i - 1])));
-        break;
-    }
-    if (widths.empty()) return std::nullopt;
-    std::ranges::sort(widths);
-    return 1 / (static_cast<double>(widths.size()) * std::max(widths[widths.size() / 2], 1.0));
+// The share of the rows that the planner has taken the conditions on the time to leave, if it did not know them.
+std::optional<double> guessed_share(const Split& split) {
+    const auto wanted = core::each(split.bounds, std::mem_fn(&Split::Bound::wanted));
+    const bool has_first = core::holds(wanted, Split::Bound::only_true);
+    const bool has_last = core::holds(wanted, Split::Bound::only_false);
+    if (has_known_bounds(split) || (!has_first && !has_last)) return std::nullopt;
+    return has_first && has_last ? usual_share : DEFAULT_INEQ_SEL;
 }
 
 void add_cost(Ragged& ragged, const catalog::Rollup& rollup, const Split& split, const std::vector<Span>& spans,
@@ -86,17 +75,39 @@ void add_cost(Ragged& ragged, const catalog::Rollup& rollup, const Split& split,
         ragged.unindexed = split.words;
         return;
     }
-    double share = surveyed_share > 0 ? surveyed_share : count * usual_share;
-    if (const std::optional<double> density = density_of(split, attribute)) {
-        share = 0;
-        for (const Span& span : spans)
-            share += *density * (static_cast<double>(span.last) - static_cast<double>(span.first) + 1);
-    }
+    const double share = share_of(split, spans).value_or(surveyed_share > 0 ? surveyed_share : count * usual_share);
     ragged.cost += count * pages_for_each_span * random_page_cost +
                    std::min(share, 1.0) * source_rows(rollup) * tuples_for_each_row * cpu_tuple_cost;
 }
 
 }  // namespace
+
+double most_widening(const std::vector<Use>& uses) {
+    double most = 1;
+    for (const Use& use : uses) {
+        for (const Split& split : use.splits) most = std::max(most, 1 / guessed_share(split).value_or(1));
+    }
+    return most;
+}
+
+Cost cost_of_own(const QueryDesc* query, const std::vector<Use>& uses) {
+    const Cost planned = query->plannedstmt->planTree->total_cost;
+    Cost cost = planned;
+    for (const Use& use : uses) {
+        for (const Split& split : use.splits) {
+            const std::optional<double> guessed = guessed_share(split);
+            if (!guessed) continue;
+            const auto rollup = catalog::open_rollup(use.table);
+            Splitting splitting(rollup->definition.options, split, parameters_for(uses, query->params));
+            splitting.find_edges();
+            const double share = share_of(split, {splitting.wanted()}).value_or(DEFAULT_INEQ_SEL);
+            // A plan that reads all rows anyway gets no dearer.
+            const Cost for_all = source_rows(*rollup) * tuples_for_each_row * cpu_tuple_cost;
+            cost = std::max(cost, std::min(planned * share / *guessed, for_all * share));
+        }
+    }
+    return cost;
+}
 
 void split_buckets(const catalog::Rollup& rollup, const Use& use, const Alternative& alternative,
                    ParamListInfo parameters, pg::Workspace& workspace, Ragged& ragged) {

@@ -12,6 +12,11 @@ struct Ragged {
     std::string unindexed{};  // a time by which no index finds the rows, in the user's words
 };
 
+// A generic plan takes a range of time with unknown ends for a short one. The first says how many times its cost the
+// query's own plan may then take, and the second what it takes in this execution.
+double most_widening(const std::vector<Use>& uses);
+Cost cost_of_own(const QueryDesc* query, const std::vector<Use>& uses);
+
 // Sets the use's parameters and publishes its failing spans. Its pending groups must be in the workspace already.
 void split_buckets(const catalog::Rollup& rollup, const Use& use, const Alternative& alternative,
                    ParamListInfo parameters, pg::Workspace& workspace, Ragged& ragged);

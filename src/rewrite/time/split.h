@@ -72,6 +72,7 @@ public:
     // The times of the buckets that fail, in order and without those that the conditions rule out.
     [[nodiscard]] std::vector<Span> failing() const;
 
+    [[nodiscard]] Span wanted() const { return wanted_; }                  // by the conditions
     [[nodiscard]] double failing_share() const { return failing_share_; }  // of the surveyed buckets
 
 private:
