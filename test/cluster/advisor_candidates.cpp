@@ -65,7 +65,7 @@ TEST_F(Candidates, EachAdvisedRollupAnswersItsQuery) {
              "WITH t AS (SELECT price, count(*) AS n FROM calls GROUP BY 1) SELECT * FROM t /* $9 */ WHERE n > 4",
              "SELECT who, sum(more) FROM plain GROUP BY 1",
              "TABLE monthly",
-             "SELECT sum(units * 3), sum(CASE WHEN kind = 'kind 1' THEN price ELSE 0.5 END) FROM calls",
+             "SELECT sum(units * 3) AS a, sum(CASE WHEN kind = 'kind 1' THEN price ELSE 0.5 END) FROM calls",
              "SELECT mode() WITHIN GROUP (ORDER BY units) FROM calls",
              "SELECT date_trunc('day', at AT TIME ZONE 'Asia/Tokyo'), sum(units) FROM calls GROUP BY 1",
              "SELECT floor(extract(epoch FROM at) / 7200) * 7200, count(*) FROM calls GROUP BY 1",
