@@ -67,7 +67,7 @@ CREATE POLICY shared ON t USING (tenant IN (SELECT tenant FROM members WHERE who
                                  OR EXISTS (SELECT FROM members m WHERE m.tenant + 7 = t.tenant));
 CREATE POLICY recent ON t AS RESTRICTIVE USING (at > '2026-01-04 04:04');
 SELECT * FROM tenants_reports();
-CREATE POLICY small ON t AS RESTRICTIVE USING (amount < 5);
+CREATE POLICY early ON t AS RESTRICTIVE USING (extract(minute FROM at) < 30);
 SELECT * FROM tenants_reports();
 DROP OWNED BY regress_tenant;
 DROP ROLE regress_tenant;

@@ -67,5 +67,7 @@ SELECT * FROM each_of('count(DISTINCT loose)', 'count(DISTINCT (who, n))', 'coun
 SELECT * FROM answer($$ SELECT k, at::date, count(DISTINCT who) FROM t WHERE at > '2026-01-27 10:17' GROUP BY 1, 2 $$,
                      $$ SELECT k, at::date, count(DISTINCT who) FROM t
                         WHERE at < '2026-01-27 10:17' OR at > '2026-01-27 15:00' GROUP BY 1, 2 $$);
+SELECT * FROM answer($$ SELECT count(*) FROM (SELECT DISTINCT who FROM t WHERE at > '2026-01-27 10:17') users $$,
+                     'SELECT who, count(*), count(who) AS n FROM t GROUP BY 1', 'SELECT who, sum(amount) FROM t GROUP BY 1');
 SELECT percentile_disc(2) WITHIN GROUP (ORDER BY who) FROM t;
 SELECT rollup.commonest('{1, 2}'::int[], '{1, 0}');

@@ -150,6 +150,9 @@ inline void become_subquery(RangeTblEntry* entry, Query* query) {
 #endif
 }
 
+// From 18 on, NOT NULL is also a row of pg_constraint, which may be validated later.
+inline constexpr bool not_null_may_be_invalid = PG_VERSION_NUM >= 180000;
+
 inline bool is_not_null(Relation relation, int attribute) {
 #if PG_VERSION_NUM >= 180000
     // A NOT NULL constraint may be NOT VALID.

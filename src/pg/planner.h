@@ -44,6 +44,15 @@ inline Node* without_join_aliases(Query* query, Node* expression) {
 #endif
 }
 
+// For =, <>, < and their kin.
+inline bool compares_by_order(Oid op) {
+#if PG_VERSION_NUM >= 180000
+    return get_op_index_interpretation(op) != NIL;
+#else
+    return get_op_btree_interpretation(op) != NIL;
+#endif
+}
+
 // An entry for one row without columns.
 inline RangeTblEntry* empty_entry() {
     RangeTblEntry* entry = makeNode(RangeTblEntry);

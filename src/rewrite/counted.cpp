@@ -69,6 +69,9 @@ Node* over_counted_values(Keys& keys, StoredMeasures& measures, Aggref* call, No
     Keys all = stage == main_stage ? keys : keys.with_values_of(stage);
     // Floats have only their two zeros.
     Node* value = is_float(type) ? all.try_equal(argument) : all.translate(argument);
+    if (const auto cast = called_by(argument); value == nullptr && cast && cast->function == F_FLOAT8_FLOAT4) {
+        if (Node* real = all.try_equal(cast->arguments[0])) value = keys.groups.build("x::float8", {{"x", real}});
+    }
     const std::optional<Node*> wanted = wanted_groups(all, call, stage);
     Node* weight = measures.weight(stage);
     if (value == nullptr || !wanted || weight == nullptr) return nullptr;

@@ -29,8 +29,9 @@ Node* conformed(Node* value, Node* original) {
     return result;
 }
 
-Groups::Groups(const catalog::Rollup& rollup, const Placing& placing, int place, Use use)
-    : rollup(&rollup), placing(&placing), place(place), use(std::move(use)) {}
+Groups::Groups(const catalog::Rollup& rollup, const analyze::Summary& summary, const Placing& placing, int place,
+               Use use)
+    : rollup(&rollup), placing(&placing), place(place), use(std::move(use)), summary_(&summary) {}
 
 core::NodeId Groups::node_of(int stage) const {
     return stage == main_stage ? summary().stage : summary().counted.at(stage - 1).stage;

@@ -29,7 +29,7 @@ struct Output {
 class Groups {
 public:
     // The subquery will have the range table index `place`.
-    Groups(const catalog::Rollup& rollup, const Placing& placing, int place, Use use);
+    Groups(const catalog::Rollup& rollup, const analyze::Summary& summary, const Placing& placing, int place, Use use);
 
     const catalog::Rollup* rollup;
     const Placing* placing;
@@ -40,7 +40,7 @@ public:
     std::optional<Output> sealed;
     std::vector<Node*> policies;  // in the stored form
 
-    [[nodiscard]] const analyze::Summary& summary() const { return rollup->analysis.summary.value(); }
+    [[nodiscard]] const analyze::Summary& summary() const { return *summary_; }
     [[nodiscard]] core::NodeId node_of(int stage) const;
 
     // These give a column of the subquery.
@@ -66,6 +66,9 @@ public:
 
     // Keeps what `translate` has added only if it returns a tree. A Refusal counts as none.
     Node* attempt(const std::function<Node*()>& translate);
+
+private:
+    const analyze::Summary* summary_;
 };
 
 Node* make_parameter(int number, Oid type);

@@ -109,7 +109,7 @@ Node* Keys::null_test(NullTest* test) {
         key = nullptr;
     if (key == nullptr && !placing_.is_never_null(value)) return nullptr;
     const auto is_there = [](Node* some) { return analyze::make_not(analyze::make_is_null(some)); };
-    if (key != nullptr && key->time == nullptr) groups.rely_on(key->expression);
+    if (key != nullptr) groups.rely_on(key->time != nullptr ? key->time : key->expression);
     Node* present =
         key == nullptr
             ? groups.add({analyze::make_bool(true), analyze::make_bool(true)})

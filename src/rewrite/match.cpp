@@ -37,10 +37,10 @@ bool implies(const std::vector<Node*>& known, Node* condition) {
 
 class Match {
 public:
-    Match(const catalog::Rollup& rollup, const Query* level, const Use& use)
+    Match(const catalog::Rollup& rollup, const analyze::Summary& summary, const Query* level, const Use& use)
         : level_(analyze::flatten(level)),
           placing_(rollup, level_),
-          groups_(rollup, placing_, list_length(level_.query->rtable) + 1, use),
+          groups_(rollup, summary, placing_, list_length(level_.query->rtable) + 1, use),
           keys_(groups_),
           grouped_by_(analyze::group_expressions(level_.query)) {
         groups_.use.foreign_keys = placing_.foreign_keys;
@@ -148,8 +148,7 @@ private:
             if (auto* call = PG_AS(Aggref, node); call != nullptr && call->agglevelsup == 0) {
                 void* direct = call->aggdirectargs != NIL ? linitial(call->aggdirectargs) : nullptr;
                 Node* result = reroller.reroll(call, pg::rewrite(direct, replace));
-                reads_whole_groups_ = reads_whole_groups_ || reroller.has_read_whole_groups();
-                if (reads_whole_groups_ && !has_same_groups())
+                if (groups_.use.reads_whole_groups && !has_same_groups())
                     throw Refusal{"one measure needs its buckets whole, and another needs a part of them"};
                 return result;
             }
@@ -175,17 +174,41 @@ private:
     Groups groups_;
     Keys keys_;
     std::vector<Node*> grouped_by_;
-    bool reads_whole_groups_ = false;
 };
+
+// A stage that counts all values is also a rollup of its own, with those for further keys and no measures.
+std::vector<analyze::Summary> counted_summaries(const analyze::Summary& summary) {
+    std::vector<analyze::Summary> found;
+    for (const analyze::Summary::Counted& counted : summary.counted) {
+        if (pg::call(stringToNode, counted.filter.c_str()) != nullptr) continue;
+        found.push_back({counted.stage, summary.sources, summary.conditions, summary.keys, {}, counted.rows, {}, {}});
+        std::ranges::copy(counted.values, std::back_inserter(found.back().keys));
+    }
+    return found;
+}
 
 }  // namespace
 
 Use answer_from(const catalog::Rollup& rollup, Query* level, int number, int last_parameter) {
     // It would be called once for each group, where the query calls it for each row.
     if (pg::call(contain_volatile_functions, pg::node(level))) throw Refusal{"the query calls a volatile function"};
-    auto [answer, use] = Match(rollup, level, begin_use(rollup, number, last_parameter)).run();
-    *level = *answer;
-    return use;
+    const auto answer_by = [&](const analyze::Summary& summary) {
+        auto [answer, use] = Match(rollup, summary, level, begin_use(rollup, number, last_parameter)).run();
+        *level = *answer;
+        return use;
+    };
+    try {
+        return answer_by(rollup.analysis.summary.value());
+    } catch (const Refusal&) {
+        for (const analyze::Summary& summary : counted_summaries(rollup.analysis.summary.value())) {
+            try {
+                return answer_by(summary);
+            } catch (const Refusal&) {
+                continue;  // the first reason says more
+            }
+        }
+        throw;
+    }
 }
 
 }  // namespace rollup::rewrite

@@ -4,11 +4,13 @@
 #include "analyze/translate/scope.h"
 #include "pg/compat.h"
 #include "pg/planner.h"
-#include "rewrite/foreign_keys.h"
+#include "rewrite/constraints.h"
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
 #include "pg/padding.h"
 #include "pg/queries.h"
+#include "rewrite/harmless.h"
+#include "rewrite/time/steps.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -17,6 +19,19 @@ namespace {
 constexpr int nowhere = PG_INT32_MAX;
 
 Node* parsed(const std::string& text) { return static_cast<Node*>(pg::call(stringToNode, text.c_str())); }
+
+// A function takes a domain's value under its base type, but a cast takes it bare. Both then have the same time.
+void relabel_times(void* tree) {
+    pg::walk(tree, [](Node* node, int) {
+        auto* cast = PG_AS(FuncExpr, node);
+        if (cast == nullptr || list_length(cast->args) != 1 || !IsA(linitial(cast->args), Var)) return true;
+        auto* column = static_cast<Expr*>(linitial(cast->args));
+        const Oid base = pg::call(getBaseType, pg::type_of(pg::node(column)));
+        if (cast->funcformat != COERCE_EXPLICIT_CALL && is_time(base) && base != pg::type_of(pg::node(column)))
+            linitial(cast->args) = pg::call(makeRelabelType, column, base, -1, InvalidOid, COERCE_IMPLICIT_CAST);
+        return true;
+    });
+}
 
 // Collects the clauses that filter a table's rows on their way up to the first outer join that pads them.
 class Ascent {
@@ -60,6 +75,8 @@ std::optional<int> find_among(const std::vector<int>& tables, const analyze::Fla
 }  // namespace
 
 Placing::Placing(const catalog::Rollup& rollup, analyze::FlatQuery& level) : level_(level) {
+    relabel_times(level.query);
+    relabel_times(pg::list_of(level.conditions));
     const analyze::Summary& summary = rollup.analysis.summary.value();
     for (const int index : summary.sources) {
         const analyze::Source& source = rollup.analysis.survey.sources[index];
@@ -125,6 +142,7 @@ std::optional<Oid> Placing::leave_out_missing(const catalog::Rollup& rollup) {
 }
 
 Node* Placing::placed(Node* tree) const {
+    relabel_times(tree);
     return pg::rewrite(tree, [&](Node* node, int) -> Node* {
         if (!IsA(node, Var)) return nullptr;
         const Var* column = castNode(Var, node);
@@ -174,9 +192,7 @@ bool Placing::is_never_null(Node* expression) const {
            pg::is_not_null(table.get(), castNode(Var, expression)->varattno);
 }
 
-bool Placing::is_null_if_padded(Node* value) const {
-    return !is_padded || (reads_source(value) && !pg::call(contain_nonstrict_functions, value));
-}
+bool Placing::is_null_if_padded(Node* value) const { return !is_padded || (reads_source(value) && is_strict(value)); }
 
 bool Placing::fails_if_padded(Node* condition) const {
     return !is_padded || !bms_is_empty(pg::call(find_nonnullable_rels, condition));

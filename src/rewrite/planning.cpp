@@ -8,6 +8,7 @@
 #include "rewrite/rewrite.h"
 #include "rewrite/branches.h"
 #include "rewrite/ragged.h"
+#include "analyze/facts/purity.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -28,10 +29,7 @@ void plan_again_if_turned_on(PlannedStmt* plan) {
 }
 
 void on_setting(bool is_on, void*) {
-    if (!is_on || !std::exchange(depends_on_settings, false)) return;
-    SharedInvalidationMessage message{};
-    message.rc = {SHAREDINVALRELCACHE_ID, MyDatabaseId, settings_relation};
-    LocalExecuteInvalidationMessage(&message);
+    if (is_on && std::exchange(depends_on_settings, false)) plan_again(settings_relation);
 }
 
 class Search {
@@ -126,12 +124,20 @@ Query* with_known_parameters(const Query* query, ParamListInfo parameters) {
     return castNode(Query, result);
 }
 
+// Whether the answer rests on settings being the same throughout as at the start.
 bool follows_settings(const Use& use) {
     const auto is_mutable = [](Node* tree) { return pg::call(contain_mutable_functions, tree); };
     return use.dependence != Dependence::none || std::ranges::any_of(use.splits, [&](const Split& split) {
-               return std::ranges::any_of(split.terms, is_mutable) || !split.calendars.empty() ||
-                      std::ranges::any_of(split.bounds, is_mutable, &Split::Bound::comparison);
+               return split.is_surveyed() || std::ranges::any_of(split.bounds, is_mutable, &Split::Bound::comparison);
            });
+}
+
+bool may_change_settings(Query* query) {
+    const auto may = [](Oid function) {
+        return function == F_SET_CONFIG ||
+               (!pg::is_builtin(function) && pg::call(func_volatile, function) == PROVOLATILE_VOLATILE);
+    };
+    return pg::contains(query, [&](Node* node, int) { return std::ranges::any_of(analyze::functions_of(node), may); });
 }
 
 // Gives the planner the edges that are known already, for its estimates. Returns whether any bucket may fail.
@@ -151,8 +157,11 @@ bool estimate_edges(const Use& use, ParamListInfo parameters) {
 }
 
 void make_plans(Alternative& alternative, Query* query, PlannedStmt* own, Request request) {
-    if ((request.options & CURSOR_OPT_FAST_PLAN) != 0 && std::ranges::any_of(alternative.uses, follows_settings))
-        throw Refusal{"the query is a cursor, and the settings may change while that is open"};
+    if (std::ranges::any_of(alternative.uses, follows_settings)) {
+        if ((request.options & CURSOR_OPT_FAST_PLAN) != 0)
+            throw Refusal{"the query is a cursor, and the settings may change while that is open"};
+        if (may_change_settings(query)) throw Refusal{"the statement calls a function that may change the settings"};
+    }
     query->queryId = 0;  // or pg_stat_statements would count two plans
     request.parameters = parameters_for(alternative.uses, request.parameters);
     bool has_splits = false;

@@ -3,7 +3,7 @@
 #include "board/announce.h"
 #include "engine/unversioned_ddl.h"
 #include "live/overlay.h"
-#include "rewrite/foreign_keys.h"
+#include "rewrite/constraints.h"
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
 #include "rewrite/sameness.h"
@@ -45,6 +45,8 @@ Reading begin_reading(const Use& use, const QueryDesc* query) {
     if (rollup->fingerprint != use.fingerprint || begin_use(*rollup, 0, 0).members != use.members)
         throw Refusal{"it has changed since the query was planned"};
     require_same_settings(*rollup, use);
+    for (const analyze::Source& source : rollup->analysis.survey.sources)
+        require_not_null_seen(source.relation, query->snapshot);
     for (const Oid constraint : use.foreign_keys) require_enforced(constraint, query->snapshot);
     // The plan may read a source's members beside the groups, and attaching one waits for no reader.
     if (!live::is_all_captured(*rollup, query->snapshot) || !engine::has_members_of(*rollup, query->snapshot))
@@ -58,8 +60,11 @@ Reading begin_reading(const Use& use, const QueryDesc* query) {
     const catalog::Control& control = backlog.control.value();
     if (!control.stages_valid) throw Refusal{"its groups wait for the next refresh"};
     if (control.errors > 0) throw Refusal{"its last refresh failed"};
-    if (can_be_sealed(*rollup) && control.seals_changed_at != use.seals_changed_at)
+    if (can_be_sealed(*rollup) && control.seals_changed_at != use.seals_changed_at) {
+        // The plan may have been made under a snapshot that was older than the last seal.
+        pg::call(plan_again, use.table);
         throw Refusal{"its seals have changed since the query was planned"};
+    }
     return {rollup, backlog};
 }
 

@@ -56,6 +56,12 @@ void require_fit(const catalog::Rollup& rollup) {
     }
 }
 
+void plan_again(Oid relation) {
+    SharedInvalidationMessage message{};
+    message.rc = {SHAREDINVALRELCACHE_ID, MyDatabaseId, relation};
+    LocalExecuteInvalidationMessage(&message);
+}
+
 void tell_used(Oid table) {
     if (explains) pg::report(NOTICE, {fmt::format(R"(rollup "{}" is used)", pg::relation_name(table))});
 }

@@ -23,6 +23,9 @@ bool is_allowed_here();
 void require_same_owner(Oid table, Oid source);
 void require_fit(const catalog::Rollup& rollup);
 
+// Invalidates this session's plans that depend on the relation. A server call.
+void plan_again(Oid relation);
+
 // For rollup.explain_rewrite.
 void tell_used(Oid table);
 void tell_refused(Oid table, const Refusal& refusal);

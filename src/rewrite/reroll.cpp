@@ -7,6 +7,7 @@
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
 #include "rewrite/sameness.h"
+#include "rewrite/harmless.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -63,12 +64,22 @@ Node* with_filter(Node* expression, Node* filter) {
 Reroller::Reroller(Keys& keys, bool same_groups)
     : keys_(keys), groups_(keys.groups), measures_(groups_), weigher_(keys, measures_), same_groups_(same_groups) {}
 
-// The call's FILTER is either that of the stored measures, or one to put on the groups.
+// Of the call's FILTER, what reads only keys can be put on the groups. The rest must be that of the stored measures.
 Node* Reroller::with_either_filter(Aggref* call, Node* (Reroller::*rule)(Aggref*, Node*)) {
     Node* filter = pg::node(call->aggfilter);
     Node* result = groups_.attempt([&] { return (this->*rule)(call, filter); });
     if (result != nullptr || filter == nullptr) return result;
-    return groups_.attempt([&] { return with_filter((this->*rule)(call, nullptr), keys_.translate(filter)); });
+    return groups_.attempt([&]() -> Node* {
+        std::vector<Node*> on_groups;
+        std::vector<Node*> stored;
+        for (Node* term : pg::conjuncts(filter)) {
+            Node* turned = keys_.try_translate(term);
+            (turned != nullptr ? on_groups : stored).push_back(turned != nullptr ? turned : term);
+        }
+        // The other terms may be what keeps these from raising an error.
+        if (on_groups.empty() || (!stored.empty() && std::ranges::any_of(on_groups, can_fail))) return nullptr;
+        return with_filter((this->*rule)(call, analyze::make_and(stored)), analyze::make_and(on_groups));
+    });
 }
 
 Node* Reroller::from_parts(Aggref* call, Node* stored_filter) {
@@ -128,7 +139,7 @@ Node* Reroller::as_stored(Aggref* call) {
                               : &treatment.rule == &core::recompute_rule() && is_sorted;
     Node* value = is_exact ? measures_.of_call(call) : nullptr;
     if (value == nullptr) return nullptr;
-    has_read_whole_groups_ = true;
+    groups_.use.reads_whole_groups = true;
     const std::string only = fmt::format("rollup.first(x) FILTER (WHERE stage = {})", main_stage);
     return groups_.build(is_count(call) ? "coalesce(" + only + ", 0)" : only,
                          {{"x", value}, {"stage", groups_.stage_number()}});

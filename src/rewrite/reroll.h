@@ -13,9 +13,6 @@ public:
     // Throws a Refusal if no rule gives the very same result. `direct` is its direct argument, as translated.
     Node* reroll(Aggref* call, Node* direct);
 
-    // Whether a result has relied on that.
-    [[nodiscard]] bool has_read_whole_groups() const { return has_read_whole_groups_; }
-
 private:
     Node* by_any_rule(Aggref* call, Node* direct);
     Node* with_either_filter(Aggref* call, Node* (Reroller::*rule)(Aggref*, Node*));
@@ -30,7 +27,6 @@ private:
     StoredMeasures measures_;
     Weigher weigher_;
     bool same_groups_;
-    bool has_read_whole_groups_ = false;
 };
 
 // Gives each aggregate of the expression that FILTER, or none for null.

@@ -5,6 +5,7 @@
 #include "catalog/seals.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/refusal.h"
+#include "analyze/facts/purity.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -33,6 +34,11 @@ public:
         Node* any = conditions.size() <= most_seals ? analyze::make_or(conditions) : up_to_latest(conditions);
         Node* source = over_source(any);
         if (Placing::reads_left_out(source)) throw Refusal{"its seals read a table that the query lacks"};
+        // The reader would call them, and may have no right to.
+        if (pg::contains(source, [](Node* node, int) {
+                return !std::ranges::all_of(analyze::functions_of(node), pg::is_builtin);
+            }))
+            throw Refusal{"its seals read a key that calls a function which is not built in"};
         groups_.rely_on(source);
         in_zone_of(rollup_.definition.options, [&] { source = with_times(source); });
         return {with_keys(any, [](const auto& key, Node* var) { return Groups::stored_column(key.first, var); }),

@@ -1,6 +1,8 @@
 #include "rewrite/source_groups.h"
 
 #include "analyze/translate/deparse.h"
+#include "rewrite/harmless.h"
+#include "rewrite/arithmetic.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -53,28 +55,28 @@ SourceGroups::SourceGroups(const Groups& groups, int stage, const std::vector<No
         }
     }
     for (const Split& split : groups.use.splits) {
-        for (Node* term : split.terms) pg::add_group_key(query_, term, false);
-        if (!split.calendars.empty()) pg::add_group_key(query_, split.time, false);
+        // A row that a join of the query removes may have a time that no integer holds.
+        const auto may_overflow = [](Node* node, int) { return called_by(node) && is_integer(pg::type_of(node)); };
+        const bool is_by_time = !split.calendars.empty() || pg::contains(pg::list_of(split.terms), may_overflow);
+        for (Node* key : is_by_time ? std::vector{split.time} : split.terms) pg::add_group_key(query_, key, false);
     }
     // Without a key there would be a group of no rows.
     if (query_->groupClause == NIL) pg::add_group_key(query_, analyze::make_bool(true), false);
 
-    std::vector<Node*> conditions = groups.placing->conditions;
-    if (stage != main_stage) {
-        const std::string& filter = groups.summary().counted[stage - 1].filter;
-        // The rollup's WHERE may be what keeps the FILTER from raising an error.
-        if (Node* wanted = groups.placing->stored(filter)) {
-            conditions.push_back(conditions.empty() ? wanted
-                                                    : analyze::make_case({{analyze::make_and(conditions), wanted}},
-                                                                         analyze::make_bool(false)));
-        }
-    }
-    query_->jointree->quals = analyze::make_and(conditions);
+    query_->jointree->quals = analyze::make_and(groups.placing->conditions);
+    if (stage != main_stage) query_ = where(groups.placing->stored(groups.summary().counted[stage - 1].filter));
 }
 
+// The conditions so far may be what keeps this one from raising an error.
 Query* SourceGroups::where(Node* condition) const {
     Query* query = pg::copy(query_);
-    query->jointree->quals = pg::call(make_and_qual, query->jointree->quals, pg::copy(condition));
+    Node* before = query->jointree->quals;
+    std::vector<Node*> all = pg::conjuncts(before);
+    for (Node* term : pg::conjuncts(pg::copy(condition))) {
+        const bool needs_guard = before != nullptr && can_fail(term);
+        all.push_back(needs_guard ? analyze::make_case({{pg::copy(before), term}}, analyze::make_bool(false)) : term);
+    }
+    query->jointree->quals = analyze::make_and(all);
     return query;
 }
 

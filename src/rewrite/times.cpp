@@ -20,10 +20,11 @@ bool is_known_at_start(Node* bound) {
 size_t split_for(Groups& groups, const Key& bucket) {
     const auto found = std::ranges::find(groups.split_keys, bucket.column);
     if (found != groups.split_keys.end()) return found - groups.split_keys.begin();
-    // The key is worked out in the rollup's zone, whatever the reader's.
+    // The key is worked out from the time in the rollup's zone, whatever the reader's.
     const Dependence dependence = dependence_of(bucket.expression);
     groups.use.dependence =
         std::max(groups.use.dependence, dependence == Dependence::time_zone ? Dependence::abbreviations : dependence);
+    groups.rely_on(bucket.time);
     const auto* column = PG_AS(Var, pg::without_relabel(bucket.time));
     groups.split_keys.push_back(bucket.column);
     groups.use.splits.push_back({bucket.time, bucket.expression, groups.placing->spell(bucket.time),

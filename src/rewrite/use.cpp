@@ -9,7 +9,7 @@ namespace {
 template <typename Each>
 void each_field(Use& use, Each& each) {
     each(use.table, use.fingerprint, use.members, use.number, use.parameters_before, use.last_parameter, use.dependence,
-         use.sums_floats, use.seals_changed_at, use.foreign_keys, use.stages, use.splits);
+         use.sums_floats, use.reads_whole_groups, use.seals_changed_at, use.foreign_keys, use.stages, use.splits);
 }
 
 template <typename Each>

@@ -5,6 +5,7 @@
 #include "analyze/translate/deparse.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/refusal.h"
+#include "rewrite/harmless.h"
 
 namespace rollup::rewrite {
 namespace {
@@ -91,13 +92,15 @@ Node* Weigher::or_else(Kind kind, Node* some, Node* covered, Node* otherwise, No
 }
 
 // The same CASE over the keys, with other results.
-Node* Weigher::chosen(const CaseExpr* choice, const std::function<Node*(Node*)>& result_of) {
+Node* Weigher::chosen(const CaseExpr* choice, Node* filter, const std::function<Node*(Node*)>& result_of) {
     return groups_.attempt([&]() -> Node* {
         CaseExpr* result = pg::copy(choice);
         result->arg = reinterpret_cast<Expr*>(keys_.translate(pg::node(choice->arg)));
+        bool may_fail = can_fail(pg::node(result->arg));
         std::vector<Expr**> results{&result->defresult};
         for (CaseWhen* when : pg::items<CaseWhen>(result->args)) {
             when->expr = reinterpret_cast<Expr*>(keys_.translate(pg::node(when->expr)));
+            may_fail = may_fail || can_fail(pg::node(when->expr));
             results.push_back(&when->result);
         }
         for (Expr** value : results) {
@@ -106,12 +109,14 @@ Node* Weigher::chosen(const CaseExpr* choice, const std::function<Node*(Node*)>&
         }
         result->casetype = pg::type_of(pg::node(result->defresult));
         result->casecollid = pg::call(type_is_collatable, result->casetype) ? choice->casecollid : InvalidOid;
-        return pg::node(result);
+        // The FILTER may be what keeps a condition from raising an error.
+        if (filter == nullptr || !may_fail) return pg::node(result);
+        return build("CASE WHEN n > 0 THEN x END", {{"n", rows(filter)}, {"x", pg::node(result)}});
     });
 }
 
 Node* Weigher::of_case(Kind kind, const CaseExpr* choice, Node* filter) {
-    if (Node* result = chosen(choice, [&](Node* value) { return total(kind, value, filter); })) return result;
+    if (Node* result = chosen(choice, filter, [&](Node* value) { return total(kind, value, filter); })) return result;
     // Any other condition must be the FILTER of what is stored.
     if (choice->arg != nullptr || list_length(choice->args) != 1 || filter != nullptr) return nullptr;
     const auto* when = linitial_node(CaseWhen, choice->args);
@@ -171,7 +176,7 @@ Node* Weigher::extreme(const Aggref* like, Node* value, Node* filter) {
     if (Node* result = measures_.extreme(like, value, filter)) return result;
     if (Node* result = filter == nullptr || is_null(value) ? keys_.try_translate(value) : nullptr) return result;
     if (const auto* choice = PG_AS(CaseExpr, value))
-        return chosen(choice, [&](Node* result) { return extreme(like, result, filter); });
+        return chosen(choice, filter, [&](Node* result) { return extreme(like, result, filter); });
 
     // What never decreases takes the extreme to the extreme.
     const std::optional<Called> call = called_by(value);

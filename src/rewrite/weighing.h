@@ -31,7 +31,7 @@ private:
     Node* of_case(Kind kind, const CaseExpr* choice, Node* filter);
     Node* or_else(Kind kind, Node* some, Node* covered, Node* otherwise, Node* filter);
     Node* of_arithmetic(Kind kind, Node* value, Node* filter);
-    Node* chosen(const CaseExpr* choice, const std::function<Node*(Node*)>& result_of);
+    Node* chosen(const CaseExpr* choice, Node* filter, const std::function<Node*(Node*)>& result_of);
     [[nodiscard]] bool is_certain(Node* value) const;
 
     // Null if any of the trees is.

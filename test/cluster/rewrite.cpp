@@ -81,6 +81,17 @@ TEST_F(Rewrite, AnOldSnapshotKeepsItsAnswer) {
     EXPECT_FALSE(is_rewritten());
 }
 
+TEST_F(Rewrite, AnOldSnapshotMayShowNullsThatAConstraintNowForbids) {
+    db.exec("ALTER TABLE usage ADD note int; UPDATE usage SET note = 1 WHERE customer = 1");
+    const std::string notes = "SELECT count(note) FROM usage";
+    const std::string before = db.value(notes);
+    reader.exec("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1");
+    db.exec("UPDATE usage SET note = 1; ALTER TABLE usage ALTER note SET NOT NULL");
+    EXPECT_FALSE(is_rewritten(notes, before));
+    reader.exec("COMMIT");
+    EXPECT_TRUE(is_rewritten(notes, db.value(notes)));
+}
+
 TEST_F(Rewrite, ATransactionUnderWayLearnsOfAFirstSeal) {
     db.exec("SELECT rollup.drop('totals'); ALTER TABLE usage ALTER units SET NOT NULL");
     db.exec("SELECT rollup.create('totals', 'SELECT customer, count(*), sum(units) FROM usage GROUP BY 1', 'manual')");

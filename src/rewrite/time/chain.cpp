@@ -16,14 +16,22 @@ namespace {
 // No clock has ever jumped by much more than a day, and a truncation before the jump adds less than three.
 constexpr int64 days_out_of_order = 4;
 
+// Of so many jumps in a row, one lies further in than the day that the search begins early.
+constexpr size_t enough_jumps = 4;
+
+// Enough for a bucket of a century.
+constexpr size_t most_pieces = 256;
+
 bool has_jump(pg_tz* zone, Step::Breaks breaks, Span input) {
     if (breaks == Step::at_jumps) {
-        return std::ranges::any_of(jumps_between(zone, input.first - USECS_PER_SEC, input.last + USECS_PER_SEC),
-                                   [&](const Jump& jump) { return input.first < jump.at && jump.at <= input.last; });
+        return std::ranges::any_of(
+            jumps_between(zone, input.first - USECS_PER_SEC, input.last + USECS_PER_SEC, enough_jumps),
+            [&](const Jump& jump) { return input.first < jump.at && jump.at <= input.last; });
     }
     const auto is_passed = [&](int64 local) { return input.first < local && local <= input.last; };
     return std::ranges::any_of(
-        jumps_between(zone, input.first - USECS_PER_DAY, input.last + USECS_PER_DAY), [&](const Jump& jump) {
+        jumps_between(zone, input.first - USECS_PER_DAY, input.last + USECS_PER_DAY, enough_jumps),
+        [&](const Jump& jump) {
             return is_passed(jump.at + jump.offset_before) || is_passed(jump.at + jump.offset_after);
         });
 }
@@ -150,7 +158,7 @@ Span Chain::around(int64 time, int64 before, int64 after) const {
 std::vector<Span> Chain::pieces(Span span) {
     std::vector<Span> found;
     for (int64 first = span.first; first <= span.last; first = found.back().last + 1) {
-        pg::check_interrupts();
+        if (found.size() == most_pieces) throw Refusal{"the clocks jump too often within one of its buckets"};
         const auto known = breaks_.upper_bound(first);
         const int64 last = known != breaks_.end() ? std::min(span.last, *known - 1) : span.last;
         const int64 next = first_where([&](int64 time) { return !is_unbroken({first, time}); }, {first, last}, last);

@@ -41,25 +41,35 @@ std::optional<Grain::Unit> unit_named(Node* name) {
     return found != units.end() ? std::optional(found->second) : std::nullopt;
 }
 
-// The finest field of a format for to_char, if it has only common ones.
+// The field that a format for to_char begins with, and its length. The server takes upper and lower case, but no mix.
+std::optional<std::pair<Grain::Unit, size_t>> first_field(std::string_view format) {
+    static constexpr std::array<std::pair<Grain::Unit, std::string_view>, 6> fields{
+        {{Grain::year, "YYYY yyyy YY yy FM fm"},
+         {Grain::quarter, "Q q"},
+         {Grain::month, "MM mm MONTH Month month MON Mon mon"},
+         {Grain::day, "DDD ddd DD dd DAY Day day DY Dy dy D d IYYY iyyy IW iw ID id WW ww"},
+         {Grain::hour, "HH24 hh24 HH12 hh12 HH hh AM am PM pm"},
+         {Grain::minute, "MI mi"}}};
+    for (auto [unit, names] : fields) {
+        while (!names.empty()) {
+            const std::string_view name = names.substr(0, names.find(' '));
+            if (format.starts_with(name)) return std::pair(unit, name.size());
+            names.remove_prefix(std::min(name.size() + 1, names.size()));
+        }
+    }
+    return std::nullopt;
+}
+
+// The finest field of a format, if it has only common ones.
 std::optional<Grain::Unit> unit_of_format(std::string_view format) {
-    static constexpr std::array<std::pair<std::string_view, Grain::Unit>, 11> fields{{{"YYYY", Grain::year},
-                                                                                      {"FM", Grain::year},
-                                                                                      {"Q", Grain::quarter},
-                                                                                      {"MM", Grain::month},
-                                                                                      {"Month", Grain::month},
-                                                                                      {"Mon", Grain::month},
-                                                                                      {"DD", Grain::day},
-                                                                                      {"Day", Grain::day},
-                                                                                      {"Dy", Grain::day},
-                                                                                      {"HH24", Grain::hour},
-                                                                                      {"MI", Grain::minute}}};
+    if (core::holds(format, '\\')) return std::nullopt;
     Grain::Unit unit = Grain::year;
-    while (!format.empty()) {
-        const auto* field = std::ranges::find_if(fields, [&](const auto& f) { return format.starts_with(f.first); });
-        if (field == fields.end() && !core::holds(std::string_view(" -/:0"), format[0])) return std::nullopt;
-        if (field != fields.end()) unit = std::min(unit, field->second);
-        format.remove_prefix(field != fields.end() ? field->first.size() : 1);
+    for (bool is_quoted = false; !format.empty();) {
+        const auto field = is_quoted ? std::nullopt : first_field(format);
+        if (!field && !is_quoted && !core::holds(std::string_view(" -/:.,_0\""), format[0])) return std::nullopt;
+        if (field) unit = std::min(unit, field->first);
+        is_quoted = is_quoted != (format[0] == '"');
+        format.remove_prefix(field ? field->second : 1);
     }
     return unit;
 }

@@ -147,8 +147,10 @@ void Splitting::find_edge(const Split::Bound& bound) {
         if (key_.compare(lowest_true, highest_false) > 0) return;
         set(bound.first_parameter + Split::Bound::first_failing, type, lowest_true);
         set(bound.first_parameter + Split::Bound::last_failing, type, highest_false);
-        std::ranges::copy(key_.times_between(lowest_true, highest_false, {turn.first_true, turn.first_true}),
-                          std::back_inserter(failing_));
+        const Bucket spans = key_.times_between(lowest_true, highest_false, {turn.first_true, turn.first_true});
+        std::ranges::copy(spans, std::back_inserter(failing_));
+        const auto are_apart = [](const Span& a, const Span& b) { return a.last + 1 < b.first; };
+        is_scattered_ = is_scattered_ || std::ranges::adjacent_find(spans, are_apart) != spans.end();
     });
 }
 

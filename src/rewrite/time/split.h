@@ -72,6 +72,9 @@ public:
     // The times of the buckets that fail, in order and without those that the conditions rule out.
     [[nodiscard]] std::vector<Span> failing() const;
 
+    // Whether a bucket at a bound has a gap, as in an hour that comes twice.
+    [[nodiscard]] bool is_scattered() const { return is_scattered_; }
+
     [[nodiscard]] Span wanted() const { return wanted_; }                  // by the conditions
     [[nodiscard]] double failing_share() const { return failing_share_; }  // of the surveyed buckets
 
@@ -87,6 +90,7 @@ private:
     std::vector<Turn> cuts_;  // by the calendars
     std::vector<Span> failing_;
     Span wanted_;
+    bool is_scattered_ = false;
     double failing_share_ = 0;
 };
 

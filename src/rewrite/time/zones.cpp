@@ -31,9 +31,9 @@ std::optional<int64> fixed_offset(pg_tz* zone) {
     return pg_get_timezone_offset(zone, &seconds) ? std::optional(seconds * USECS_PER_SEC) : std::nullopt;
 }
 
-std::vector<Jump> jumps_between(pg_tz* zone, TimestampTz from, TimestampTz to) {
+std::vector<Jump> jumps_between(pg_tz* zone, TimestampTz from, TimestampTz to, size_t most) {
     std::vector<Jump> jumps;
-    for (pg_time_t time = timestamptz_to_time_t(from);;) {
+    for (pg_time_t time = timestamptz_to_time_t(from); jumps.size() < most;) {
         long before = 0;
         long after = 0;
         int is_summer = 0;
@@ -45,6 +45,7 @@ std::vector<Jump> jumps_between(pg_tz* zone, TimestampTz from, TimestampTz to) {
             jumps.push_back({time_t_to_timestamptz(next), before * USECS_PER_SEC, after * USECS_PER_SEC});
         time = next;
     }
+    return jumps;
 }
 
 bool have_same_offsets(pg_tz* a, pg_tz* b) {

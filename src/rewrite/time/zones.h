@@ -22,7 +22,7 @@ pg_tz* find_zone(const std::string& name);
 // For a zone whose clocks never jump.
 std::optional<int64> fixed_offset(pg_tz* zone);
 
-std::vector<Jump> jumps_between(pg_tz* zone, TimestampTz from, TimestampTz to);
+std::vector<Jump> jumps_between(pg_tz* zone, TimestampTz from, TimestampTz to, size_t most = SIZE_MAX);
 
 // Whether their clocks show the same at all times.
 bool have_same_offsets(pg_tz* a, pg_tz* b);

@@ -1,4 +1,4 @@
-#include "rewrite/foreign_keys.h"
+#include "rewrite/constraints.h"
 
 #include "core/sql.h"
 #include "pg/catalog.h"
@@ -42,6 +42,11 @@ bool is_covered(const analyze::Source& source) {
 bool is_sound(Oid constraint) {
     const auto* row = pg::row_of<Form_pg_constraint>(pg::cached_row(CONSTROID, constraint));
     return row->convalidated && !row->condeferrable && row->conparentid == InvalidOid;
+}
+
+bool is_newer(HeapTuple row, Snapshot snapshot) {
+    const TransactionId written_by = HeapTupleHeaderGetXmin(row->t_data);
+    return !TransactionIdIsCurrentTransactionId(written_by) && pg::call(XidInMVCCSnapshot, written_by, snapshot);
 }
 
 bool has_columns(const ForeignKeyCacheInfo& foreign, const std::vector<Equality>& equalities, Relation table) {
@@ -89,6 +94,21 @@ std::optional<Reference> take_reference(const std::vector<analyze::Source>& sour
     return std::nullopt;
 }
 
+void require_not_null_seen(Oid table, Snapshot snapshot) {
+    const auto require_seen = [&](HeapTuple row) {
+        if (row != nullptr && is_newer(row, snapshot)) throw Refusal{"a source was altered after the snapshot"};
+    };
+    const pg::OpenRelation source(table, AccessShareLock);
+    for (const int attribute : source.attributes()) {
+        if (source.attribute(attribute)->attnotnull)
+            require_seen(pg::call(SearchSysCacheCopyAttNum, table, static_cast<int16>(attribute)));
+    }
+    if (pg::not_null_may_be_invalid) {
+        pg::scan_catalog(ConstraintRelationId, ConstraintRelidTypidNameIndexId, {{Anum_pg_constraint_conrelid, table}},
+                         require_seen);
+    }
+}
+
 void require_enforced(Oid constraint, Snapshot snapshot) {
     HeapTuple tuple = pg::cached_row(CONSTROID, constraint);
     if (tuple == nullptr || !is_sound(constraint)) throw Refusal{"it has changed since the query was planned"};
@@ -96,9 +116,7 @@ void require_enforced(Oid constraint, Snapshot snapshot) {
     const auto refuse = [&](std::string_view why) {
         throw Refusal{fmt::format(R"(it relies on foreign key "{}", {})", NameStr(row->conname), why)};
     };
-    const TransactionId written_by = HeapTupleHeaderGetXmin(tuple->t_data);
-    if (!TransactionIdIsCurrentTransactionId(written_by) && pg::call(XidInMVCCSnapshot, written_by, snapshot))
-        refuse("which is newer than the snapshot");
+    if (is_newer(tuple, snapshot)) refuse("which is newer than the snapshot");
     // Own writes are checked against the latest rows, and not against the snapshot's.
     if (IsolationUsesXactSnapshot() && GetTopTransactionIdIfAny() != InvalidTransactionId)
         refuse("which the snapshot of a transaction that has written need not keep");

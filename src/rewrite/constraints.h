@@ -1,4 +1,5 @@
-// A join along a foreign key loses no row and repeats none, so a query without it has the same groups.
+// The constraints that the rewrite relies on. A join along a foreign key loses no row and repeats none, so a query
+// without it has the same groups.
 #pragma once
 
 #include "analyze/facts/survey.h"
@@ -16,5 +17,8 @@ std::optional<Reference> take_reference(const std::vector<analyze::Source>& sour
 
 // Throws a Refusal unless the snapshot is sure to show no row that breaks the constraint.
 void require_enforced(Oid constraint, Snapshot snapshot);
+
+// The same for the NOT NULL constraints of a table.
+void require_not_null_seen(Oid table, Snapshot snapshot);
 
 }  // namespace rollup::rewrite
