@@ -50,7 +50,9 @@ CREATE FUNCTION tenants_reports() RETURNS TABLE (answered_from text, query text)
         $q$ SELECT date_trunc('week', at + interval '1 day'), sum(amount) FROM t WHERE at > '2026-01-05 10:17' GROUP BY 1 $q$,
         'SELECT n, sum(amount) FROM generate_series(0, 2) n LEFT JOIN t ON tenant = n GROUP BY 1') $$;
 -- With no policy, no row shows.
-SELECT * FROM tenants_reports();
+SET ROLE regress_tenant;
+SELECT count(*), sum(amount) FROM t WHERE at > '2026-01-05 10:17';
+RESET ROLE;
 CREATE POLICY mine ON t USING (tenant = current_setting('app.tenant')::int);
 SET app.tenant = 1;
 SELECT * FROM tenants_reports();

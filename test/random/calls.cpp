@@ -28,8 +28,11 @@ void Calls::refresh(const Step& step) {
         in_one_instant(session, rollup.definition->reads_clock, [&] {
             const std::string used = sessions_.exec(
                 session, fmt::format("SELECT method FROM rollup.refresh('{}', '{}')", step.rollup, step.text));
-            if (incremental && used == "full" && !rollup.may_rebuild)
-                throw Stop{"an incremental refresh was full", last_reason(session, step.rollup)};
+            if (incremental && used == "full" && !rollup.may_rebuild) {
+                const std::string reason = last_reason(session, step.rollup);
+                if (!may_have_dropped_slot_ || !contains(reason, "slot"))
+                    throw Stop{"an incremental refresh was full", reason};
+            }
             outcome_.incremental_refreshes += used == "delta" || used == "recompute";
             checks_.table(session, step.rollup, "the table is wrong after a refresh");
             checks_.verify(session, step.rollup);
@@ -118,6 +121,8 @@ bool Calls::call(const Step& step, const std::string& sql, const Rollup& definit
     const Failed failed = has_rival ? sessions_.attempt_briefly({session, sql}) : races_.submit(step, sql);
     if (!failed) {
         sessions_.transaction(session).excludes = true;
+        // Without a worker the call itself drops a slot that is no longer used, and no rollback brings it back.
+        may_have_dropped_slot_ = may_have_dropped_slot_ || (!test_.preloaded && sessions_.is_open(session));
         return true;
     }
     const bool unfit =

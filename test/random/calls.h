@@ -32,6 +32,7 @@ private:
     Twin& twin_;
     Races& races_;
     Outcome& outcome_;
+    bool may_have_dropped_slot_ = false;
 };
 
 }  // namespace rollup::test

@@ -131,7 +131,7 @@ private:
         return expand(
             dice_.pick({"date_trunc('day', {})", "date_trunc('week', {})", "date_trunc('hour', {})", "{}::date",
                         "date_trunc('month', {}::timestamptz, '{}')", "floor(extract(epoch FROM {}) / 7200)",
-                        "ceil(date_part('epoch', {}) / 86400)", "extract(hour FROM {})", "extract(dow FROM {})",
+                        "ceil(date_part('epoch', {}) / 86400) + 0", "extract(hour FROM {})", "extract(dow FROM {})",
                         "to_char({}, 'YYYY-MM-DD')", "date_bin('3 hours', {}, '2000-01-01 00:30')"}),
             moved(), zone());
     }
@@ -207,7 +207,7 @@ private:
         for (int count = 0; count < reports_in_each_round; ++count) {
             const std::string sql = report();
             script_.push_back(fmt::format("{}; {}", rewrite_on, sql));
-            const std::string found = report_difference(db_, sql, share);
+            std::string found = report_difference(db_, sql, share);
             if (!found.empty()) return found;
             script_.pop_back();
         }
