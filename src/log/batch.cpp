@@ -56,6 +56,14 @@ bool is_short(Datum value) {
     return VARATT_IS_SHORT(DatumGetPointer(value)) && !VARATT_IS_EXTERNAL(DatumGetPointer(value));
 }
 
+// Decoding hands long values over by a pointer, for which toast_datum_size() has an assertion that never holds.
+size_t size_of(Datum value) {
+    if (!VARATT_IS_EXTERNAL_INDIRECT(DatumGetPointer(value))) return pg::call(toast_datum_size, value);
+    varatt_indirect indirect{};
+    memcpy(&indirect, VARDATA_EXTERNAL(DatumGetPointer(value)), sizeof indirect);
+    return VARSIZE_ANY(indirect.pointer);
+}
+
 template <typename Integer>
 Datum unaligned(const char* bytes) {
     Integer value = 0;
@@ -162,7 +170,7 @@ bool BatchWriter::add_row(const BatchColumns& columns, RowValues row, bool came,
         } else if (column.length > 0) {
             align(column.alignment);
             memcpy(grow(column.length), DatumGetPointer(value), column.length);
-        } else if (!is_short(value) && size_ - start + pg::call(toast_datum_size, value) > max_row_bytes) {
+        } else if (!is_short(value) && size_ - start + size_of(value) > max_row_bytes) {
             return false;
         } else {
             add_varlena(value, column.alignment);

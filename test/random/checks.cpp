@@ -73,12 +73,13 @@ void Checks::judge(int session, const std::string& query, const std::string& sho
     });
 }
 
-/// PostgreSQL may end a join at the first row with a primary key. If the snapshot sees that key twice, a query that
-/// joins on it has no one right answer.
+/// PostgreSQL may end a join at the first row with a primary key, and may group by that key alone. If the snapshot sees
+/// it twice, a query that joins on it or groups by it has no one right answer.
 bool Checks::depends_on_plan(int session, const std::string& query) {
     const Strings words = words_of(query);
-    const bool joins = mentions(query, "JOIN") || std::count(words.begin(), words.end(), "SELECT") > 1;
-    if (!sessions_.transaction(session).has_old_snapshot || !joins || !mentions(query, "id")) return false;
+    const bool relies_on_key =
+        mentions(query, "JOIN") || mentions(query, "GROUP") || std::count(words.begin(), words.end(), "SELECT") > 1;
+    if (!sessions_.transaction(session).has_old_snapshot || !relies_on_key || !mentions(query, "id")) return false;
     return std::any_of(test_.schema.tables.begin(), test_.schema.tables.end(), [&](const Table& table) {
         return table.has_key && mentions(query, table.name) &&
                sessions_.twin(session).number("SELECT count(*) - count(DISTINCT id) FROM " + table.name) > 0;
