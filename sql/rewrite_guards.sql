@@ -67,3 +67,20 @@ CREATE FUNCTION band(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETUR
 SELECT define('banded', 'SELECT u, band(u), count(*) FROM night GROUP BY 1, 2');
 SELECT rollup.seal('banded', 'band = 0');
 SELECT * FROM answer('SELECT u, count(*) FROM night GROUP BY 1');
+
+-- The counted value is a key, so its stage is read only for the groups that it has.
+CREATE TABLE visits (site int, page int, seconds int);
+INSERT INTO visits VALUES (1, 1, 5), (1, 2, 0), (2, 2, 7), (3, 1, 0), (4, 1, 9);
+\set stayed 'sum(DISTINCT site) FILTER (WHERE seconds > 0)'
+SELECT define('stays', 'SELECT site, page, ' || :'stayed' || ' FROM visits GROUP BY 1, 2');
+SELECT rollup.seal('stays', 'site = 2');
+INSERT INTO visits VALUES (2, 1, 1), (8, 2, 1);
+SELECT * FROM answer('SELECT ' || :'stayed' || ' FROM visits', 'SELECT page, ' || :'stayed' || ' FROM visits GROUP BY ROLLUP (1)');
+
+-- No finite time lies at an infinite bound.
+CREATE TABLE leases (ends date, n int);
+INSERT INTO leases VALUES ('2026-01-05', 1), ('infinity', 10), ('-infinity', 100);
+SELECT define('monthly', $$ SELECT date_trunc('month', ends)::date AS month, sum(n) FROM leases GROUP BY 1 $$);
+SELECT rollup.seal('monthly', $$ month = 'infinity' $$);
+SELECT * FROM answer('SELECT sum(n) FROM leases', $$ SELECT sum(n) FROM leases WHERE ends + 1 < 'infinity' $$,
+                     $$ SELECT sum(n) FROM leases WHERE ends - 1 > '-infinity' $$);

@@ -132,11 +132,8 @@ Query* survey_of(const Groups& groups, size_t split, const std::vector<Node*>& c
 }  // namespace
 
 Query* groups_query(Groups& groups, const std::vector<Node*>& conditions) {
-    std::set<int> stages{main_stage};
-    for (const Output& output : groups.outputs) stages.insert(std::max(output.stage, main_stage));
-
     std::vector<Query*> branches;
-    for (const int stage : stages) {
+    for (const int stage : groups.stages) {
         StoredBranches stored(groups, stage);
         for (size_t i = 0; i < groups.use.splits.size(); i++) {
             if (Node* condition = serves_terms(groups, i)) stored.conditions.push_back(condition);

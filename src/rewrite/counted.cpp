@@ -17,6 +17,7 @@ std::optional<Node*> wanted_groups(Keys& keys, const Aggref* call, int stage) {
     if (applied != nullptr && (!pg::call(equal, applied, filter) || !groups.placing->fails_if_padded(applied)))
         return std::nullopt;
     groups.rely_on(applied);
+    groups.stages.insert(stage);
     // A padded row is of no stage.
     Node* is_own = groups.build(fmt::format("(stage = {}) IS {}", stage, applied != nullptr ? "TRUE" : "NOT FALSE"),
                                 {{"stage", groups.stage_number()}});

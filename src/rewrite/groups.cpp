@@ -42,6 +42,7 @@ Node* Groups::add(const Output& output, int depth) {
         return other.stage == output.stage && pg::call(equal, other.stored, output.stored);
     });
     if (found == outputs.end()) found = outputs.insert(found, output);
+    if (output.stage != every_stage) stages.insert(output.stage);
     const auto number = static_cast<AttrNumber>(found - outputs.begin() + 1);
     if (output.stored == nullptr) return pg::node(pg::call(makeVar, place, number, INT4OID, -1, InvalidOid, depth));
     return pg::node(pg::call(makeVar, place, number, pg::type_of(output.stored), pg::call(exprTypmod, output.stored),

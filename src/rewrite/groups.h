@@ -38,7 +38,8 @@ public:
     std::vector<Output> outputs;
     std::vector<core::ColumnId> split_keys;  // for each of the use's splits
     std::optional<Output> sealed;
-    std::vector<Node*> policies;  // in the stored form
+    std::vector<Node*> policies;       // in the stored form
+    std::set<int> stages{main_stage};  // those that are read, if only for their keys
 
     [[nodiscard]] const analyze::Summary& summary() const { return *summary_; }
     [[nodiscard]] core::NodeId node_of(int stage) const;

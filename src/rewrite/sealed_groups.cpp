@@ -101,7 +101,7 @@ private:
         std::vector<Node*> terms{condition};
         const auto add = [&](Node* rising, bool is_lower) {
             Chain holds(rising, time);
-            const Turn turn = holds.turn([](Datum truth) { return DatumGetBool(truth); }, holds.line.now());
+            const Turn turn = holds.turn_at(folded(static_cast<Node*>(lsecond(op->args))));
             if (turn.first_true > holds.line.finite.last || turn.last_false < holds.line.finite.first) return;
             Node* end =
                 pg::make_constant(holds.line.type, holds.line.datum(is_lower ? turn.first_true : turn.last_false));

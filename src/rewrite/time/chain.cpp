@@ -83,6 +83,17 @@ int64 TimeLine::time(Datum value) const { return type == DATEOID ? DatumGetDateA
 
 int64 TimeLine::now() const { return GetCurrentTransactionStartTimestamp() / (USECS_PER_DAY / day); }
 
+int infinity_of(Oid type, Datum value) {
+    if (is_time(type)) {
+        const TimeLine line(type);
+        return line.time(value) == line.infinite.first ? -1 : line.time(value) == line.infinite.last ? 1 : 0;
+    }
+    if (type != NUMERICOID && type != FLOAT8OID) return 0;
+    const double number = pg::call(
+        [&] { return DatumGetFloat8(type == NUMERICOID ? DirectFunctionCall1(numeric_float8, value) : value); });
+    return !std::isinf(number) ? 0 : number < 0 ? -1 : 1;
+}
+
 Chain::Chain(Node* expression, Node* time)
     : line(pg::type_of(time)),
       context_(pg::call([] { return CreateStandaloneExprContext(); })),
@@ -180,6 +191,15 @@ Turn Chain::turn(const Test& test, int64 guess) {
         if (first > piece.first) turn.last_false = std::max(turn.last_false, first - 1);
     }
     return turn;
+}
+
+Turn Chain::turn_at(const Const* bound) {
+    const Test is_true = [](Datum truth) { return DatumGetBool(truth); };
+    if (infinity_of(bound->consttype, bound->constvalue) == 0)
+        return turn(is_true, bound->consttype == line.type ? line.time(bound->constvalue) : line.now());
+    // A search would run to the end of all times, where a step may overflow.
+    const int64 first = is_true(at(line.now())) ? line.finite.first : line.finite.last + 1;
+    return {first, first - 1};
 }
 
 Datum Chain::lowest_from(int64 time) {

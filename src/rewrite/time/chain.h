@@ -33,6 +33,9 @@ struct TimeLine {
     Span infinite;
 };
 
+// -1 or 1 for an infinity, and else 0.
+int infinity_of(Oid type, Datum value);
+
 class Chain {
 public:
     using Test = std::function<bool(Datum)>;
@@ -47,8 +50,9 @@ public:
 
     // The rest is for chains that rise over days.
 
-    // If the test holds for no finite time or for all, one of the two lies outside of those.
-    Turn turn(const Test& test, int64 guess);
+    // For one that ends in a comparison with the bound. If that holds for no finite time or for all, one of the turn's
+    // two times lies outside of those.
+    Turn turn_at(const Const* bound);
 
     // The least value from a time on, and the greatest up to one.
     Datum lowest_from(int64 time);
@@ -72,6 +76,7 @@ private:
     [[nodiscard]] bool is_unbroken(Span span) const;
     [[nodiscard]] Span around(int64 time, int64 before, int64 after) const;
     std::vector<Span> pieces(Span span);
+    Turn turn(const Test& test, int64 guess);
 
     std::vector<Compiled> steps_;
     ExprContext* context_;

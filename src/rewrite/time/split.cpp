@@ -12,18 +12,6 @@ extern "C" {
 namespace rollup::rewrite {
 namespace {
 
-// -1 or 1 for an infinity, and else 0.
-int infinity_of(Oid type, Datum value) {
-    if (is_time(type)) {
-        const TimeLine line(type);
-        return line.time(value) == line.infinite.first ? -1 : line.time(value) == line.infinite.last ? 1 : 0;
-    }
-    if (type != NUMERICOID && type != FLOAT8OID) return 0;
-    const double number = pg::call(
-        [&] { return DatumGetFloat8(type == NUMERICOID ? DirectFunctionCall1(numeric_float8, value) : value); });
-    return !std::isinf(number) ? 0 : number < 0 ? -1 : 1;
-}
-
 Datum array_of(Oid type, std::vector<Datum> elements) {
     return pg::call([&] {
         int16 length = 0;
@@ -107,18 +95,12 @@ void Splitting::find_edges() {
     for (const Split::Bound& bound : split_.bounds) find_edge(bound);
 }
 
-Turn Splitting::turn_of(Chain& holds, const Const* value) const {
-    const TimeLine& line = key_.line;
-    return holds.turn([](Datum truth) { return DatumGetBool(truth); },
-                      value->consttype == line.type ? line.time(value->constvalue) : line.now());
-}
-
 void Splitting::add_calendar(const Split::Calendar& calendar, const std::vector<Datum>& values) {
     for (const Datum datum : values) {
         const pg::ScratchMemory scratch;
         const auto* value = castNode(Const, pg::make_constant(pg::type_of(right_side(calendar.comparison)), datum));
         Chain holds = compared_with(calendar.comparison, value, split_.time);
-        cuts_.push_back(turn_of(holds, value));
+        cuts_.push_back(holds.turn_at(value));
     }
 }
 
@@ -129,7 +111,7 @@ void Splitting::find_edge(const Split::Bound& bound) {
     if (value->constisnull) return;
     Chain holds = compared_with(bound.comparison, value, split_.time);
     const TimeLine& line = key_.line;
-    const Turn turn = turn_of(holds, value);
+    const Turn turn = holds.turn_at(value);
     if (turn.first_true > line.finite.last || turn.last_false < line.finite.first) {
         // An infinity is a bucket of its own.
         const int64 end = turn.first_true > line.finite.last ? line.infinite.last : line.infinite.first;

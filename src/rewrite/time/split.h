@@ -79,7 +79,6 @@ public:
     [[nodiscard]] double failing_share() const { return failing_share_; }  // of the surveyed buckets
 
 private:
-    Turn turn_of(Chain& holds, const Const* value) const;
     void find_edge(const Split::Bound& bound);
     void set(int parameter, Oid type, std::optional<Datum> value);
 
