@@ -120,7 +120,7 @@ Oid create(const Arguments& arguments) {
     bool is_new = true;
     if (existing) {
         pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }),
-                          [&] { is_new = lifecycle::replace_query(table, query, options.lineage); });
+                          [&] { is_new = lifecycle::replace_query(table, query, options); });
         options.version = catalog::get_definition(table).options.version;
         refresh::change_options(table, options);
     } else {

@@ -2,6 +2,7 @@
 
 #include "analyze/lineage/editing.h"
 #include "analyze/measures.h"
+#include "board/announce.h"
 #include "catalog/pipeline.h"
 #include "catalog/seals.h"
 #include "lifecycle/columns.h"
@@ -78,8 +79,8 @@ std::string sealed_rows(const catalog::Definition& definition, const Query* quer
 
 // `keyed_like` is a query whose keys are where those of NAME are now. With `same_sources`, capture
 // stays as far as it can, so that writers of the sources that the command does not alter go on.
-void change_query(const catalog::Definition& old, Query* query, const Query* keyed_like, const std::string& lineage,
-                  bool same_sources) {
+void change_query(const catalog::Definition& old, Query* query, const Query* keyed_like,
+                  const catalog::Options& options, bool same_sources) {
     const Oid table = old.table;
     const catalog::ColumnSpecs stored = catalog::columns_of(table);
     // In the order in which writers and readers take them.
@@ -96,7 +97,8 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     make_hidden_objects(rollup, query);
     if (const Oid replaced = change_live_view(rollup, stored, wanted); replaced != InvalidOid)
         leftovers.push_back(replaced);
-    rollup.options.lineage = lineage;
+    rollup.options.lineage = options.lineage;
+    if (!options.from_wal()) rollup.options.capture = options.capture;
     rollup.options.version++;
     catalog::write_definition(rollup);
     catalog::drop_relations(leftovers, DROP_RESTRICT);
@@ -107,6 +109,7 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     catalog::drop_other_indexes(table, keys);
     install(*fresh, fmt::format("the query was replaced by version {}", rollup.options.version));
     release_sources(old.captured);
+    if (old.options.from_wal() && !options.from_wal()) board::announce(board::decoder_job, true);
 }
 
 // The parser adds casts for the types that it finds. Written out, they would bind the new types to the old ones.
@@ -118,16 +121,16 @@ Node* without_implicit_cast(Node* node, int depth) {
 
 }  // namespace
 
-bool replace_query(Oid table, Query* query, const std::string& lineage) {
+bool replace_query(Oid table, Query* query, const catalog::Options& options) {
     const catalog::Definition old = catalog::get_definition(table);
     catalog::require_same_columns(old);
     const catalog::ColumnSpecs stored = catalog::columns_of(table);
     query = in_order_of(query, stored);
     Query* present = present_query(old, stored);
-    if (lineage == old.options.lineage && is_same(present, query)) return false;
+    if (options.lineage == old.options.lineage && is_same(present, query)) return false;
     require_no_cycle(old, query);
     if (!catalog::read_seals(old, catalog::find_seals_table(old)).empty()) require_same_keys(old, present, query);
-    change_query(old, query, present, lineage, false);
+    change_query(old, query, present, options, false);
     return true;
 }
 
@@ -158,7 +161,7 @@ void resume_query(Oid table, Query* query, const SuspendedQuery& suspended) {
         const std::vector<int> present = pg::OpenRelation(captured.source.relation, AccessShareLock).attributes();
         std::erase_if(captured.attributes, [&](int attribute) { return !core::holds(present, attribute); });
     }
-    change_query(old, query, query, old.options.lineage, true);
+    change_query(old, query, query, old.options, true);
     const auto rollup = catalog::open_rollup(table);
     // Every seal must still make sense for the keys' new types.
     for (const catalog::Seal& seal : catalog::read_seals(rollup->definition, rollup->seals))

@@ -7,7 +7,8 @@
 namespace rollup::lifecycle {
 
 // Returns false, and changes nothing, if the query is the one that the rollup has. Otherwise a rebuild is pending.
-bool replace_query(Oid table, Query* query, const std::string& lineage);
+// Of the options it takes the lineage, and capture by triggers: the new sources may not suit the WAL.
+bool replace_query(Oid table, Query* query, const catalog::Options& options);
 
 struct SuspendedQuery {
     std::string sql;                          // for the safe search path

@@ -313,6 +313,17 @@ TEST_F(Wal, ASourceMustBeLogged) {
     expect_error("ALTER TABLE usage SET UNLOGGED", "55000", "unlogged table");
 }
 
+TEST_F(Wal, ANewQueryWithTriggersMayReadAnUnloggedTable) {
+    db.exec(R"(
+        CREATE UNLOGGED TABLE scratch AS SELECT 1 AS n;
+        SELECT rollup.create('tally', 'SELECT count(*) FROM usage', 'manual', 'wal');
+        SELECT rollup.create('tally', 'SELECT count(*) FROM scratch', 'manual', 'trigger', replace => true);
+        INSERT INTO scratch VALUES (2))");
+    EXPECT_EQ(db.value("SELECT method FROM rollup.refresh('tally', 'incremental')"), "delta");
+    EXPECT_EQ(db.value("TABLE tally"), "2");
+    EXPECT_EQ(db.value("SELECT relreplident FROM pg_class WHERE relname = 'usage'"), "d");
+}
+
 TEST_F(Wal, TheCreatorNeedsRights) {
     db.exec(R"(
         CREATE ROLE analyst;

@@ -38,6 +38,10 @@ void Calls::refresh(const Step& step) {
             checks_.verify(session, step.rollup);
         });
     } catch (const SqlError& error) {
+        // Its view has come to read such a table. Every refresh fails from here on, so the case is over.
+        if (rollup.from_wal && !contains(error.what(), "slot") &&
+            twin_.explains_refusal(session, error, sessions_.model().sources_of(*rollup.definition)))
+            throw Stop{"", "", Outcome::Verdict::passed};
         const bool cannot_decode = rollup.from_wal && error.sqlstate() == "25000" &&
                                    (transaction.has_old_snapshot || has_written_source(session, *rollup.definition));
         const bool cannot_make_slot =

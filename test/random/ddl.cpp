@@ -27,7 +27,10 @@ Step Ddl::on_table(const Table& table, bool in_transaction) {
         dice_.pick({&Ddl::truncate, &Ddl::truncate, &Ddl::change_type, &Ddl::change_type, &Ddl::change_values,
                     &Ddl::rewrite, &Ddl::rewrite, &Ddl::persistence, &Ddl::replica_identity, &Ddl::replica_identity,
                     &Ddl::publication, &Ddl::publication, &Ddl::replace_view});
-    return (this->*build)(table);
+    const Step step = (this->*build)(table);
+    // PostgreSQL does not see that a table is published if the same transaction has rewritten it, until something else
+    // flushes that table from its cache. A rollup's triggers would.
+    return in_transaction && contains(step.text, "FOR ALL TABLES") ? rewrite(table) : step;
 }
 
 Step Ddl::truncate(const Table& table) { return command_on(table, "TRUNCATE {}", Effect::rebuilds); }
