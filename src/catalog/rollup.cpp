@@ -143,6 +143,11 @@ struct Cached {
     std::shared_ptr<const Rollup> rollup;
     std::unordered_set<Oid> relations;
     bool valid = true;
+
+    [[nodiscard]] bool agrees_with(const Cached& other) const {
+        return relations == other.relations && rollup->fingerprint == other.rollup->fingerprint &&
+               rollup->defect == other.rollup->defect;
+    }
 };
 
 struct Cache {
@@ -248,7 +253,7 @@ std::shared_ptr<const Rollup> open_rollup(Oid table) {
         // A lock that was held already brings no news, and a first seal waits for no reader.
         AcceptInvalidationMessages();
     });
-    for (;;) {
+    for (Cached before;;) {
         if (const auto found = rollups.find(table); found != rollups.end() && found->second.valid) {
             std::shared_ptr<const Rollup> rollup = found->second.rollup;
             for (const auto& [relation, attributes] : rollup->analysis.survey.reads) {
@@ -259,7 +264,9 @@ std::shared_ptr<const Rollup> open_rollup(Oid table) {
         pg::check_interrupts();
         std::erase_if(rollups, [](const auto& entry) { return !entry.second.valid; });
         Cached derived = derive_cached(table);
-        rollups.insert_or_assign(table, std::move(derived));
+        // Invalidations may never cease. This derivation waited for no lock that the last did not take.
+        if (!derived.valid && derived.agrees_with(before)) return derived.rollup;
+        rollups.insert_or_assign(table, before = std::move(derived));
     }
 }
 
