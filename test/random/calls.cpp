@@ -48,7 +48,7 @@ void Calls::refresh(const Step& step) {
             lacks_slot && sessions_.is_open(session) && error.sqlstate() == "55000" && contains(error.what(), "slot");
         const bool has_rival = sessions_.is_open(1 - session) || races_.is_on();
         if (!is_snapshot_too_old(sessions_.transaction(session), error) && !cannot_decode && !cannot_make_slot &&
-            !(has_rival && waited_to_replace_index(error))) {
+            !deadlocked_with_worker(transaction, error) && !(has_rival && waited_to_replace_index(error))) {
             throw;
         }
         outcome_.transcript.back().error = error.sqlstate();
@@ -112,6 +112,8 @@ void Calls::switch_capture(const Step& step) {
 }
 
 void Calls::drop(const Step& step) {
+    // DROP ... CASCADE gives way to writers only where the library is loaded.
+    if (!step.rival_before.empty()) sessions_.exec(step.session, "LOAD 'rollup'");
     if (sessions_.is_open(1 - step.session)) return;
     if (call(step, step.text, *sessions_.model().rollups.at(step.rollup).definition))
         sessions_.change_model(step.session).rollups.erase(step.rollup);
@@ -132,6 +134,7 @@ bool Calls::call(const Step& step, const std::string& sql, const Rollup& definit
     const bool unfit =
         step.capture == "wal" && twin_.explains_refusal(session, *failed, sessions_.model().sources_of(definition));
     if (!unfit && !is_snapshot_too_old(sessions_.transaction(session), *failed) && !publication_needs_column(*failed) &&
+        !deadlocked_with_worker(sessions_.transaction(session), *failed) &&
         !(has_rival && failed->sqlstate() == "55P03")) {
         throw SqlError(*failed);
     }

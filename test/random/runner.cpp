@@ -148,6 +148,8 @@ private:
         }
         ++outcome_.ddl;
         sessions_.transaction(session).excludes = true;
+        if (test_.preloaded && sessions_.is_open(session) && contains(step.text, "nth_table('rollup',"))
+            sessions_.transaction(session).blocks_worker = true;
     }
 
     const Case& test_;

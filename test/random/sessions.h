@@ -25,6 +25,8 @@ public:
         /// It has run DDL, or replaced an index. The other session does nothing until it ends.
         bool excludes = false;
         bool holds_decoder = false;
+        /// It has locked one of the extension's tables, for which the worker may be waiting.
+        bool blocks_worker = false;
         Names refreshed;
         /// The tables that it has written or altered.
         Names written;
