@@ -3,6 +3,8 @@
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/limits.h"
 #include "analyze/translate/query.h"
+#include "analyze/translate/ranks.h"
+#include "analyze/translate/thresholds.h"
 #include "core/evaluation.h"
 #include "core/fences.h"
 #include "core/measure_table.h"
@@ -39,15 +41,17 @@ bool has_domains(const Builder& builder, const core::Columns& columns) {
         columns, [&](ColumnId column) { return pg::call(get_typtype, builder.type(column)) == TYPTYPE_DOMAIN; });
 }
 
-void make_plan(Analysis& analysis, const Query* query, bool trusts_constraints) {
+void make_plan(Analysis& analysis, const Query* query, bool as_0_1, bool trusts_constraints) {
     Builder builder(analysis.survey);
     builder.trusts_constraints = trusts_constraints;
+    builder.as_0_1 = as_0_1;
     Query* own = pg::copy(query);
     require_within_limits(own);
     const Table result = translate(builder, own, nullptr);
     core::Plan& plan = builder.plan;
     plan.root = result.node;
     plan.output = result.columns;
+    if (!as_0_1) bound_ranks(builder);
     if (const auto key = core::unique_subset(plan, plan.root, plan.output)) {
         analysis.unique_key = in_output(plan.output, *key);
     }
@@ -57,7 +61,9 @@ void make_plan(Analysis& analysis, const Query* query, bool trusts_constraints) 
     if (!has_domains(builder, plan.output)) analysis.result_stage = core::result_stage(plan);
     // That trust is worth its price only if it spares a table.
     const auto trusts = [](const auto& measure) { return measure.second->only_if_certain; };
-    if (!analysis.result_stage && std::ranges::any_of(builder.rules, trusts)) return make_plan(analysis, query, false);
+    if (!analysis.result_stage && std::ranges::any_of(builder.rules, trusts))
+        return make_plan(analysis, query, as_0_1, false);
+    find_thresholds(builder);
     core::choose_stage_indexes(plan);
     core::place_fences(plan);
     builder.require_storable();
@@ -115,13 +121,15 @@ std::string expression_sql(Node* expression, const std::function<std::string(siz
 
 std::string WantedIndex::sql() const { return fmt::format("CREATE INDEX ON {} {}", pg::relation_sql(table), columns); }
 
-Analysis analyze(const Query* query) {
+Analysis analyze(const Query* query, Vintage vintage) {
     Analysis analysis;
     with_deparse_settings([&] {
         analysis.survey = survey(query);
         try {
             if (!analysis.survey.unwatched.empty()) throw Unsupported{analysis.survey.unwatched};
-            const auto plan = [&] { make_plan(analysis, query, !analysis.survey.calls_volatile); };
+            const bool as_0_1 = vintage == Vintage::version_0_1 ||
+                                (vintage == Vintage::version_0_1_if_volatile && analysis.survey.calls_volatile);
+            const auto plan = [&] { make_plan(analysis, query, as_0_1, !analysis.survey.calls_volatile); };
             IsInParallelMode() ? plan() : pg::subtransaction(plan);
         } catch (const Unsupported& unsupported) {
             analysis.why_full = unsupported.reason;

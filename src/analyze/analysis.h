@@ -46,8 +46,12 @@ struct Analysis {
     [[nodiscard]] std::set<int> attributes(int source) const;
 };
 
+// Version 0.1 had fewer operators. Another plan means a rebuild, so a rollup from then keeps its plan if that stores
+// the results of volatile calls.
+enum class Vintage { present, version_0_1, version_0_1_if_volatile };
+
 // Locks what the query reads, and runs none of it.
-Analysis analyze(const Query* query);
+Analysis analyze(const Query* query, Vintage vintage = Vintage::present);
 
 // Expressions that are deparsed in here read back the same under any rollup's settings.
 void with_deparse_settings(const std::function<void()>& body);

@@ -31,7 +31,8 @@ Pairs encode(const Definition& definition) {
                 {"rewrite", fmt::to_string(options.rewrite)},
                 {"version", std::to_string(options.version)},
                 {"strategy", definition.strategy},
-                {"moves_alone", fmt::to_string(definition.moves_alone)}};
+                {"moves_alone", fmt::to_string(definition.moves_alone)},
+                {"from_0_1", fmt::to_string(definition.from_0_1)}};
     for (const auto& [name, value] : options.settings) pairs[std::string(setting_prefix) + name] = value;
     return pairs;
 }
@@ -56,6 +57,7 @@ void decode(Pairs pairs, Definition& definition) {
     options.version = number(pairs["version"]);
     definition.strategy = pairs["strategy"];
     definition.moves_alone = pairs["moves_alone"] == "true";
+    definition.from_0_1 = definition.format == 1 || pairs["from_0_1"] == "true";
     for (const char* name : pinned) {
         const auto found = pairs.find(std::string(setting_prefix) + name);
         if (found != pairs.end()) options.settings.emplace_back(name, found->second);

@@ -49,6 +49,7 @@ struct Definition {
     std::vector<Captured> captured;
     std::string strategy;
     bool moves_alone = false;  // its result can change with no write
+    bool from_0_1 = false;     // its query was given to that version. See analyze::Vintage
 
     [[nodiscard]] std::string hidden_name(std::string_view suffix) const { return prefix + std::string(suffix); }
 

@@ -125,7 +125,9 @@ Rollup derive(Oid table) {
     pg::call(LockRelationOid, definition.query, AccessShareLock);
     require_same_columns(definition);
     as_owner(definition, [&] {
-        rollup.analysis = analyze::analyze(pg::view_query(definition.query));
+        rollup.analysis = analyze::analyze(
+            pg::view_query(definition.query),
+            definition.from_0_1 ? analyze::Vintage::version_0_1_if_volatile : analyze::Vintage::present);
         add_result(rollup);
         for (const core::NodeId stage : rollup.analysis.hidden_stages())
             add_stage(rollup, rollup.analysis.plan.value(), stage);

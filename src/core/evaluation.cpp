@@ -61,7 +61,8 @@ std::string Evaluation::statement(const std::string& query) {
 }
 
 std::string Evaluation::only_groups(NodeId stage) const {
-    return !options_.only_groups.empty() && top_aggregate(plan_) == stage ? options_.only_groups : "";
+    const auto found = options_.only_groups.find(stage);
+    return found != options_.only_groups.end() ? found->second : "";
 }
 
 Strings Evaluation::branches(NodeId node) {

@@ -20,8 +20,8 @@ struct EvaluationOptions {
     // Cancel rows that came and went before any expression sees them. It is slower, but such a row raises no error.
     bool careful = false;
 
-    // A condition on the keys of the top aggregate. Changes to other groups are left out.
-    std::string only_groups{};
+    // For some stages, a condition on their keys. Changes to other groups or partitions are left out.
+    std::map<NodeId, std::string> only_groups{};
 };
 
 class Evaluation {

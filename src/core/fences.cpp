@@ -86,8 +86,9 @@ private:
         here_->fenced.push_back(column);
     }
 
-    static void add(const Scan&) {}
-    static void add(const Unit&) {}
+    // The other operators put no expression into the SQL of those above them.
+    template <typename Op>
+    requires(!std::is_base_of_v<Extending, Op>) static void add(const Op&) {}
     void add(const Filter& filter) { read(filter.condition.sql); }
     void add(const Clock& clock) { give(clock.column, read(clock.now.sql)); }
 

@@ -116,9 +116,12 @@ Nodes Plan::stages() const {
 
 Strategy Plan::strategy() const {
     const auto recomputes = [&](NodeId stage) {
-        const auto* aggregate = std::get_if<Aggregate>(&nodes[stage].op);
-        return aggregate != nullptr ? std::ranges::any_of(aggregate->parts, &Part::holistic)
-                                    : !std::holds_alternative<Memo>(nodes[stage].op);
+        return std::visit(
+            []<typename Op>(const Op& op) {
+                if constexpr (Stage<Op>) return op.recomputes();
+                return false;
+            },
+            nodes[stage].op);
     };
     return std::ranges::any_of(stages(), recomputes) ? Strategy::recompute : Strategy::delta;
 }

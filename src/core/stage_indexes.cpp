@@ -30,27 +30,15 @@ void search(Plan& plan, NodeId id, Columns columns) {
     }
 }
 
-Columns reread_by(Columns keys, const std::vector<Bucket>& buckets) {
-    for (const Bucket& bucket : buckets) keys.push_back(bucket.column);
-    return keys;
-}
-
 }  // namespace
 
 void choose_stage_indexes(Plan& plan) {
     for (NodeId id = 0; id <= plan.root; id++) {
         if (plan.nodes[id].consumers == 0) continue;
         std::visit(
-            [&]<typename Op>(const Op& op) {
-                if constexpr (std::is_same_v<Op, Join>) {
-                    for (const NodeId input : op.inputs()) search(plan, input, op.searched);
-                } else if constexpr (std::is_same_v<Op, Clock>) {
-                    search(plan, op.input, op.crossing.columns);
-                } else if constexpr (std::is_same_v<Op, Window> || std::is_same_v<Op, Top>) {
-                    search(plan, op.input, reread_by(op.keys, op.buckets));
-                } else if constexpr (std::is_same_v<Op, Aggregate>) {
-                    if (std::ranges::any_of(op.parts, &Part::holistic))
-                        search(plan, op.input, reread_by(op.keys, op.buckets));
+            [&](const auto& op) {
+                if constexpr (requires { op.searches(); }) {
+                    for (const auto& [node, columns] : op.searches()) search(plan, node, columns);
                 }
             },
             plan.nodes[id].op);

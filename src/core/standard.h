@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <boost/mp11/list.hpp>
 #include <chrono>
 #include <cmath>
 #include <cstdint>

@@ -58,9 +58,9 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     ServerMachine machine(request.rollup, request.workspace, request.effect, request.parameters);
     machine.set_changes(changes);
     // A reader's conditions leave out most changes at less cost.
-    if (!careful && request.only_groups.condition.empty()) machine.condense_changes();
+    if (!careful && request.only_groups.conditions.empty()) machine.condense_changes();
     for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
-    core::Evaluation evaluation(plan, machine, {careful, request.only_groups.condition});
+    core::Evaluation evaluation(plan, machine, {careful, request.only_groups.conditions});
     const pg::Rows changed = analysis.result_stage ? patch_to_result_stage(request, evaluation)
                                                    : changes_to_output(analysis, evaluation, machine);
     if (changed.size() == 0) return {{}, evaluation.recomputed()};

@@ -14,11 +14,11 @@ struct UpstreamPatch {
     pg::Rows patch;
 };
 
-// The groups of the top aggregate that a reader wants. Changes to others may be left out.
+// The groups or partitions that a reader wants. Changes to others may be left out.
 struct OnlyGroups {
-    std::string condition{};  // empty for all
+    std::map<core::NodeId, std::string> conditions{};  // on the keys of some stages; none for all
     std::span<const pg::Parameter> values{};
-    std::vector<KeyTest> tests{};  // some of the condition's terms
+    std::vector<KeyTest> tests{};  // some terms of the top aggregate's condition
 };
 
 struct Advance {

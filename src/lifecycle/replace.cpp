@@ -100,6 +100,7 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     rollup.options.lineage = options.lineage;
     if (!options.from_wal()) rollup.options.capture = options.capture;
     rollup.options.version++;
+    rollup.from_0_1 = false;
     catalog::write_definition(rollup);
     catalog::drop_relations(leftovers, DROP_RESTRICT);
 

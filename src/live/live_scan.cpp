@@ -105,8 +105,10 @@ engine::OnlyGroups LiveScan::wanted_groups() const {
     const analyze::Analysis& analysis = rollup_->analysis;
     const auto is_key = [&](int column) { return core::holds(analysis.group_keys, column); };
     const auto key = [&](int column) { return analysis.plan.value().output[column]; };
-    engine::OnlyGroups groups{where([&](int column) { return is_key(column) ? core::name(key(column)) : ""; }),
-                              std::span(parameters_).subspan(first_value_parameter - 1)};
+    engine::OnlyGroups groups{{}, std::span(parameters_).subspan(first_value_parameter - 1)};
+    if (std::string on_keys = where([&](int column) { return is_key(column) ? core::name(key(column)) : ""; });
+        !on_keys.empty())
+        groups.conditions[core::top_aggregate(analysis.plan.value()).value()] = std::move(on_keys);
     auto value = groups.values.begin();
     for (const Condition& condition : conditions_) {
         if (condition.kind == Condition::compare && is_key(condition.column))
@@ -121,7 +123,7 @@ void LiveScan::choose_way(bool for_these_values) {
     const std::optional<pg::Rows> patch =
         overlay_.patch(*rollup_, groups, [&] { return for_these_values ? narrowing() : core::Narrowing{}; });
     way_ = !patch ? Way::query : patch->size() > 0 ? Way::merged : Way::stored;
-    serves_any_values_ = patch ? groups.condition.empty() : !for_these_values;
+    serves_any_values_ = patch ? groups.conditions.empty() : !for_these_values;
     replaced_ = {};
     if (!patch) return run_query(for_these_values);
     hold(*patch);

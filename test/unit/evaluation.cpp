@@ -95,7 +95,7 @@ TEST_F(GeneratedSql, ACarefulRunCancelsRowsBeforeAnyExpressionSeesThem) {
 
 TEST_F(GeneratedSql, AReadersConditionLimitsTheGroupsThatAreFolded) {
     group("sum");
-    Evaluation(plan, machine, {.only_groups = "_c1 = $1"}).advance({customer}, true);
+    Evaluation(plan, machine, {.only_groups = {{plan.stages().back(), "_c1 = $1"}}}).advance({customer}, true);
     EXPECT_TRUE(ran("WHERE _c1 = $1\nGROUP BY _c1"));
 }
 

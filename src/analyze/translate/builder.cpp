@@ -103,7 +103,9 @@ ColumnId Builder::compute(NodeId& node, Oid type, const core::Expr& expression) 
 }
 
 void Builder::filter(NodeId& node, Node* condition) {
-    if (condition != nullptr) node = plan.add(core::Filter{node, render(condition)});
+    if (condition == nullptr) return;
+    node = plan.add(core::Filter{node, render(condition)});
+    conditions[node] = condition;
 }
 
 void Builder::note(NodeId node, Note note, std::optional<ColumnId> column) {

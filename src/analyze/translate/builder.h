@@ -39,9 +39,13 @@ public:
     std::map<Oid, std::optional<Table>> views;
     std::map<ColumnId, const core::MeasureRule*> rules;  // of each measure's column
     std::map<NodeId, Node*> counted_filters;  // the FILTER, or null, of each stage that counts values for a measure
+    std::map<NodeId, Node*> conditions;       // bound, of the filters that filter() adds
 
     // Whether sums and counts may rely on NOT NULL and on a column's scale. A change of those then means a rebuild.
     bool trusts_constraints = false;
+
+    // Whether the plan must have the very nodes and columns that version 0.1 gave it.
+    bool as_0_1 = false;
 
     [[nodiscard]] const Survey& survey() const { return survey_; }
 

@@ -128,4 +128,13 @@ std::optional<NamedRows> Aggregate::patch(Evaluation& run, NodeId self) const {
     return run.run("mended", self, mended(run.plan(), *this, result, redone));
 }
 
+Strings Aggregate::structure() const {
+    return Strings{total ? "total" : "aggregate", listed(layout().columns)} +
+           each(parts, [](const Part& part) { return part.identity; });
+}
+
+Searches Aggregate::searches() const { return recomputes() ? Searches{{input, reread_by(keys, buckets)}} : Searches{}; }
+
+bool Aggregate::recomputes() const { return std::ranges::any_of(parts, &Part::holistic); }
+
 }  // namespace rollup::core

@@ -39,4 +39,8 @@ Changes Clock::changes(Evaluation& run, const Columns& out) const {
     return {union_all(terms)};
 }
 
+Strings Clock::structure() const { return {"clock", as(now.sql, name(column))}; }
+
+Searches Clock::searches() const { return {{input, crossing.columns}}; }
+
 }  // namespace rollup::core

@@ -29,4 +29,8 @@ std::string Extending::extended(const std::string& rows) const {
         nested(rows, "input"));
 }
 
+Strings Extending::structure_as(const char* kind) const {
+    return {kind, listed(keys), listed(passed), listed(computed)};
+}
+
 }  // namespace rollup::core

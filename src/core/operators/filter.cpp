@@ -17,4 +17,6 @@ Changes Filter::changes(Evaluation& run, const Columns& out) const {
     return {select(signed_names(out), nested(below.query, "input"), condition.sql), false, below.net};
 }
 
+Strings Filter::structure() const { return {"filter", condition.sql}; }
+
 }  // namespace rollup::core

@@ -181,4 +181,13 @@ Changes Join::changes(Evaluation& run, const Columns& out) const {
     return {.query = union_all(terms), .inflated = run.changes(left) && run.changes(right.node)};
 }
 
+Strings Join::structure() const {
+    constexpr std::array kinds{"join", "left join", "semi join", "anti join", "mark join"};
+    return {kinds.at(kind), right.condition.sql, partners ? partners->condition.sql : "", name(marked)};
+}
+
+Searches Join::searches() const {
+    return each(inputs(), [&](NodeId input) { return Search{input, searched}; });
+}
+
 }  // namespace rollup::core

@@ -30,4 +30,8 @@ Changes Lateral::changes(Evaluation& run, const Columns& out) const {
     return below ? Changes{beside(*this, below.query, signed_names(out), !run.fenced().empty())} : Changes{};
 }
 
+Strings Lateral::structure() const {
+    return {"lateral", item.sql, listed(columns), outer_condition.value_or(Expr{}).sql};
+}
+
 }  // namespace rollup::core

@@ -64,4 +64,6 @@ Changes Map::changes(Evaluation& run, const Columns& out) const {
     return {projected(*this, below.query, out, {column::sign}, run.fenced(), true), false, below.net && !returns_sets};
 }
 
+Strings Map::structure() const { return {"map", listed(computed)}; }
+
 }  // namespace rollup::core

@@ -30,4 +30,9 @@ Strings Unit::current(Evaluation&, const Columns&) { return {"SELECT"}; }
 
 Changes Unit::changes(Evaluation&, const Columns&) { return {}; }
 
+Strings Scan::structure() const {
+    const auto attribute = [](const auto& entry) { return as(std::to_string(entry.second), name(entry.first)); };
+    return {"scan", std::to_string(source), commas(each(attributes, attribute))};
+}
+
 }  // namespace rollup::core

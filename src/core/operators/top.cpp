@@ -91,4 +91,6 @@ std::optional<NamedRows> Top::patch(Evaluation& run, NodeId self) const {
                    !again || again->reusable);
 }
 
+Strings Top::structure() const { return structure_as("top") + Strings{order.sql, std::to_string(capacity)}; }
+
 }  // namespace rollup::core

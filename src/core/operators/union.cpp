@@ -49,4 +49,9 @@ Changes Union::changes(Evaluation& run, const Columns& out) const {
     return {union_all(terms), false, branches.size() == 1 && run.changes(branches[0].input).net};
 }
 
+Strings Union::structure() const {
+    const auto value = [](const auto& entry) { return as(entry.second.sql, name(entry.first)); };
+    return Strings{"union"} + each(branches, [&](const Branch& one) { return commas(each(one.values, value)); });
+}
+
 }  // namespace rollup::core
