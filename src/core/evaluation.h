@@ -50,6 +50,7 @@ public:
     [[nodiscard]] const Columns& fenced() const { return plan_.nodes[node_].fenced; }  // of node()
     [[nodiscard]] std::string only_groups(NodeId stage) const;
     [[nodiscard]] bool filling() const { return filling_; }  // reading all rows of a stage's input
+    [[nodiscard]] bool careful() const { return options_.careful; }
     void note_recompute() { recomputed_ = true; }
 
     // A node's present rows, as the terms of a UNION ALL. The planner can probe each term's indexes, which it cannot

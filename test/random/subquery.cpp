@@ -11,6 +11,17 @@ std::string QueryBuilder::subquery_condition(const Scope& scope, const Scope& ou
     std::erase_if(visible, [](const Expr& expr) { return expr.sql.find_first_of("(:") != std::string::npos; });
     visible = visible + outer;
 
+    if (dice_.chance(20)) {
+        // A bound that most writes move.
+        const Source source = filtered_source(dice_.chance(50) ? visible : Scope());
+        const Type type = dice_.pick({Type::int4, Type::numeric, Type::timestamptz});
+        const auto bound = [&](const char* function) {
+            const Expr value{fmt::format("{}({})", function, expression_of(dice_, source.columns, type).sql), type};
+            return "(" + output({value}, Use::input, source.sql).sql + ")";
+        };
+        return fmt::format("({} {} {})", expression_of(dice_, scope, type).sql, dice_.pick({"<", "<=", ">=", ">"}),
+                           bound(dice_.pick({"min", "max", type == Type::timestamptz ? "max" : "sum"})));
+    }
     if (!dice_.chance(65))
         return expand(dice_.pick({"EXISTS ({})", "(NOT EXISTS ({}))"}), query(visible, Use::input).sql);
     if (!dice_.chance(60)) visible.clear();

@@ -39,7 +39,7 @@ public:
     std::map<Oid, std::optional<Table>> views;
     std::map<ColumnId, const core::MeasureRule*> rules;  // of each measure's column
     std::map<NodeId, Node*> counted_filters;  // the FILTER, or null, of each stage that counts values for a measure
-    std::map<NodeId, Node*> conditions;       // bound, of the filters that filter() adds
+    std::map<NodeId, Node*> conditions;       // bound, of joins and of the filters that filter() adds
 
     // Whether sums and counts may rely on NOT NULL and on a column's scale. A change of those then means a rebuild.
     bool trusts_constraints = false;

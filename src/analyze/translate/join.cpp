@@ -40,6 +40,7 @@ public:
             for (const ColumnId column : plan_.provides(right)) plan_.columns[column].not_null = false;
         }
         const NodeId node = plan_.add(join_);
+        if (!match_.conditions.empty()) builder_.conditions[node] = make_and(match_.conditions);
         explain(node);
         return node;
     }

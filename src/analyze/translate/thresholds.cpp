@@ -1,7 +1,343 @@
+// The columns of one side of a join are followed upwards. Any use of one, other than in a comparison with the other
+// side's values, fixes it. So does any operator that is not known here, and any node that has two consumers.
 #include "analyze/translate/thresholds.h"
 
-namespace rollup::analyze {
+#include "analyze/facts/purity.h"
+#include "analyze/translate/buckets.h"
+#include "analyze/translate/indexes.h"
+#include "core/properties.h"
 
-void find_thresholds(Builder&) {}
+namespace rollup::analyze {
+namespace {
+
+// Whether the tree is what the text was made from. A join may add keys to its condition.
+bool is_tree_of(Node* tree, const core::Expr& expression) {
+    const auto is_call = [](Node* node, int) { return IsA(node, Aggref) || IsA(node, WindowFunc); };
+    if (tree == nullptr || has(tree, Purity::is_volatile) || has(tree, Purity::clock) || pg::contains(tree, is_call))
+        return false;
+    const std::string sql = Builder::render(tree).sql;
+    return expression.sql == sql || expression.sql.starts_with(sql + " AND ");
+}
+
+// Whether an operand means the same outside the expression that holds it.
+bool stands_alone(Node* operand) {
+    return !pg::call(expression_returns_set, operand) && !pg::contains(operand, [](Node* node, int) {
+        return IsA(node, CaseTestExpr) || IsA(node, Param) || IsA(node, SubLink) ||
+               (IsA(node, Var) && !column_of(node));
+    });
+}
+
+// The threshold for "value op bound", or for the reverse, if the operator is an inequality of the bound's usual order.
+std::optional<core::Threshold> threshold_of(const OpExpr* op, Node* value, Node* bound, bool reversed) {
+    if (pg::collation_of(value) != op->inputcollid || pg::collation_of(bound) != op->inputcollid) return std::nullopt;
+    const Oid own_type = pg::call(getBaseType, pg::type_of(bound));
+    const Oid family = pg::call(lookup_type_cache, own_type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+    const int strategy = pg::call(get_op_opfamily_strategy, op->opno, family);
+    if (strategy == 0 || strategy == BTEqualStrategyNumber || own_type == RECORDOID || own_type == RECORDARRAYOID ||
+        !pg::call(op_strict, op->opno)) {
+        return std::nullopt;
+    }
+    Oid value_type = InvalidOid;
+    Oid bound_type = InvalidOid;
+    pg::call(op_input_types, op->opno, &value_type, &bound_type);
+    if (reversed) std::swap(value_type, bound_type);
+    // The bounds must be put in order as they are compared. In the spring gap, local 02:59 comes after 03:01.
+    const bool is_local = bound_type == TIMESTAMPOID && value_type == TIMESTAMPTZOID;
+    if (is_local) bound_type = TIMESTAMPTZOID;
+    const auto member = [&](Oid left, int number) {
+        return pg::call(get_opfamily_member, family, left, bound_type, static_cast<int16>(number));
+    };
+    // For "value >= bound" and its negation, a value that equals the lower bound changes sides.
+    const bool with_low = (strategy == BTGreaterEqualStrategyNumber || strategy == BTLessStrategyNumber) != reversed;
+    const Oid less = member(bound_type, BTLessStrategyNumber);
+    const Oid above = member(value_type, with_low ? BTGreaterEqualStrategyNumber : BTGreaterStrategyNumber);
+    const Oid below = member(value_type, with_low ? BTLessStrategyNumber : BTLessEqualStrategyNumber);
+    if (less == InvalidOid || above == InvalidOid || below == InvalidOid) return std::nullopt;
+
+    // A cast that the operator implied is not written out by the server.
+    const auto typed = [](Node* operand, Oid type) {
+        core::Expr expression = Builder::render(operand);
+        if (!column_of(operand) || type != pg::type_of(operand))
+            expression.sql = fmt::format("({})::{}", expression.sql, pg::type_sql(type));
+        return expression;
+    };
+    return core::Threshold{typed(value, pg::call(getBaseType, pg::type_of(value))),
+                           typed(bound, is_local ? TIMESTAMPTZOID : own_type).sql, pg::operator_sql(less),
+                           pg::operator_sql(above), pg::operator_sql(below)};
+}
+
+// No index serves a time bucket, or an integer that is cast to be compared with an average. This is a range on the
+// column.
+std::optional<core::Bucket> range_on_column(const Builder& builder, NodeId rows, Node* value, Node* bound) {
+    constexpr std::array<Oid, 5> exact_casts{F_NUMERIC_INT2, F_NUMERIC_INT4, F_NUMERIC_INT8, F_FLOAT8_INT2,
+                                             F_FLOAT8_INT4};
+    if (const auto* cast = PG_AS(FuncExpr, value); cast != nullptr && core::holds(exact_casts, cast->funcid)) {
+        const auto column = column_of(static_cast<Node*>(linitial(cast->args)));
+        if (!column) return std::nullopt;
+        const auto clamped = [](const char* number) {
+            return fmt::format("least(greatest({}, {}), {})::bigint", number, PG_INT64_MIN, PG_INT64_MAX);
+        };
+        return core::Bucket{0, *column, clamped("floor(_low::numeric)"), clamped("ceil(_high::numeric)")};
+    }
+    if (pg::type_of(value) != pg::type_of(bound) && pg::type_of(bound) != DATEOID) return std::nullopt;
+    const std::string cast = "::" + pg::type_sql(pg::type_of(value));
+    return find_range(builder, rows, value, "_low" + cast, "_high" + cast);
+}
+
+struct Comparison {
+    Node* whole;
+    Node* value;  // over the other side's own columns
+    Node* bound;
+    core::Threshold threshold;
+};
+
+// Follows the columns of `side`, which are joined to the rows of `other`.
+class Follower {
+public:
+    Follower(const Builder& builder, NodeId side, NodeId other)
+        : builder_(builder), plan_(builder.plan), other_(other) {
+        for (const ColumnId column : plan_.nodes[side].columns) moving_[column] = {column};
+    }
+
+    void read_condition(NodeId id, const core::Expr& condition) {
+        const auto tree = builder_.conditions.find(id);
+        read(tree != builder_.conditions.end() ? tree->second : nullptr, condition);
+        if (const auto* join = std::get_if<core::Join>(&plan_.nodes[id].op)) fix(join->searched);
+    }
+
+    void follow_from(NodeId id, const std::vector<NodeId>& consumer) {
+        while (is_moving(plan_.nodes[id].columns)) {
+            const NodeId next = consumer[id];
+            const core::Operator& op = plan_.nodes[next].op;
+            const bool goes_on = id != plan_.root && plan_.nodes[id].consumers == 1;
+            if (const auto* stage = std::get_if<core::Aggregate>(&op); goes_on && stage != nullptr) {
+                if (read_measures(*stage, next, consumer[next])) return;
+            }
+            if (!goes_on || !pass(next, op)) return fix(plan_.nodes[id].columns);
+            id = next;
+        }
+    }
+
+    // The comparisons that count are added to `found`.
+    [[nodiscard]] core::Moving result(std::vector<Comparison>& found) const {
+        core::Moving moving;
+        core::ColumnSet wanted;
+        for (const Comparison& comparison : comparisons_) {
+            const core::ColumnSet reads = columns_in(comparison.bound);
+            if (std::ranges::includes(fixed_, sources_of(reads))) continue;
+            wanted.insert(reads.begin(), reads.end());
+            moving.thresholds.push_back(comparison.threshold);
+            found.push_back(comparison);
+        }
+        for (const auto& [column, sources] : moving_) {
+            if (sources.contains(column) && !fixed_.contains(column)) moving.columns.push_back(column);
+        }
+        for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
+            if (!wanted.contains(step->column)) continue;
+            wanted = core::with(std::move(wanted), step->expression.columns);
+            moving.steps.insert(moving.steps.begin(), *step);
+        }
+        return moving;
+    }
+
+private:
+    // Whether the operator is known to hand each row on by itself.
+    bool pass(NodeId id, const core::Operator& op) {
+        const auto* map = std::get_if<core::Map>(&op);
+        const auto* copies = std::get_if<core::Union>(&op);
+        if (const auto* filter = std::get_if<core::Filter>(&op)) {
+            read_condition(id, filter->condition);
+        } else if (const auto* join = std::get_if<core::Join>(&op)) {
+            read_condition(id, join->right.condition);
+            if (join->partners) fix(join->partners->condition.columns);
+        } else if (map != nullptr && !map->returns_sets) {
+            for (const core::Computed& computed : map->computed) compute(computed);
+        } else if (copies != nullptr && copies->branches.size() == 1) {
+            for (const auto& [column, value] : copies->branches[0].values) compute({column, value});
+        } else {
+            return false;
+        }
+        return true;
+    }
+
+    void compute(const core::Computed& computed) {
+        const Columns& reads = computed.expression.columns;
+        if (core::holds(reads, computed.column)) return fix(reads);
+        if (!is_moving(reads)) {
+            computed_.emplace(computed.column, computed.expression);
+        } else if (is_bound(reads)) {
+            moving_[computed.column] = sources_of(reads);
+            steps_.push_back(computed);
+        } else {
+            read(builder_.origin(computed.column).definition, computed.expression);
+        }
+    }
+
+    // As in count(*) FILTER (WHERE value > bound). Returns whether the stage's calls are known.
+    bool read_measures(const core::Aggregate& stage, NodeId id, NodeId above) {
+        const auto* finish = std::get_if<core::Map>(&plan_.nodes[above].op);
+        if (finish == nullptr || plan_.nodes[id].consumers != 1) return false;
+        std::vector<Node*> calls;
+        for (const ColumnId column : plan_.nodes[above].columns) {
+            if (core::holds(stage.keys, column)) continue;
+            if (!builder_.rules.contains(column) || PG_AS(Aggref, builder_.origin(column).definition) == nullptr)
+                return false;
+            calls.push_back(builder_.origin(column).definition);
+        }
+        const core::ColumnSet named = columns_in(pg::list_of(calls));
+        for (const core::Part& part : stage.parts) {
+            if (!std::ranges::includes(named, core::with({}, part.reads))) fix(part.reads);
+        }
+        for (const core::Bucket& bucket : stage.buckets) fix({bucket.column});
+        fix(stage.keys);
+        fix(stage.rereads.columns);
+        for (Node* call : calls) scan(call);
+        return true;
+    }
+
+    void read(Node* tree, const core::Expr& expression) {
+        if (!is_moving(expression.columns)) return;
+        const size_t before = comparisons_.size();
+        scan(tree);
+        if (comparisons_.size() == before || !is_tree_of(tree, expression)) return fix(expression.columns);
+        const core::ColumnSet named = columns_in(tree);
+        for (const ColumnId column : expression.columns) {
+            if (!named.contains(column)) fix(Columns{column});
+        }
+    }
+
+    void scan(Node* tree) {
+        pg::walk(tree, [&](Node* node, int depth) {
+            if (const auto column = column_of(node)) fix(Columns{*column});
+            const auto* op = PG_AS(OpExpr, node);
+            return depth > 0 || op == nullptr || op->opresulttype != BOOLOID || list_length(op->args) != 2 ||
+                   !(compare(op, false) || compare(op, true));
+        });
+    }
+
+    bool compare(const OpExpr* op, bool reversed) {
+        auto* bound = static_cast<Node*>(list_nth(op->args, reversed ? 0 : 1));
+        if (!is_bound(columns_in(bound)) || !stands_alone(bound)) return false;
+        int budget = 8;
+        Node* value = in_own_columns(static_cast<Node*>(list_nth(op->args, reversed ? 1 : 0)), budget);
+        if (budget < 0 || columns_in(value).empty() || !stands_alone(value)) return false;
+        auto threshold = threshold_of(op, value, bound, reversed);
+        if (!threshold) return false;
+        const auto range = range_on_column(builder_, other_, value, bound);
+        if (range && core::holds(plan_.nodes[other_].columns, range->column)) threshold->bucket = range;
+        comparisons_.push_back({pg::node(pg::copy(op)), value, bound, *threshold});
+        return true;
+    }
+
+    // The expression over the columns of the other side itself. The budget of steps ends below zero if there is none.
+    Node* in_own_columns(Node* expression, int& budget) const {
+        return pg::rewrite(expression, [&](Node* node, int) -> Node* {
+            const auto column = column_of(node);
+            if (!column || core::holds(plan_.nodes[other_].columns, *column)) return nullptr;
+            const auto found = computed_.find(*column);
+            if (found != computed_.end() && --budget >= 0) {
+                Node* definition = builder_.origin(*column).definition;
+                if (is_tree_of(definition, found->second)) return in_own_columns(definition, budget);
+            }
+            budget = -1;
+            return nullptr;
+        });
+    }
+
+    [[nodiscard]] bool is_moving(const Columns& columns) const {
+        return std::ranges::any_of(columns, [&](ColumnId column) { return moving_.contains(column); });
+    }
+
+    [[nodiscard]] bool is_bound(const auto& columns) const {
+        return !columns.empty() && std::ranges::all_of(columns, [&](ColumnId c) { return moving_.contains(c); });
+    }
+
+    [[nodiscard]] core::ColumnSet sources_of(const auto& columns) const {
+        core::ColumnSet sources;
+        for (const ColumnId column : columns) {
+            if (const auto found = moving_.find(column); found != moving_.end())
+                sources.insert(found->second.begin(), found->second.end());
+        }
+        return sources;
+    }
+
+    void fix(const Columns& columns) { fixed_.merge(sources_of(columns)); }
+
+    const Builder& builder_;
+    const core::Plan& plan_;
+    NodeId other_;
+    std::map<ColumnId, core::ColumnSet> moving_;  // the side's columns, and those that are computed from them alone
+    std::vector<core::Computed> steps_;
+    std::map<ColumnId, core::Expr> computed_;  // above the join, from no column of the side
+    core::ColumnSet fixed_;
+    std::vector<Comparison> comparisons_;
+};
+
+void explain_threshold(Builder& builder, NodeId id, NodeId other, const Comparison& comparison) {
+    Note note{builder.spell(comparison.whole), core::Strategy::delta,
+              "when " + builder.spell(comparison.bound) +
+                  " moves, only the rows between its old and its new value change sides"};
+    const auto source_of = [&](Node* value) {
+        const auto column = column_of(builder.definition(pg::without_relabel(value)));
+        const bool is_source = column && builder.origin(*column).relation != InvalidOid;
+        return is_source && builder.is_read_directly(other, *column) ? column : std::nullopt;
+    };
+    const auto& bucket = comparison.threshold.bucket;
+    if (const auto column = source_of(bucket ? builder.reference(bucket->column) : comparison.value)) {
+        const Builder::Origin& origin = builder.origin(*column);
+        Columns wanted;
+        for (const ColumnId searched : std::get<core::Join>(builder.plan.nodes[id].op).searched) {
+            const auto key = source_of(builder.reference(searched));
+            if (key && key != column && builder.origin(*key).relation == origin.relation && !core::holds(wanted, *key))
+                wanted.push_back(*key);
+        }
+        if (!is_indexed(origin, wanted.empty())) {
+            wanted.push_back(*column);
+            note.indexes = {{origin.relation, "(" + builder.spell(wanted) + ")"}};
+            note.reason += "; no index finds just those: " + note.indexes[0].sql();
+        }
+    }
+    builder.note(id, note);
+}
+
+void find_in_join(Builder& builder, NodeId id, core::Join& join, const std::vector<NodeId>& consumer) {
+    std::vector<Comparison> explained;
+    const auto follow = [&](NodeId side, NodeId other, bool upwards) {
+        Follower follower(builder, side, other);
+        follower.read_condition(id, join.right.condition);
+        if (upwards) follower.follow_from(id, consumer);
+        std::vector<Comparison> found;
+        core::Moving moving = follower.result(found);
+        for (const Comparison& comparison : found) {
+            const auto is_same = [&](const Comparison& one) { return pg::call(equal, one.whole, comparison.whole); };
+            if (std::ranges::any_of(explained, is_same)) continue;
+            explain_threshold(builder, id, other, explained.emplace_back(comparison));
+        }
+        return moving;
+    };
+    // A change that meets one row at most has nothing to gain.
+    const bool gives_right = join.kind == core::Join::inner || join.kind == core::Join::left_outer;
+    if (!core::is_unique(builder.plan, join.left, core::with({}, join.searched))) {
+        if (gives_right) join.moving_right = follow(join.right.node, join.left, true);
+        if (join.kind != core::Join::inner && !join.partners)
+            join.moving_partners = follow(join.right.node, join.left, false);
+    }
+    if (gives_right && !join.at_most_one) join.moving_left = follow(join.left, join.right.node, true);
+}
+
+}  // namespace
+
+void find_thresholds(Builder& builder) {
+    if (builder.as_0_1) return;
+    core::Plan& plan = builder.plan;
+    std::vector<NodeId> consumer(plan.nodes.size(), plan.root);
+    for (NodeId id = 0; id <= plan.root; id++) {
+        for (const NodeId input : plan.nodes[id].consumers > 0 ? plan.inputs(id) : core::Nodes{}) consumer[input] = id;
+    }
+    for (NodeId id = 0; id <= plan.root; id++) {
+        auto* join = std::get_if<core::Join>(&plan.nodes[id].op);
+        if (join != nullptr && plan.nodes[id].consumers > 0) find_in_join(builder, id, *join, consumer);
+    }
+}
 
 }  // namespace rollup::analyze

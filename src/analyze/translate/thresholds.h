@@ -1,3 +1,4 @@
+// Finds the columns that a join's input gives only to be compared with. core/crossing.h says what that is good for.
 #pragma once
 
 #include "analyze/translate/builder.h"

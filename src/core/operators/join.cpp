@@ -4,9 +4,7 @@
 //
 // The other kinds of join are linear in their left side too, so their first term is the same. For the second they need
 // the flips: the old left rows that gained their first partner (+1) or lost their last (-1).
-#include "core/evaluation.h"
-#include "core/probing.h"
-#include "core/reread.h"
+#include "core/crossing.h"
 
 namespace rollup::core {
 namespace {
@@ -63,12 +61,68 @@ Strings old_left_with(const Join& join, Evaluation& run, const SignedRows& chang
     return each(old_left(join, run), term);
 }
 
-// Where a left row may have any number of partners, they are counted for the rows that a change touches.
-std::string counted_flips(const Join& join, Evaluation& run, const std::string& changes) {
-    const Expr& on = join.right.condition;
-    const Strings near = each(old_left(join, run), [&](const std::string& left) {
-        return select({"*"}, nested(left, "l"), exists(changes, on));
+// The inner join of signed left rows with the present right ones.
+Strings present_right_with(const Join& join, Evaluation& run, const SignedRows& changes, const Expr& on,
+                           const Columns& out) {
+    if (const auto in_order = probed(run, join.right.node, changes, on, out)) return {*in_order};
+    return each(run.branches(join.right.node), [&](const std::string& rows) {
+        return select(signed_names(out), joined(changes.query, "JOIN", rows, on));
     });
+}
+
+// The inner join of the right side's changes with the old left rows.
+Strings from_right_changes(const Join& join, Evaluation& run, const Narrowed& changes, const Expr& on,
+                           const Columns& out) {
+    const auto meet = [&](const SignedRows& rows, const Expr& how) { return old_left_with(join, run, rows, how, out); };
+    return (changes.rest ? meet(*changes.rest, on) : Strings{}) + crossed(run, changes, on, meet);
+}
+
+// The select list of left rows that have no partner.
+Strings padded(const Join& join, Evaluation& run, const Columns& out) {
+    return each(
+        out, [&](ColumnId c) { return holds(run.columns(join.left), c) ? name(c) : as(run.plan().null(c), name(c)); });
+}
+
+// The join of the left side's changes with the present right rows.
+Strings from_left_changes(const Join& join, Evaluation& run, const Columns& out) {
+    const Expr& on = join.right.condition;
+    const Narrowed changes =
+        narrow(run, "left", join.moving_left, {run.changes(join.left).query, run.columns(join.left)});
+    const auto meet = [&](const SignedRows& rows, const Expr& how) {
+        return present_right_with(join, run, rows, how, out);
+    };
+    Strings terms;
+    if (changes.rest) {
+        terms = join.kind == Join::inner
+                    ? meet(*changes.rest, on)
+                    : Strings{with_present_right(join, run, changes.rest->query, out, {column::sign})};
+    }
+    if (join.kind == Join::left_outer && !changes.moves.empty()) {
+        terms.push_back(select(padded(join, run, out) + Strings{column::sign}, nested(changes.moved, "l"),
+                               "NOT " + exists(run.current(join.right.node), on)));
+    }
+    return std::move(terms) + crossed(run, changes, on, meet);
+}
+
+// The old left rows that a change to their partners may flip, each once.
+Strings near_changes(const Join& join, Evaluation& run, const Narrowed& changes) {
+    const Expr& on = join.right.condition;
+    Strings tests = changes.rest ? Strings{exists(changes.rest->query, on)} : Strings{};
+    for (const Move& move : changes.moves) tests.push_back(exists(move.rows.query, move.narrowed(on)));
+    Strings terms;
+    Strings not_yet;
+    for (const std::string& test : tests) {
+        for (const std::string& left : old_left(join, run))
+            terms.push_back(select({"*"}, nested(left, "l"), all_of(not_yet + Strings{test})));
+        not_yet.push_back("NOT " + test);
+    }
+    return terms;
+}
+
+// Where a left row may have any number of partners, they are counted for the rows that a change touches.
+std::string counted_flips(const Join& join, Evaluation& run, const std::string& changes, const Strings& near) {
+    if (near.empty()) return "";
+    const Expr& on = join.right.condition;
     const NamedRows touched = run.run(
         "touched", run.node(), select({"*", as("row_number() OVER ()", "_number")}, nested(union_all(near), "near")));
     if (touched.rows == 0) return "";
@@ -96,10 +150,11 @@ std::optional<NamedRows> flips(const Join& join, Evaluation& run) {
     const NamedRows net = run.run("partners", run.node(), cancelled(changes.query, read));
     if (net.rows == 0) return std::nullopt;
     const std::string rows = "TABLE " + net.name;
+    const Narrowed narrowed = narrow(run, "partners", join.moving_partners, {rows, read});
     const std::string query =
         join.partners || join.at_most_one
-            ? union_all(old_left_with(join, run, {rows, read}, side.condition, run.columns(join.left)))
-            : counted_flips(join, run, rows);
+            ? union_all(from_right_changes(join, run, narrowed, side.condition, run.columns(join.left)))
+            : counted_flips(join, run, rows, near_changes(join, run, narrowed));
     if (query.empty()) return std::nullopt;
     const NamedRows found = run.run("flips", run.node(), query);
     return found.rows > 0 ? std::optional(found) : std::nullopt;
@@ -111,9 +166,7 @@ Strings flipped_rows(const Join& join, Evaluation& run, const NamedRows& flips, 
     };
     if (join.kind == Join::mark)
         return {term(marking(join, out, "true"), "_sign"), term(marking(join, out, "false"), "-_sign")};
-    const Strings padded = each(
-        out, [&](ColumnId c) { return holds(run.columns(join.left), c) ? name(c) : as(run.plan().null(c), name(c)); });
-    return {term(padded, join.kind == Join::semi ? "_sign" : "-_sign")};
+    return {term(padded(join, run, out), join.kind == Join::semi ? "_sign" : "-_sign")};
 }
 
 }  // namespace
@@ -161,20 +214,11 @@ Changes Join::changes(Evaluation& run, const Columns& out) const {
         run.stored_changes(left);
         run.stored_changes(right.node);
     }
-    Strings terms;
-    if (run.changes(left) && kind == inner && run.branches(right.node).size() > 1) {
-        for (const std::string& rows : run.stored_changes(left) ? run.branches(right.node) : Strings{}) {
-            terms.push_back(select(signed_names(out), joined(run.changes(left).query, "JOIN", rows, right.condition)));
-        }
-    } else if (const Changes& changes = run.changes(left)) {
-        const auto in_order = kind == inner
-                                  ? probed(run, right.node, {changes.query, run.columns(left)}, right.condition, out)
-                                  : std::nullopt;
-        terms.push_back(in_order ? *in_order : with_present_right(*this, run, changes.query, out, {column::sign}));
-    }
+    if (kind == inner && run.changes(left) && run.branches(right.node).size() > 1) run.stored_changes(left);
+    Strings terms = run.changes(left) ? from_left_changes(*this, run, out) : Strings{};
     if (const Changes& changes = run.changes(right.node); changes && gives_right_columns(*this)) {
-        terms = std::move(terms) +
-                old_left_with(*this, run, {changes.query, run.columns(right.node)}, right.condition, out);
+        const Narrowed narrowed = narrow(run, "right", moving_right, {changes.query, run.columns(right.node)});
+        terms = std::move(terms) + from_right_changes(*this, run, narrowed, right.condition, out);
     }
     if (const auto flipped = kind != inner ? flips(*this, run) : std::nullopt)
         terms = std::move(terms) + flipped_rows(*this, run, *flipped, out);
@@ -187,7 +231,17 @@ Strings Join::structure() const {
 }
 
 Searches Join::searches() const {
-    return each(inputs(), [&](NodeId input) { return Search{input, searched}; });
+    Searches all = each(inputs(), [&](NodeId input) { return Search{input, searched}; });
+    // Beside a key, the key's index will do.
+    if (!searched.empty()) return all;
+    for (const auto& [moving, other] :
+         {std::pair(&moving_left, right.node), std::pair(&moving_right, left), std::pair(&moving_partners, left)}) {
+        for (const Threshold& threshold : moving->thresholds) {
+            if (threshold.bucket) all.push_back({other, {threshold.bucket->column}});
+            if (threshold.value.is_column()) all.push_back({other, threshold.value.columns});
+        }
+    }
+    return all;
 }
 
 }  // namespace rollup::core

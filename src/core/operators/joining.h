@@ -5,6 +5,23 @@
 
 namespace rollup::core {
 
+// A comparison of a value of one side's rows with a bound from the other side's. See core/crossing.h.
+struct Threshold {
+    Expr value;
+    std::string bound;
+    std::string less;   // the operator that puts two bounds in order
+    std::string above;  // a row changes sides if "value above _low AND value below _high"
+    std::string below;
+    std::optional<Bucket> bucket{};  // if the value is a time bucket: that range, or a wider one, on its column
+};
+
+// The columns of a join's input that nothing reads but through thresholds.
+struct Moving {
+    Columns columns{};
+    std::vector<Computed> steps{};  // from the input's columns to those that the bounds read
+    std::vector<Threshold> thresholds{};
+};
+
 struct Join {
     // A semi or anti join gives the left rows that have a partner, or have none. A mark join says which do.
     enum Kind { inner, left_outer, semi, anti, mark };
@@ -21,6 +38,11 @@ struct Join {
     std::optional<Side> partners{};
     ColumnId marked = 0;
     Columns searched{};  // the columns, of either side, that the condition says are equal to something
+
+    // Hints, which change no row of the result.
+    Moving moving_left{};
+    Moving moving_right{};
+    Moving moving_partners{};  // of the right side, as far as the condition alone goes
 
     [[nodiscard]] Nodes inputs() const;
     [[nodiscard]] Provided provides() const;
