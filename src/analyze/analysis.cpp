@@ -2,8 +2,8 @@
 
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/limits.h"
+#include "analyze/translate/ordered_windows.h"
 #include "analyze/translate/query.h"
-#include "analyze/translate/ranks.h"
 #include "analyze/translate/thresholds.h"
 #include "core/evaluation.h"
 #include "core/fences.h"
@@ -51,7 +51,7 @@ void make_plan(Analysis& analysis, const Query* query, bool as_0_1, bool trusts_
     core::Plan& plan = builder.plan;
     plan.root = result.node;
     plan.output = result.columns;
-    if (!as_0_1) bound_ranks(builder);
+    settle_ordered_windows(builder);
     if (const auto key = core::unique_subset(plan, plan.root, plan.output)) {
         analysis.unique_key = in_output(plan.output, *key);
     }

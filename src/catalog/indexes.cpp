@@ -30,12 +30,15 @@ IndexColumns columns_for(Oid relation, const IndexKey& key, bool wide) {
         if (plain || columns.hashed.size() < FUNC_MAX_ARGS)
             (plain ? columns.plain : columns.hashed).push_back(attribute);
     }
+    const auto fits = [&](const IndexKey::Sorted& by) { return !wide || type_facts(table, by.attribute)->typlen > 0; };
+    if (columns.hashed.empty() && std::ranges::all_of(key.order, fits)) columns.order = key.order;
     return columns;
 }
 
 const char* hash_function(bool by_image) { return by_image ? "hash_image" : "hash"; }
 
-std::optional<IndexColumns> columns_in(const pg::OpenRelation& table, const pg::OpenRelation& index) {
+std::optional<IndexColumns> columns_in(const pg::OpenRelation& table, const pg::OpenRelation& index,
+                                       const IndexKey& key) {
     const auto* form = index->rd_index;
     if (index->rd_rel->relam != BTREE_AM_OID || !form->indisvalid ||
         pg::call(RelationGetIndexPredicate, index.get()) != NIL) {
@@ -48,7 +51,12 @@ std::optional<IndexColumns> columns_in(const pg::OpenRelation& table, const pg::
                 index->rd_indcollation[i] != table.attribute(attribute)->attcollation) {
                 return std::nullopt;
             }
-            columns.plain.push_back(attribute);
+            if (columns.plain.size() < key.attributes.size()) {
+                columns.plain.push_back(attribute);
+            } else {
+                columns.order.push_back({attribute, (index->rd_indoption[i] & INDOPTION_DESC) != 0,
+                                         (index->rd_indoption[i] & INDOPTION_NULLS_FIRST) != 0});
+            }
             continue;
         }
         const auto* call =
@@ -81,6 +89,10 @@ void create(Oid table, const IndexColumns& columns) {
         elements.push_back(fmt::format("rollup.{}({})", hash_function(columns.by_image),
                                        core::commas(core::each(columns.hashed, name))));
     }
+    for (const IndexKey::Sorted& by : columns.order) {
+        elements.push_back(fmt::format("{} {} NULLS {}", name(by.attribute), by.descending ? "DESC" : "ASC",
+                                       by.nulls_first ? "FIRST" : "LAST"));
+    }
     own_ddl([&] {
         const std::vector<Oid> before = indexes_of(table);
         pg::execute(fmt::format("CREATE INDEX ON {} ({})", pg::relation_sql(table), core::commas(elements)));
@@ -94,11 +106,11 @@ void create(Oid table, const IndexColumns& columns) {
 }  // namespace
 
 std::optional<KeyIndex> find_index(Oid relation, const IndexKey& key) {
-    if (key.attributes.empty()) return KeyIndex{};
+    if (key.attributes.empty() && key.order.empty()) return KeyIndex{};
     const std::array wanted{columns_for(relation, key, false), columns_for(relation, key, true)};
     const pg::OpenRelation table(relation, AccessShareLock);
     for (const Oid oid : pg::items<Oid>(pg::call(RelationGetIndexList, table.get()))) {
-        const auto columns = columns_in(table, pg::OpenRelation(oid, AccessShareLock));
+        const auto columns = columns_in(table, pg::OpenRelation(oid, AccessShareLock), key);
         if (columns && core::holds(wanted, *columns)) return KeyIndex{oid, *columns};
     }
     return std::nullopt;

@@ -9,13 +9,24 @@ namespace rollup::catalog {
 struct IndexKey {
     std::vector<int> attributes;
     bool by_image = false;  // the values' bytes, rather than their types' equality
+
+    // How the rows of a key are sorted, unless their values are too long for that.
+    struct Sorted {
+        int attribute;
+        bool descending;
+        bool nulls_first;
+
+        bool operator==(const Sorted&) const = default;
+    };
+    std::vector<Sorted> order{};
 };
 
-// A B-tree on some attributes, followed by one hash of others. What it leaves out is checked row by row.
+// A B-tree on some attributes, followed by one hash of others or by an order. What it leaves out is checked row by row.
 struct IndexColumns {
     std::vector<int> plain;
     std::vector<int> hashed;
     bool by_image = false;
+    std::vector<IndexKey::Sorted> order{};
 
     bool operator==(const IndexColumns&) const = default;
 };
@@ -29,7 +40,7 @@ struct KeyIndex {
 std::optional<KeyIndex> find_index(Oid table, const IndexKey& key);
 
 // Keys stand in the index as they are, so that users' queries can search it. Where a value is too long for a B-tree,
-// the values of varying length are hashed instead.
+// the values of varying length are hashed instead, and the order is given up.
 void ensure_index(Oid table, const IndexKey& key);
 
 // Drops the indexes that this extension made on the table, except those for these keys.

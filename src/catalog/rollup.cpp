@@ -55,6 +55,9 @@ void add_result(Rollup& rollup) {
         table.other_keys.push_back(key_at(table, {static_cast<int>(id - table.names.begin())}));
     }
     check_table(rollup, table);
+    rollup.stages_split_by.resize(table.attributes.size());
+    for (size_t i = 0; analysis.plan && i < analysis.plan->output.size(); i++)
+        rollup.stages_split_by.at(i) = core::stages_split_by(*analysis.plan, analysis.plan->output[i]);
     rollup.keys = analyze::key_columns(pg::view_query(rollup.definition.query));
     rollup.seals = find_seals_table(rollup.definition);
     if (rollup.seals != InvalidOid) check_guard(rollup, rollup.seals);
@@ -74,6 +77,8 @@ void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
     };
     StoredTable& table = rollup.stages[stage] = stored_table(relation);
     table.key = key_of(table, layout.key);
+    for (const core::SortKey& key : layout.order)
+        table.key.order.push_back({key_of(table, {key.column}).attributes.at(0), key.descending, key.nulls_first});
     for (const core::Columns& columns : plan.nodes[stage].searched_by)
         table.other_keys.push_back(key_of(table, columns));
     check_table(rollup, table);

@@ -40,7 +40,8 @@ struct Rollup {
     Oid seals = InvalidOid;       // their table, once there has been one
     mutable std::shared_ptr<void> compiled_seals;
     StoredTable result;
-    std::map<core::NodeId, StoredTable> stages;  // those with hidden tables
+    std::map<core::NodeId, StoredTable> stages;                           // those with hidden tables
+    std::vector<std::map<core::NodeId, core::ColumnId>> stages_split_by;  // each of NAME's columns
 
     // The analysis's, with the identity of the tables. A refresh puts it into the control row.
     int64 fingerprint = 0;

@@ -13,19 +13,60 @@ struct NamedRows {
     int64_t rows = 0;
 };
 
+// A column in its type's usual order, or in the reverse.
+struct SortKey {
+    ColumnId column;
+    bool descending = false;
+    bool nulls_first = false;
+
+    bool operator==(const SortKey&) const = default;
+};
+
 // The table of a stage.
 struct Layout {
     Columns columns;
-    Columns key;  // how a refresh finds rows
-    bool unique;  // whether a key has at most one row
+    Columns key;                   // how a refresh finds rows
+    bool unique;                   // whether a key has at most one row
+    std::vector<SortKey> order{};  // in which the index keeps the rows of a key
+};
+
+// How far to go from a place in such an order: as far as any of these says, and on to the last of the peers there.
+struct Reach {
+    struct Distance {
+        std::string sql;    // a constant
+        uint32_t in_range;  // the OID of the server's function that compares with it
+    };
+    int64_t rows = 0;
+    int64_t groups = 0;  // of peers
+    std::vector<Distance> distances{};
+
+    void widen(const Reach& other) {
+        rows = std::max(rows, other.rows);
+        groups = std::max(groups, other.groups);
+        distances.insert(distances.end(), other.distances.begin(), other.distances.end());
+    }
+    [[nodiscard]] bool is_none() const { return rows == 0 && groups == 0 && distances.empty(); }
+};
+
+// The stored rows that are wanted on both sides of a change. Each ring begins where the one before it ends.
+struct Surroundings {
+    struct Ring {
+        int number;  // above 0 if its rows are only read, and then they may also be around another change
+        Reach reach;
+        bool single = false;  // it has one row, whose peers get the next number
+    };
+    std::vector<Ring> before;
+    std::vector<Ring> after;
 };
 
 // Columns that generated SQL adds to a plan's own.
 namespace column {
-inline const std::string sign = "_sign";       // 1 for a row that came, -1 for one that went; see also condensing.h
-inline const std::string tid = "_stored_tid";  // where a stored row is, or NULL for a new one
-inline const std::string keep = "_keep";       // in a patch: whether the row is there afterwards
-inline const std::string old = "_old";         // the prefix of a stored row's columns after match()
+inline const std::string sign = "_sign";        // 1 for a row that came, -1 for one that went; see also condensing.h
+inline const std::string tid = "_stored_tid";   // where a stored row is, or NULL for a new one
+inline const std::string keep = "_keep";        // in a patch: whether the row is there afterwards
+inline const std::string old = "_old";          // the prefix of a stored row's columns after match()
+inline const std::string stretch = "_stretch";  // after surround(): the number of some rows that follow each other
+inline const std::string ring = "_ring";        // and that of a row's ring, or 0 for a change and its peers
 }  // namespace column
 
 class Machine {
@@ -54,6 +95,13 @@ public:
     // A left join, through the stage's index, from rows that hold the stage's key to the stored rows with that key.
     // It adds the tid and the stored columns.
     virtual NamedRows match(const std::string& name, NodeId stage, const NamedRows& probes) = 0;
+
+    // Takes changes to the first columns of a stage that has an order, sorted by its key and that order. Returns them
+    // with the stored rows around them: stretch, ring, sign, tid, then the layout's columns. A stored row has the sign
+    // 1 if it is a peer of a change, and otherwise none.
+    virtual NamedRows surround(const std::string&, NodeId, const NamedRows&, const Surroundings&) {
+        throw std::logic_error("this machine keeps no rows in order");
+    }
 
     // Takes a patch (tid, keep, then the layout's columns) and returns the signed changes that it makes to the
     // columns that the plan reads. An update is an adjacent pair. A NULL for keep means the stored rows are damaged.

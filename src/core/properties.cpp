@@ -158,6 +158,53 @@ std::map<ColumnId, int> attributes_of_keys(const Plan& plan, int source) {
     return found;
 }
 
+std::vector<std::pair<NodeId, ColumnId>> copied_from(const Plan& plan, NodeId node, ColumnId column) {
+    std::vector<std::pair<NodeId, ColumnId>> found;
+    const auto add = [&](NodeId input, ColumnId copied) {
+        if (std::ranges::binary_search(plan.nodes[input].columns, copied)) found.emplace_back(input, copied);
+    };
+    std::visit(
+        [&]<typename Op>(const Op& op) {
+            if constexpr (std::is_same_v<Op, Filter> || std::is_same_v<Op, Lateral> || std::is_same_v<Op, Clock>) {
+                add(op.input, column);
+            } else if constexpr (std::is_same_v<Op, Map>) {
+                add(op.input, op.original(column));
+            } else if constexpr (std::is_same_v<Op, Union>) {
+                for (const Union::Branch& branch : op.branches) {
+                    const auto value = branch.values.find(column);
+                    if (value != branch.values.end() && value->second.is_column())
+                        add(branch.input, value->second.columns[0]);
+                }
+            } else if constexpr (std::is_same_v<Op, Join>) {
+                add(op.left, column);
+                if (op.kind == Join::inner) add(op.right.node, column);
+            } else if constexpr (std::is_same_v<Op, Aggregate> ||
+                                 (std::is_base_of_v<Extending, Op> && !std::is_same_v<Op, Memo>)) {
+                if (holds(op.keys, column)) add(op.input, column);
+            }
+        },
+        plan.nodes[node].op);
+    // The same text may stand for a value of another type, as where one is relabelled.
+    std::erase_if(found, [&](const auto& below) {
+        return plan.type(below.second).sql != plan.type(column).sql ||
+               plan.type(below.second).collation != plan.type(column).collation;
+    });
+    return found;
+}
+
+std::map<NodeId, ColumnId> stages_split_by(const Plan& plan, ColumnId column) {
+    std::map<NodeId, ColumnId> stages;
+    for (std::vector<std::pair<NodeId, ColumnId>> waiting{{plan.root, column}}; !waiting.empty();) {
+        const auto [node, key] = waiting.back();
+        waiting.pop_back();
+        if (plan.nodes[node].consumers != 1) continue;
+        const auto below = copied_from(plan, node, key);
+        if (is_stage(plan.nodes[node].op) && !below.empty()) stages[node] = key;
+        waiting.insert(waiting.end(), below.begin(), below.end());
+    }
+    return stages;
+}
+
 std::optional<ResultStage> result_stage(const Plan& plan) {
     ResultStage found{plan.root, plan.output};
     while (const auto* map = std::get_if<Map>(&plan.nodes[found.node].op)) {

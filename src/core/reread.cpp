@@ -5,6 +5,7 @@ namespace {
 
 constexpr size_t max_null_patterns = 8;
 constexpr int max_ranges = 100;
+constexpr int64_t max_separate_searches = 1000;
 
 std::string low(const Bucket& bucket) { return "_low" + name(bucket.key); }
 std::string high(const Bucket& bucket) { return "_high" + name(bucket.key); }
@@ -71,6 +72,11 @@ std::string distinct_keys(const Columns& keys, const std::string& rows) {
     return select(names(keys), nested(rows, "changes")) + (keys.empty() ? "\nLIMIT 1" : group_by(names(keys)));
 }
 
+std::string wanted_changes(const Evaluation& run, NodeId stage, const Changes& changes) {
+    const std::string condition = run.only_groups(stage);
+    return condition.empty() ? changes.query : select({"*"}, nested(changes.query, "changes"), condition);
+}
+
 std::string matched_rows(const NamedRows& matched, const Columns& columns) {
     const Strings list = each(names(columns), [](const std::string& c) { return as(column::old + c, c); });
     return select(Strings{column::tid} + list, matched.name, "_stored_tid IS NOT NULL");
@@ -97,8 +103,15 @@ std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, cons
     }
     Strings terms;
     for (const std::string& rows : run.branches(by.input)) {
-        for (const std::string& on : conditions) {
-            terms.push_back(select({"input.*"}, nested(rows, "input") + "\nJOIN " + keys.name + " touched ON " + on));
+        for (size_t i = 0; i < conditions.size(); i++) {
+            const std::string input = nested(rows, "input");
+            // An index has the rows of a NULL key in order too, but the planner does not know that.
+            const bool one_by_one = !by.leading.empty() && keys.rows <= max_separate_searches &&
+                                    patterns.size() <= max_null_patterns && !holds(patterns[i], '1');
+            const std::string from = one_by_one ? keys.name + " touched, LATERAL " +
+                                                      nested(select({"*"}, input, conditions[i]) + by.leading, "input")
+                                                : input + "\nJOIN " + keys.name + " touched ON " + conditions[i];
+            terms.push_back(select({"input.*"}, from));
         }
     }
     return Reread{union_all(terms), by.buckets.empty()};

@@ -9,6 +9,8 @@ struct Partitioning {
     NodeId input;
     const Columns& keys;
     std::vector<Bucket> buckets;
+    std::string
+        leading{};  // an ORDER BY with a limit that an index serves, if a partition's other rows may be left out
 };
 
 struct Reread {
@@ -18,6 +20,9 @@ struct Reread {
 
 // A query for the distinct keys among some rows.
 std::string distinct_keys(const Columns& keys, const std::string& rows);
+
+// Those of some changes that are in the groups or partitions of a stage that the reader wants.
+std::string wanted_changes(const Evaluation& run, NodeId stage, const Changes& changes);
 
 // A query for the rows that match() found, under their own names.
 std::string matched_rows(const NamedRows& matched, const Columns& columns);

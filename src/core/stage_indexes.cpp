@@ -9,7 +9,8 @@ void search(Plan& plan, NodeId id, Columns columns) {
     std::erase_if(columns, [&](ColumnId column) { return !holds(node.columns, column); });
     if (columns.empty()) return;
     if (const auto layout = plan.layout(id)) {
-        const bool served = !layout->key.empty() && holds(columns, layout->key[0]);
+        const bool served = !layout->key.empty() ? holds(columns, layout->key[0])
+                                                 : !layout->order.empty() && holds(columns, layout->order[0].column);
         std::ranges::sort(columns);
         columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
         if (!served && !(layout->key.empty() && layout->unique) && !holds(node.searched_by, columns))

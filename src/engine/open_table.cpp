@@ -67,14 +67,18 @@ bool OpenTable::same_image(RowView a, RowView b, const std::vector<int>& positio
     });
 }
 
-void OpenTable::begin_search() {
-    catalog::KeyIndex found = stored_.index.value();
+catalog::KeyIndex OpenTable::index() const {
+    const catalog::KeyIndex& known = stored_.index.value();
+    if (known.index == InvalidOid || list_member_oid(pg::call(RelationGetIndexList, relation_), known.index))
+        return known;
     // REINDEX CONCURRENTLY may have replaced it before the table was locked.
-    if (found.index != InvalidOid && !list_member_oid(pg::call(RelationGetIndexList, relation_), found.index)) {
-        const auto successor = catalog::find_index(stored_.relation, stored_.key);
-        if (!successor) throw Damaged{"an index was dropped"};
-        found = *successor;
-    }
+    const auto successor = catalog::find_index(stored_.relation, stored_.key);
+    if (!successor) throw Damaged{"an index was dropped"};
+    return *successor;
+}
+
+void OpenTable::begin_search() {
+    const catalog::KeyIndex found = index();
     plain_ = core::each(found.columns.plain, [&](int attribute) { return position(attribute); });
     hashed_ = core::each(found.columns.hashed, [&](int attribute) { return position(attribute); });
     std::ranges::copy_if(key_, std::back_inserter(rechecked_), [&](int i) { return !core::holds(plain_, i); });
@@ -137,6 +141,15 @@ bool OpenTable::next() {
             };
             if (std::ranges::all_of(rechecked_, matches)) return true;
         }
+    });
+}
+
+bool OpenTable::next_of(IndexScanDesc scan, ScanDirection direction) {
+    return pg::call_in(memory_, [&] {
+        CHECK_FOR_INTERRUPTS();
+        if (!index_getnext_slot(scan, direction, slot_)) return false;
+        load();
+        return true;
     });
 }
 

@@ -63,6 +63,10 @@ public:
     bool next();
     void fetch(ItemPointer tid);
 
+    // For other searches than by key: the index, and the next row of a scan of it.
+    [[nodiscard]] catalog::KeyIndex index() const;
+    bool next_of(IndexScanDesc scan, ScanDirection direction);
+
     // The row that next() or fetch() found.
     [[nodiscard]] RowView row() const { return {row_.values, row_.nulls}; }
     [[nodiscard]] ItemPointer tid() const { return &slot_->tts_tid; }

@@ -2,6 +2,7 @@
 
 #include "core/evaluation.h"
 #include "engine/condense.h"
+#include "engine/surround.h"
 #include "engine/writer.h"
 #include "log/batch_scan.h"
 
@@ -188,6 +189,12 @@ core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage
     });
     table.close();
     return publish(name, matched);
+}
+
+core::NamedRows ServerMachine::surround(const std::string& name, core::NodeId stage, const core::NamedRows& changes,
+                                        const core::Surroundings& wanted) {
+    Assert(!overlays_.contains(stage));
+    return publish(name, engine::surround(rollup_.stages.at(stage), workspace_.find(changes.name), wanted, workspace_));
 }
 
 core::NamedRows ServerMachine::apply_patch(const std::string& name, core::NodeId stage, const core::NamedRows& patch) {

@@ -34,6 +34,8 @@ public:
     std::vector<core::Strings> values(const std::string& query) override;
     bool any(const core::NamedRows& rows, const std::string& column) override;
     core::NamedRows match(const std::string& name, core::NodeId stage, const core::NamedRows& probes) override;
+    core::NamedRows surround(const std::string& name, core::NodeId stage, const core::NamedRows& changes,
+                             const core::Surroundings& wanted) override;
     core::NamedRows apply_patch(const std::string& name, core::NodeId stage, const core::NamedRows& patch) override;
 
 private:

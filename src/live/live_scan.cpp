@@ -71,7 +71,7 @@ pg::Select LiveScan::query(const std::function<bool(int)>& is_limited) const {
 // Only the planner knows which conditions reach an index of a source, and how much they leave.
 core::Narrowing LiveScan::narrowing() const {
     if (conditions_.empty()) return {};
-    const auto is_key = [&](int column) { return core::holds(rollup_->analysis.group_keys, column); };
+    const auto is_key = [&](int column) { return !rollup_->stages_split_by.at(column).empty(); };
     const pg::Estimate whole = pg::estimate(query([](int) { return false; }), workspace_);
     const pg::Estimate wanted = pg::estimate(query([](int) { return true; }), workspace_);
     const pg::Estimate groups =
@@ -106,9 +106,15 @@ engine::OnlyGroups LiveScan::wanted_groups() const {
     const auto is_key = [&](int column) { return core::holds(analysis.group_keys, column); };
     const auto key = [&](int column) { return analysis.plan.value().output[column]; };
     engine::OnlyGroups groups{{}, std::span(parameters_).subspan(first_value_parameter - 1)};
-    if (std::string on_keys = where([&](int column) { return is_key(column) ? core::name(key(column)) : ""; });
-        !on_keys.empty())
-        groups.conditions[core::top_aggregate(analysis.plan.value()).value()] = std::move(on_keys);
+    for (const Condition& condition : conditions_) {
+        for (const auto& split : rollup_->stages_split_by.at(condition.column)) {
+            if (groups.conditions.contains(split.first)) continue;
+            groups.conditions[split.first] = where([&](int column) {
+                const auto& keys = rollup_->stages_split_by.at(column);
+                return keys.contains(split.first) ? core::name(keys.at(split.first)) : "";
+            });
+        }
+    }
     auto value = groups.values.begin();
     for (const Condition& condition : conditions_) {
         if (condition.kind == Condition::compare && is_key(condition.column))

@@ -112,6 +112,11 @@ void Builder::note(NodeId node, Note note, std::optional<ColumnId> column) {
     notes_.push_back({node, column, std::move(note)});
 }
 
+void Builder::renote(NodeId node, Note note) {
+    const auto old = std::ranges::find(notes_, node, &PlacedNote::node);
+    if (old != notes_.end()) old->note = std::move(note);
+}
+
 std::vector<Note> Builder::notes() const {
     std::vector<Note> result;
     for (const auto& [node, column, note] : notes_) {

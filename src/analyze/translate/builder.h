@@ -78,6 +78,7 @@ public:
 
     // A line for rollup.explain, which holds if the plan keeps the node and, where given, the column.
     void note(NodeId node, Note note, std::optional<ColumnId> column = std::nullopt);
+    void renote(NodeId node, Note note);  // in place of the node's line
     [[nodiscard]] std::vector<Note> notes() const;
 
     // An expression as the user would write it.

@@ -42,7 +42,58 @@ bool has_expression_index(const Builder& builder, Node* key) {
     return found;
 }
 
+// Whether an index begins with the keys, in any order, and then has the rows sorted this way or in reverse.
+bool has_sorted_index(const pg::OpenRelation& table, const std::set<int>& keys, int attribute,
+                      const core::SortKey& how) {
+    bool found = false;
+    const int next = static_cast<int>(keys.size());
+    each_index(table, [&](Relation index) {
+        const int16* attributes = index->rd_index->indkey.values;
+        if (index->rd_rel->relam != BTREE_AM_OID || index->rd_index->indnkeyatts <= next ||
+            attributes[next] != attribute || std::set<int>(attributes, attributes + next) != keys)
+            return;
+        for (int i = 0; i <= next; i++) {
+            if (!compares_as_usual(table, index, i)) return;
+        }
+        const bool reversed = ((index->rd_indoption[next] & INDOPTION_DESC) != 0) != how.descending;
+        found = found || (((index->rd_indoption[next] & INDOPTION_NULLS_FIRST) != 0) != how.nulls_first) == reversed;
+    });
+    return found;
+}
+
+// The scan that a node's rows come from through nothing but filters and maps.
+const core::Scan* only_scan(const core::Plan& plan, NodeId node) {
+    for (;; node = plan.inputs(node)[0]) {
+        const core::Operator& op = plan.nodes[node].op;
+        if (const auto* scan = std::get_if<core::Scan>(&op)) return scan;
+        if (core::is_stage(op) || plan.inputs(node).size() != 1) return nullptr;
+    }
+}
+
 }  // namespace
+
+std::optional<Advice> order_advice(const Builder& builder, NodeId input, const Columns& keys,
+                                   const std::vector<core::SortKey>& order) {
+    const core::Scan* scan = only_scan(builder.plan, input);
+    Columns columns = keys;
+    columns.push_back(order.at(0).column);
+    for (ColumnId& column : columns) {
+        column = column_of(builder.definition(builder.reference(column))).value_or(-1);
+        if (scan == nullptr || !scan->attributes.contains(column) || scan->attributes.at(column) <= 0)
+            return std::nullopt;
+    }
+    const Builder::Origin& sorted = builder.origin(columns.back());
+    std::set<int> leading;
+    for (const ColumnId column : std::span(columns).first(keys.size()))
+        leading.insert(builder.origin(column).attribute);
+    const core::SortKey& how = order[0];
+    if (has_sorted_index(pg::OpenRelation(sorted.relation, AccessShareLock), leading, sorted.attribute, how))
+        return Advice{"an index finds the first rows by " + builder.spell(columns)};
+    const char* nulls = how.nulls_first == how.descending ? "" : how.nulls_first ? " NULLS FIRST" : " NULLS LAST";
+    const WantedIndex index{sorted.relation,
+                            fmt::format("({}{}{})", builder.spell(columns), how.descending ? " DESC" : "", nulls)};
+    return Advice{"no index has the rows in order, so all of them are read then: " + index.sql(), {index}};
+}
 
 std::vector<std::vector<int>> unique_keys(const pg::OpenRelation& table, bool with_children) {
     std::vector<std::vector<int>> keys;

@@ -3,32 +3,51 @@
 #include "analyze/translate/buckets.h"
 #include "analyze/translate/indexes.h"
 #include "analyze/translate/lower.h"
+#include "analyze/translate/ordered_windows.h"
 #include "analyze/translate/windows.h"
 
 namespace rollup::analyze {
 namespace {
 
-// Past this, the rows are ranked by a window instead.
-constexpr int64 most_leading_rows = 1'000'000'000;
-
-void keep_leading(Builder& builder, NodeId& rows, const Columns& keys, const core::Expr& order, int64 skipped,
-                  int64 count, const std::string& subject) {
-    const int64 needed = std::max<int64>(skipped + count, 1);
-    const auto buckets = indexed(builder, find_buckets(builder, rows, keys));
-    const Advice advice = keys.empty() ? Advice{} : reread_advice(builder, rows, keys, buckets);
+// `sorted` is the same order, if an index could have it.
+core::Top make_top(Builder& builder, NodeId input, const Columns& keys, const core::Expr& order,
+                   const std::optional<std::vector<core::SortKey>>& sorted, int64 last) {
+    const int64 needed = std::max<int64>(last, 1);
+    const auto buckets = indexed(builder, find_buckets(builder, input, keys));
     // Spare rows put off the day when the input must be read. With many partitions, each can afford few.
     const int64 capacity = needed + (keys.empty() ? needed + 64 : 3);
     const ColumnId place = builder.add_column(INT8OID);
-    rows = builder.plan.add(
-        core::Top{{rows, keys, {}, buckets}, order, needed, capacity, place, builder.add_column(BOOLOID)});
-    builder.note(rows,
-                 {subject, core::Strategy::recompute,
-                  fmt::format("the first {} rows are stored, and the input is read again only when too few are left{}",
-                              capacity, keys.empty() ? "" : "; " + advice.words),
-                  advice.indexes});
+    core::Top top{{input, keys, {}, buckets}, order, needed, capacity, place, builder.add_column(BOOLOID)};
+    const auto advice = sorted ? order_advice(builder, input, keys, *sorted) : std::nullopt;
+    top.indexed = advice && advice->indexes.empty();
+    return top;
+}
+
+Note top_note(const Builder& builder, const core::Top& top, const std::string& subject, std::optional<Advice> advice) {
+    if (!advice) advice = top.keys.empty() ? Advice{} : reread_advice(builder, top.input, top.keys, top.buckets);
+    const std::string stored =
+        top.ranking == core::Ranking::row_number
+            ? fmt::format("the first {} rows", top.capacity)
+            : fmt::format("the rows up to rank {} and {} more", top.needed, top.capacity - top.needed);
+    return {subject, core::Strategy::recompute,
+            fmt::format("{} are stored, and the input is read again only when too few are left{}", stored,
+                        advice->words.empty() ? "" : "; " + advice->words),
+            advice->indexes};
+}
+
+void keep_leading(Scope& scope, NodeId& rows, const Columns& keys, core::Ranking ranking, int64 skipped, int64 count,
+                  const std::string& subject) {
+    Builder& builder = scope.builder();
+    const Query* query = scope.query();
+    core::Top top = make_top(builder, rows, keys, sort_order(query->sortClause, query),
+                             index_order(query->sortClause, query, keys), skipped + count);
+    top.ranking = ranking;
+    const ColumnId place = top.place;
+    rows = builder.plan.add(top);
+    builder.note(rows, top_note(builder, top, subject, std::nullopt));
     core::Filter wanted{
         rows, {fmt::format("{} BETWEEN {} AND {}", core::name(place), skipped + 1, skipped + count), {place}}};
-    if (count <= 1) wanted.leaves_unique = keys;
+    if (count <= 1 && ranking == core::Ranking::row_number) wanted.leaves_unique = keys;
     rows = builder.plan.add(std::move(wanted));
 }
 
@@ -69,11 +88,21 @@ void limit_by_rank(Scope& scope, NodeId& rows, const Columns& keys, const core::
 
 }  // namespace
 
+std::pair<core::Top, Note> first_ranks(Builder& builder, NodeId input, const Columns& keys,
+                                       const std::vector<core::SortKey>& order, core::Ranking ranking, int64 bound) {
+    core::Top top = make_top(builder, input, keys, core::sorted_by(order), order, bound);
+    top.ranking = ranking;
+    const std::string subject = fmt::format("top {}{}", bound, keys.empty() ? "" : " by " + builder.spell(keys));
+    // No number of rows is sure to hold the first dense ranks.
+    return {top,
+            top_note(builder, top, subject,
+                     ranking == core::Ranking::dense_rank ? std::nullopt : order_advice(builder, input, keys, order))};
+}
+
 void keep_first_of_each(Scope& scope, NodeId& rows, const Columns& carried) {
     const Query* query = scope.query();
     const Columns keys = partition_keys(scope.builder(), query->distinctClause, query, carried);
-    keep_leading(scope.builder(), rows, keys, sort_order(query->sortClause, query), 0, 1,
-                 "DISTINCT ON " + scope.builder().spell(keys));
+    keep_leading(scope, rows, keys, core::Ranking::row_number, 0, 1, "DISTINCT ON " + scope.builder().spell(keys));
 }
 
 void limit(Scope& scope, NodeId& rows, const Columns& carried) {
@@ -82,14 +111,15 @@ void limit(Scope& scope, NodeId& rows, const Columns& carried) {
     const auto count = constant(query->limitCount, PG_INT64_MAX);
     if (skipped == 0 && count == PG_INT64_MAX) return;
     const Columns keys = partition_keys(scope.builder(), NIL, query, carried);
-    const core::Expr order = sort_order(query->sortClause, query);
+    const bool with_ties = query->limitOption == LIMIT_OPTION_WITH_TIES;
     if (skipped && count && std::max(*skipped, *count) <= most_leading_rows &&
-        query->limitOption != LIMIT_OPTION_WITH_TIES) {
-        keep_leading(scope.builder(), rows, keys, order, *skipped, *count, fmt::format("LIMIT {}", *count));
+        (!with_ties || (skipped == 0 && !scope.builder().as_0_1))) {
+        keep_leading(scope, rows, keys, with_ties ? core::Ranking::rank : core::Ranking::row_number, *skipped, *count,
+                     fmt::format("LIMIT {}", *count));
     } else {
         if (!columns_in(query->limitCount).empty() || !columns_in(query->limitOffset).empty())
             throw Unsupported{"LIMIT or OFFSET depends on an outer row"};
-        limit_by_rank(scope, rows, keys, order);
+        limit_by_rank(scope, rows, keys, sort_order(query->sortClause, query));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "analyze/translate/equality.h"
 #include "analyze/translate/indexes.h"
 #include "analyze/translate/lower.h"
+#include "analyze/translate/ordered_windows.h"
 
 namespace rollup::analyze {
 namespace {
@@ -38,19 +39,49 @@ std::string frame(const WindowClause* window) {
 }
 
 // The server deparses a window function only within a query, but its name and arguments are those of a plain call.
-core::Expr call_sql(Scope& scope, NodeId& rows, const WindowFunc* call) {
-    const std::vector<Node*> arguments = lower(scope, rows, pg::items<Node>(call->args));
-    core::Expr result =
-        call->winstar
-            ? core::Expr{pg::function_sql(call->winfnoid) + "(*)"}
-            : Builder::render(pg::node(pg::call(makeFuncExpr, call->winfnoid, call->wintype, pg::list_of(arguments),
-                                                call->wincollid, call->inputcollid, COERCE_EXPLICIT_CALL)));
+WindowCall bound_call(Scope& scope, NodeId& rows, const WindowFunc* call, const WindowClause* window) {
+    WindowCall result{0, call, window, lower(scope, rows, pg::items<Node>(call->args))};
+    result.call = call->winstar ? core::Expr{pg::function_sql(call->winfnoid) + "(*)"}
+                                : Builder::render(pg::node(pg::call(makeFuncExpr, call->winfnoid, call->wintype,
+                                                                    pg::list_of(result.arguments), call->wincollid,
+                                                                    call->inputcollid, COERCE_EXPLICIT_CALL)));
     if (call->aggfilter != nullptr) {
         const core::Expr filter = Builder::render(lower(scope, rows, pg::node(call->aggfilter)));
-        result.sql += " FILTER (WHERE " + filter.sql + ")";
-        std::ranges::copy(filter.columns, std::back_inserter(result.columns));
+        result.filter = filter.sql;
+        result.call.sql += " FILTER (WHERE " + filter.sql + ")";
+        std::ranges::copy(filter.columns, std::back_inserter(result.call.columns));
     }
+    result.frame = frame(window);
+    result.column = scope.builder().add_column(call->wintype, call->wincollid);
     return result;
+}
+
+core::Computed over_partitions(const WindowCall& call, const Columns& keys, const Query* query) {
+    const core::Expr order = sort_order(call.window->orderClause, query);
+    core::Expr function = call.call;
+    function.sql += fmt::format(" OVER ({}{}{})", keys.empty() ? "" : "PARTITION BY " + core::commas(core::names(keys)),
+                                order.sql.empty() ? "" : " ORDER BY " + order.sql, call.frame);
+    std::ranges::copy(order.columns, std::back_inserter(function.columns));
+    return {call.column, function};
+}
+
+// A stage for each order. But if one call needs whole partitions, the others may as well share its stage.
+void add_stages(Builder& builder, NodeId& rows, const Columns& keys, const std::vector<WindowCall>& calls,
+                const Query* query) {
+    const std::string subject = keys.empty() ? "window over all rows" : "window by " + builder.spell(keys);
+    std::vector<std::pair<std::vector<core::SortKey>, std::vector<WindowCall>>> by_order;
+    for (const WindowCall& call : calls) {
+        const auto order = builder.as_0_1 ? std::nullopt : index_order(call.window->orderClause, query, keys);
+        if (!order || !has_limited_reach(call)) {
+            const auto whole = [&](const WindowCall& each) { return over_partitions(each, keys, query); };
+            return add_window_stage(builder, rows, keys, core::each(calls, whole), subject);
+        }
+        const auto same = std::ranges::find(by_order, *order, [](const auto& stage) { return stage.first; });
+        (same != by_order.end() ? *same : by_order.emplace_back(*order, std::vector<WindowCall>{}))
+            .second.push_back(call);
+    }
+    for (const auto& [order, same_order] : by_order)
+        add_ordered_window(builder, rows, keys, order, same_order, subject);
 }
 
 // Makes columns of what the windows partition and sort by.
@@ -103,30 +134,21 @@ void add_windows(Scope& scope, NodeId& rows, const Columns& carried) {
     Builder& builder = scope.builder();
     Query* query = scope.query();
     compute_window_keys(scope, rows);
-    std::map<Columns, std::vector<core::Computed>> stages;
+    std::map<Columns, std::vector<WindowCall>> stages;
     List* targets = reinterpret_cast<List*>(pg::rewrite(query->targetList, [&](Node* node, int depth) -> Node* {
         const auto* call = PG_AS(WindowFunc, node);
         if (call == nullptr || depth > 0) return nullptr;
         const auto* window = list_nth_node(WindowClause, query->windowClause, static_cast<int>(call->winref) - 1);
         const Columns keys = partition_keys(builder, window->partitionClause, query, carried);
-        const core::Expr order = sort_order(window->orderClause, query);
-        core::Expr function = call_sql(scope, rows, call);
-        function.sql +=
-            fmt::format(" OVER ({}{}{})", keys.empty() ? "" : "PARTITION BY " + core::commas(core::names(keys)),
-                        order.sql.empty() ? "" : " ORDER BY " + order.sql, frame(window));
-        std::ranges::copy(order.columns, std::back_inserter(function.columns));
-        const ColumnId column = builder.add_column(call->wintype, call->wincollid);
-        stages[keys].push_back({column, function});
-        return builder.reference(column);
+        const WindowCall bound = bound_call(scope, rows, call, window);
+        stages[keys].push_back(bound);
+        return builder.reference(bound.column);
     }));
     query->targetList = targets;
     // The finest partitions come first: a coarser stage changes more rows, and each would touch one of them.
-    std::vector<std::pair<Columns, std::vector<core::Computed>>> ordered(stages.begin(), stages.end());
+    std::vector<std::pair<Columns, std::vector<WindowCall>>> ordered(stages.begin(), stages.end());
     std::ranges::stable_sort(ordered, std::greater{}, [](const auto& stage) { return stage.first.size(); });
-    for (auto& [keys, functions] : ordered) {
-        add_window_stage(builder, rows, keys, std::move(functions),
-                         keys.empty() ? "window over all rows" : "window by " + builder.spell(keys));
-    }
+    for (const auto& [keys, calls] : ordered) add_stages(builder, rows, keys, calls, query);
 }
 
 }  // namespace rollup::analyze

@@ -4,7 +4,7 @@
 
 namespace rollup::analyze {
 
-// Adds a stage for each set of partition keys among the query's windows, and makes its target list refer to them.
+// Adds the stages for the query's windows, and makes its target list refer to them.
 void add_windows(Scope& scope, NodeId& rows, const Columns& carried);
 
 // An ORDER BY list for clauses whose targets are columns.
@@ -13,7 +13,7 @@ core::Expr sort_order(List* clauses, const Query* query);
 // The columns of such clauses, after the carried ones.
 Columns partition_keys(const Builder& builder, List* clauses, const Query* query, const Columns& carried);
 
-// Adds a window stage.
+// Adds a stage that computes whole partitions.
 void add_window_stage(Builder& builder, NodeId& rows, const Columns& keys, std::vector<core::Computed> functions,
                       const std::string& subject);
 

@@ -3,6 +3,14 @@
 
 namespace rollup::core {
 
+Expr sorted_by(const std::vector<SortKey>& order) {
+    const auto term = [](const SortKey& key) {
+        return fmt::format("{}{} NULLS {}", name(key.column), key.descending ? " DESC" : "",
+                           key.nulls_first ? "FIRST" : "LAST");
+    };
+    return {commas(each(order, term)), each(order, [](const SortKey& key) { return key.column; })};
+}
+
 Provided Extending::provides() const {
     return {each(computed, [](const Computed& c) { return c.column; }), {input}};
 }

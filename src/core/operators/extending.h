@@ -21,6 +21,11 @@ struct Extending {
     [[nodiscard]] Strings structure_as(const char* kind) const;
 };
 
+enum class Ranking { row_number, rank, dense_rank };
+
+// An ORDER BY list.
+Expr sorted_by(const std::vector<SortKey>& order);
+
 // Window functions that all have the keys for their partition. A touched partition is computed again.
 struct Window : Extending {
     [[nodiscard]] Layout layout() const { return {columns(), keys, false}; }
@@ -28,6 +33,47 @@ struct Window : Extending {
     std::optional<NamedRows> patch(Evaluation& run, NodeId self) const;
     [[nodiscard]] Strings structure() const { return structure_as("window"); }
     [[nodiscard]] Searches searches() const { return {{input, reread_by(keys, buckets)}}; }
+    [[nodiscard]] static bool recomputes() { return true; }
+};
+
+// Window functions of one partitioning and order, whose frames end somewhere or can be resumed. The rows are stored in
+// that order, and only those around a change are computed again. `computed` is empty.
+struct OrderedWindow : Extending {
+    // What a function's SQL may name: the window, the same with its ties broken, and whether the row is the seed.
+    static constexpr const char* peers = "_peers";
+    static constexpr const char* rows = "_rows";
+    static constexpr const char* seed = "_seed";
+
+    struct Function {
+        ColumnId column;
+        Expr expression;
+        Reach back{};  // of its frame, but for an unbounded start
+        Reach ahead{};
+
+        // For a frame from the start: the same over rows of which the first, the seed, stands for all up to its last
+        // peer. It reads the seed's stored `states`, which are functions too.
+        std::string resumed{};
+        Columns states{};
+        std::optional<Ranking> ranking{};
+    };
+
+    // Functions, and the values that are first worked out for them from the input and the layers below.
+    struct Layer {
+        std::vector<std::vector<Computed>> maps{};
+        std::vector<Function> functions{};
+    };
+
+    std::vector<SortKey> order;
+    bool has_ties;
+    std::vector<Layer> layers;
+    Columns kept{};  // set by prune(): the functions whose values are stored
+
+    [[nodiscard]] Provided provides() const;
+    ColumnSet prune(const ColumnSet& needed);
+    [[nodiscard]] Layout layout() const;
+    std::string fill(Evaluation& run) const;
+    std::optional<NamedRows> patch(Evaluation& run, NodeId self) const;
+    [[nodiscard]] Strings structure() const;
     [[nodiscard]] static bool recomputes() { return true; }
 };
 
@@ -48,6 +94,10 @@ struct Top : Extending {
     ColumnId place;
     ColumnId more;  // whether the input has rows after the stored ones
 
+    // What `place` and `needed` count. With ranks, peers are stored all or none, and may exceed the capacity.
+    Ranking ranking = Ranking::row_number;
+    bool indexed = false;  // whether an index of the source has each partition's rows in this order
+
     [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed_columns);
     [[nodiscard]] Layout layout() const;
@@ -58,6 +108,6 @@ struct Top : Extending {
     [[nodiscard]] static bool recomputes() { return true; }
 };
 
-using ExtendingOperators = std::variant<Window, Memo, Top>;
+using ExtendingOperators = std::variant<Window, OrderedWindow, Memo, Top>;
 
 }  // namespace rollup::core

@@ -6,8 +6,9 @@
 namespace rollup::core {
 namespace {
 
-// Ties are broken by the rows' bytes, so that "before the last stored row" is never in doubt.
+// Ties are broken by the rows' bytes, or else kept together, so that "before the last stored row" is never in doubt.
 std::string ordering(const Top& top) {
+    if (top.ranking != Ranking::row_number) return "ORDER BY " + top.order.sql;
     return "ORDER BY " + (top.order.sql.empty() ? "" : top.order.sql + ", ") + image(names(top.passed));
 }
 
@@ -15,8 +16,28 @@ std::string partition(const Top& top) {
     return top.keys.empty() ? "" : "PARTITION BY " + commas(names(top.keys)) + " ";
 }
 
+// The rows to spare are counted one by one, so that a great many peers are stored only if they are needed.
+std::string ranked(const Top& top, const std::string& rows, const std::string& cut) {
+    const std::string window = partition(top) + ordering(top);
+    const std::string place =
+        fmt::format("{}() OVER ({})", top.ranking == Ranking::rank ? "rank" : "dense_rank", window);
+    const std::string fits = fmt::format("count(*) FILTER (WHERE {} > {}) OVER ({}) <= {}", name(top.place), top.needed,
+                                         window, top.capacity - top.needed);
+    // Past the capacity, limit() may have left rows out.
+    const std::string more = fmt::format(
+        "_cut OR bool_or(NOT _fits) OVER ({0}){1}", partition(top),
+        top.ranking == Ranking::rank ? fmt::format(" OR count(*) OVER ({}) > {}", partition(top), top.capacity) : "");
+    const Strings columns = names(top.passed) + Strings{name(top.place)};
+    std::string all =
+        select(names(top.passed) + Strings{as(place, name(top.place)), as(cut, "_cut")}, nested(rows, "candidates"));
+    all = select({"*", as(fits, "_fits")}, nested(all, "ranked"));
+    all = select(columns + Strings{as(more, name(top.more)), "_fits"}, nested(all, "counted"));
+    return select(columns + Strings{name(top.more)}, nested(all, "marked"), "_fits");
+}
+
 // `cut` says whether rows after these are missing already.
 std::string numbered(const Top& top, const std::string& rows, const std::string& cut) {
+    if (top.ranking != Ranking::row_number) return ranked(top, rows, cut);
     const std::string place = fmt::format("row_number() OVER ({}{})", partition(top), ordering(top));
     const std::string more = fmt::format("{} OR count(*) OVER ({}) > {}", cut, partition(top), top.capacity);
     const std::string all = select(names(top.passed) + Strings{as(place, name(top.place)), as(more, name(top.more))},
@@ -24,9 +45,17 @@ std::string numbered(const Top& top, const std::string& rows, const std::string&
     return select({"*"}, nested(all, "numbered"), fmt::format("{} <= {}", name(top.place), top.capacity));
 }
 
+// What cuts one partition's rows down to more than are stored, where a number can.
+std::string limit(const Top& top) {
+    if (top.ranking == Ranking::dense_rank) return "";
+    if (top.ranking == Ranking::rank)
+        return fmt::format("\n{}\nFETCH FIRST {} ROWS WITH TIES", ordering(top), top.capacity + 1);
+    return fmt::format("\n{}\nLIMIT {}", ordering(top), top.capacity + 1);
+}
+
 std::string first_rows(const Top& top, const std::string& input) {
     std::string rows = select(names(top.passed), nested(input, "input"));
-    if (top.keys.empty()) rows += fmt::format("\n{}\nLIMIT {}", ordering(top), top.capacity + 1);
+    if (top.keys.empty()) rows += limit(top);
     return numbered(top, rows, "false");
 }
 
@@ -43,15 +72,26 @@ std::string pooled(const Top& top, const NamedRows& before, const std::string& c
                                       nested(both, "both_kinds")) +
                                group_by({image(columns)});
     const std::string cut = fmt::format("bool_or(_more) OVER ({})", partition(top));
-    const std::string known = fmt::format(
-        "bool_or(_stored) OVER ({}{} ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)", partition(top), ordering(top));
+    // A frame that shrinks would be added up anew for each row, so ranks are compared instead.
+    const std::string placed = select(
+        {"*", as(fmt::format("rank() OVER ({}{})", partition(top), ordering(top)), "_rank")}, nested(totals, "totals"));
+    const std::string known = fmt::format("_rank <= max(_rank) FILTER (WHERE _stored) OVER ({})", partition(top));
     const std::string counted = select(
-        columns + Strings{as(cut, "_cut"),
+        columns + Strings{"_rank", as(cut, "_cut"),
                           as(fmt::format("CASE WHEN {} OR NOT {} THEN greatest(_total, 0) ELSE 0 END", known, cut),
                              "_copies")},
-        nested(totals, "totals"));
-    return select({"*", as(fmt::format("_cut AND sum(_copies) OVER ({}) < {}", partition(top), top.needed), "_short")},
-                  nested(counted, "counted"));
+        nested(placed, "placed"));
+    const auto with_shortage = [&](const std::string& rows, const char* places) {
+        return select(
+            {"*", as(fmt::format("_cut AND {} OVER ({}) < {}", places, partition(top), top.needed), "_short")},
+            nested(rows, "counted"));
+    };
+    if (top.ranking != Ranking::dense_rank) return with_shortage(counted, "sum(_copies)");
+    const std::string leads =
+        fmt::format("_copies > 0 AND row_number() OVER (PARTITION BY {} ORDER BY _copies DESC) = 1",
+                    commas(names(top.keys) + Strings{"_rank"}));
+    return with_shortage(select({"*", as(leads, "_leads")}, nested(counted, "copied")),
+                         "count(*) FILTER (WHERE _leads)");
 }
 
 }  // namespace
@@ -75,22 +115,27 @@ std::string Top::fill(Evaluation& run) const { return first_rows(*this, run.curr
 std::optional<NamedRows> Top::patch(Evaluation& run, NodeId self) const {
     const Changes& changes = run.stored_changes(input);
     if (!changes) return std::nullopt;
-    const NamedRows touched = run.run("partitions", self, distinct_keys(keys, changes.query));
+    const std::string wanted = wanted_changes(run, self, changes);
+    const NamedRows touched = run.run("partitions", self, distinct_keys(keys, wanted));
+    if (touched.rows == 0) return std::nullopt;
     const NamedRows before = run.machine().match(Evaluation::step_name("matched", self), self, touched);
-    const NamedRows pool = run.run("pool", self, pooled(*this, before, changes.query));
+    const NamedRows pool = run.run("pool", self, pooled(*this, before, wanted));
 
+    const std::string copies =
+        ranking == Ranking::row_number ? fmt::format("least(_copies, {})", capacity + 1) : "_copies::bigint";
     Strings after{numbered(
-        *this,
-        select({"*"}, fmt::format("{}, rollup.series(1, least(_copies, {}))", pool.name, capacity + 1), "NOT _short"),
-        "_cut")};
-    const auto again =
-        reread(run, self, {input, keys, buckets}, distinct_keys(keys, select({"*"}, pool.name, "_short")));
+        *this, select({"*"}, fmt::format("{}, rollup.series(1, {})", pool.name, copies), "NOT _short"), "_cut")};
+    const auto again = reread(run, self, {input, keys, buckets, indexed ? limit(*this) : ""},
+                              distinct_keys(keys, select({"*"}, pool.name, "_short")));
     if (again) after.push_back(first_rows(*this, again->query));
     const Columns all = layout().columns;
     return run.run("patch", self, difference(matched_rows(before, all), union_all(after), names(all), std::nullopt),
                    !again || again->reusable);
 }
 
-Strings Top::structure() const { return structure_as("top") + Strings{order.sql, std::to_string(capacity)}; }
+Strings Top::structure() const {
+    constexpr std::array kinds{"top", "top ranks", "top dense ranks"};
+    return structure_as(kinds.at(static_cast<size_t>(ranking))) + Strings{order.sql, std::to_string(capacity)};
+}
 
 }  // namespace rollup::core

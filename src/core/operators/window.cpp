@@ -8,7 +8,8 @@ std::string Window::fill(Evaluation& run) const { return extended(run.current(in
 std::optional<NamedRows> Window::patch(Evaluation& run, NodeId self) const {
     const Changes& changes = run.net_changes(input);
     if (!changes) return std::nullopt;
-    const NamedRows touched = run.run("partitions", self, distinct_keys(keys, changes.query));
+    const NamedRows touched = run.run("partitions", self, distinct_keys(keys, wanted_changes(run, self, changes)));
+    if (touched.rows == 0) return std::nullopt;
     const NamedRows before = run.machine().match(Evaluation::step_name("matched", self), self, touched);
     const Reread rows = reread(run, self, {input, keys, buckets}, "TABLE " + touched.name).value();
     return run.run("patch", self,

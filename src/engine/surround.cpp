@@ -1,0 +1,258 @@
+// Goes through the sorted changes and the stored rows side by side, and holds none of them in memory.
+//
+// Changes share a stretch if the rings before one would hold a row that comes before the end of what the other
+// affects. So no row is affected in two stretches, the rings before a change hold no other change, and the work is
+// linear in the rows that are returned.
+#include "engine/surround.h"
+
+#include "engine/ordered_scan.h"
+#include "pg/nodes.h"
+#include "pg/select.h"
+
+namespace rollup::engine {
+namespace {
+
+// Says which ring each row is in, as a scan goes outward from a change.
+class Rings {
+public:
+    Rings(const std::vector<core::Surroundings::Ring>& rings, const RowOrder& order, ScanDirection direction,
+          pg::Workspace& workspace)
+        : rings_(rings), order_(order), direction_(direction), edge_(order), last_(order) {
+        for (const core::Surroundings::Ring& ring : rings) {
+            distances_.push_back(
+                core::each(ring.reach.distances, [&](const auto& d) { return evaluated(d, workspace); }));
+        }
+    }
+
+    void start(RowView change) {
+        last_.set(change);
+        enter(0);
+    }
+
+    // Nothing once the row is past the last ring.
+    std::optional<int> take(RowView row) {
+        if (groups_ > 0 && order_.compare(row, last_.row()) == 0) {
+            rows_++;
+            if (!rings_[ring_].single) return rings_[ring_].number;
+            return ring_ + 1 < rings_.size() ? std::optional(rings_[ring_].number + 1) : std::nullopt;
+        }
+        while (ring_ < rings_.size() && !reaches(row)) enter(ring_ + 1);
+        if (ring_ == rings_.size()) return std::nullopt;
+        rows_++;
+        groups_++;
+        last_.set(row);
+        return rings_[ring_].number;
+    }
+
+private:
+    struct Distance {
+        FmgrInfo in_range;
+        Datum value;
+    };
+
+    static Distance evaluated(const core::Reach::Distance& distance, pg::Workspace& workspace) {
+        Distance result{};
+        pg::call(fmgr_info, distance.in_range, &result.in_range);
+        MemoryContext memory = CurrentMemoryContext;
+        pg::run({"SELECT " + distance.sql}, workspace).each([&](TupleTableSlot* row) {
+            const auto* type = TupleDescAttr(row->tts_tupleDescriptor, 0);
+            result.value =
+                pg::call_in(memory, [&] { return datumCopy(row->tts_values[0], type->attbyval, type->attlen); });
+        });
+        return result;
+    }
+
+    void enter(size_t ring) {
+        ring_ = ring;
+        rows_ = groups_ = 0;
+        if (ring < rings_.size() && !distances_[ring].empty()) edge_.set(last_.row());
+    }
+
+    bool reaches(RowView row) {
+        const core::Reach& reach = rings_[ring_].reach;
+        return rows_ < reach.rows || groups_ < reach.groups ||
+               std::ranges::any_of(distances_[ring_], [&](Distance& distance) {
+                   return order_.is_within(row, edge_.row(), direction_, &distance.in_range, distance.value);
+               });
+    }
+
+    const std::vector<core::Surroundings::Ring>& rings_;
+    const RowOrder& order_;
+    ScanDirection direction_;
+    std::vector<std::vector<Distance>> distances_;
+    size_t ring_ = 0;
+    int64 rows_ = 0;  // in this ring so far
+    int64 groups_ = 0;
+    Place edge_;  // where this ring begins
+    Place last_;
+};
+
+// The changes, and the rows to return.
+class Stretches {
+public:
+    Stretches(const OpenTable& table, const RowOrder& order, const pg::Rows& changes, pg::Workspace& workspace)
+        : order_(order),
+          changes_(changes),
+          change_(pg::call(MakeSingleTupleTableSlot, changes.descriptor(), &TTSOpsMinimalTuple)),
+          sign_(pg::call(SPI_fnumber, changes.descriptor(), core::column::sign.c_str()) - 1),
+          last_(order),
+          row_(prefix + table.width()) {
+        for (int i = 0; i < sign_; i++) table.require_type(i, changes.descriptor(), i);
+        std::vector<pg::Column> columns{{core::column::stretch, INT8OID},
+                                        {core::column::ring, INT4OID},
+                                        {core::column::sign, INT4OID},
+                                        {core::column::tid, TIDOID}};
+        std::ranges::copy(table.columns(), std::back_inserter(columns));
+        rows = workspace.make(pg::describe(columns));
+        changes.rewind();
+        has_change_ = changes.next(change_);
+    }
+
+    // Begins a stretch at the next change, if there is one.
+    bool begin() {
+        number_++;
+        in_partition_ = has_change_;
+        return has_change_;
+    }
+
+    [[nodiscard]] bool partition_has_change() const { return in_partition_; }
+    [[nodiscard]] RowView next_change() const { return RowView::of(change_); }
+    [[nodiscard]] RowView last_change() const { return last_.row(); }
+
+    void add_change() {
+        add(next_change(), sign_, 0, DatumGetInt32(change_->tts_values[sign_]), nullptr);
+        last_.set(next_change());
+        has_change_ = changes_.next(change_);
+        in_partition_ = has_change_ && order_.same_key(next_change(), last_.row());
+    }
+
+    void add_stored(const OpenTable& table, int ring, bool is_peer = false) {
+        add(table.row(), table.width(), ring, is_peer ? 1 : 0, table.tid());
+    }
+
+    void close() { pg::call(ExecDropSingleTupleTableSlot, change_); }
+
+    pg::Rows rows;
+
+private:
+    static constexpr int prefix = 4;
+
+    void add(RowView row, int count, int ring, int sign, ItemPointer tid) {
+        row_.set(0, Int64GetDatum(number_));
+        row_.set(1, Int32GetDatum(ring));
+        row_.set(2, Int32GetDatum(sign), sign == 0);
+        row_.set(3, PointerGetDatum(tid), tid == nullptr);
+        for (int i = 0; i < order_.width(); i++)
+            row_.set(prefix + i, i < count ? row.values[i] : 0, i >= count || row.nulls[i]);
+        rows.add(row_.values, row_.nulls);
+    }
+
+    const RowOrder& order_;
+    pg::Rows changes_;
+    TupleTableSlot* change_;
+    int sign_;  // where the changes have it, after their values
+    bool has_change_ = false;
+    bool in_partition_ = false;
+    Place last_;
+    int64 number_ = 0;
+    pg::RowBuffer row_;
+};
+
+class Walk {
+public:
+    Walk(OpenTable& table, const RowOrder& order, const core::Surroundings& wanted, Stretches& out,
+         pg::Workspace& workspace)
+        : order_(order),
+          out_(out),
+          ahead_(table),
+          behind_(table.stored(), AccessShareLock),
+          forward_(ahead_, order, ForwardScanDirection),
+          backward_(behind_, order, BackwardScanDirection),
+          before_(wanted.before, order, BackwardScanDirection, workspace),
+          after_(wanted.after, order, ForwardScanDirection, workspace) {}
+
+    void run() {
+        while (out_.begin()) {
+            turn_back();
+            while (const auto ring = next_behind()) out_.add_stored(behind_, *ring);
+            go_forward();
+        }
+        forward_.close();
+        backward_.close();
+        behind_.close();
+    }
+
+private:
+    void turn_back() {
+        backward_.start(out_.next_change());
+        before_.start(out_.next_change());
+    }
+
+    std::optional<int> next_behind() { return backward_.next() ? before_.take(behind_.row()) : std::nullopt; }
+
+    bool next_change_reaches(RowView row) {
+        if (!out_.partition_has_change()) return false;
+        for (turn_back(); next_behind();) {
+            if (order_.compare(behind_.row(), row) <= 0) return true;
+        }
+        return false;
+    }
+
+    void go_forward() {
+        enum { among_peers, affected, bridging, only_reading } state = bridging;
+        forward_.start(out_.next_change());
+        while (forward_.next()) {
+            const RowView row = ahead_.row();
+            while (out_.partition_has_change() && order_.compare(out_.next_change(), row) <= 0) {
+                if (state == only_reading) return;
+                out_.add_change();
+                state = among_peers;
+            }
+            if (state == among_peers && order_.compare(row, out_.last_change()) != 0) {
+                after_.start(out_.last_change());
+                state = affected;
+            }
+            const std::optional<int> ring = state == affected || state == only_reading ? after_.take(row) : 0;
+            if (state == affected && ring.value_or(1) > 0) state = next_change_reaches(row) ? bridging : only_reading;
+            if (state == only_reading && !ring) return;
+            out_.add_stored(ahead_, state == bridging ? 0 : ring.value_or(0), state == among_peers);
+        }
+        while (state != only_reading && out_.partition_has_change()) out_.add_change();
+    }
+
+    const RowOrder& order_;
+    Stretches& out_;
+    OpenTable& ahead_;
+    OpenTable behind_;
+    OrderedScan forward_;
+    OrderedScan backward_;
+    Rings before_;
+    Rings after_;
+};
+
+void add_whole_partitions(OpenTable& table, Stretches& out) {
+    while (out.begin()) {
+        while (out.partition_has_change()) out.add_change();
+        for (table.seek(out.last_change()); table.next();) out.add_stored(table, 0, true);
+    }
+}
+
+}  // namespace
+
+pg::Rows surround(const catalog::StoredTable& stored, const pg::Rows& changes, const core::Surroundings& wanted,
+                  pg::Workspace& workspace) {
+    const pg::ScratchMemory scratch;
+    OpenTable table(stored, AccessShareLock);
+    const RowOrder order(table);
+    Stretches out(table, order, changes, workspace);
+    if (table.index().columns.order.empty()) {
+        add_whole_partitions(table, out);
+    } else {
+        Walk(table, order, wanted, out, workspace).run();
+    }
+    out.close();
+    table.close();
+    return out.rows;
+}
+
+}  // namespace rollup::engine
