@@ -24,6 +24,7 @@ SELECT name, define(name, 'SELECT ' || list || ' FROM usage ' || rest) FROM (VAL
     ('total', 'count(*), sum(units)', ''),
     ('by_domain', 'customer, count(*)', 'GROUP BY 1'),
     ('outer_join', 'u.plan, count(*), sum(o.units)', 'u LEFT JOIN usage o ON o.id = u.id + 3 GROUP BY 1')) v (name, list, rest);
+-- The median's table is for large groups alone.
 TABLE stages;
 
 UPDATE usage SET price = price + 0.25, units = units * 10 WHERE id IN (1, 3);

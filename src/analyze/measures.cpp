@@ -3,6 +3,8 @@
 #include "analyze/facts/abbreviation.h"
 #include "analyze/facts/purity.h"
 #include "analyze/translate/aggregates.h"
+#include "analyze/translate/annexes.h"
+#include "analyze/translate/first_rows.h"
 #include "analyze/translate/query.h"
 #include "pg/compat.h"
 
@@ -153,13 +155,14 @@ public:
         const auto& [expression, partitions_rows] = outputs_[column];
         OutputFacts facts;
         pg::walk(expression, [&](Node* node, int) {
-            const auto* call = PG_AS(Aggref, node);
+            const Aggref* head = as_head(node, [&](Node* value) { return is_never_null(value); });
+            const Aggref* call = head != nullptr ? head : PG_AS(Aggref, node);
             if (call == nullptr && !IsA(node, WindowFunc)) return true;
             facts.is_measure = true;
             facts.maintenance =
                 std::max(facts.maintenance, call != nullptr ? core::facts_of(treatment_of(call).rule).strategy
                                                             : core::Strategy::recompute);
-            return true;
+            return head == nullptr;
         });
         if (!facts.is_measure || !partitions_rows) return facts;
         facts.additive = is_additive(expression);
@@ -199,12 +202,33 @@ private:
         return fmt::format("sum({}) / nullif(sum({}), 0)", total, *count);
     }
 
+    // rollup.first and rollup.last re-roll if the order of the row that they picked is there too.
+    [[nodiscard]] std::string reroll_pick(const Aggref* pick, const std::string& own) const {
+        const std::string function = identify(pick).known_as;
+        const std::vector<Node*> arguments = arguments_of(pick);
+        for (size_t i = 0; arguments.size() == 2 && i < outputs_.size(); i++) {
+            const auto* call = PG_AS(Aggref, outputs_[i].expression);
+            if (call == nullptr || !pg::call(equal, call->aggfilter, pick->aggfilter)) continue;
+            const auto is_order = [&](Node* argument) {
+                return pg::call(equal, pg::without_relabel(argument), pg::without_relabel(arguments[1])) &&
+                       pg::collation_of(argument) == pg::collation_of(arguments[1]) &&
+                       pg::call(getBaseType, call->aggtype) == pg::call(getBaseType, pg::type_of(argument));
+            };
+            const bool finds_it = call->aggfnoid == pick->aggfnoid ||
+                                  name_of(call->aggfnoid) == (function == "rollup.first" ? "min" : "max");
+            if (finds_it && std::ranges::all_of(arguments_of(call), is_order))
+                return fmt::format("{}({}, {})", function, own, names_[i]);
+        }
+        return "";
+    }
+
     [[nodiscard]] std::string reroll(size_t column) const {
         const auto* call = PG_AS(Aggref, without_widening(outputs_[column].expression));
         if (call == nullptr) return "";
         const core::MeasureRule& rule = treatment_of(call).rule;
         if (call->aggdistinct != NIL && !core::ignores_copies(rule)) return "";
         if (name_of(call->aggfnoid) == "avg") return reroll_mean(call, names_[column]);
+        if (core::picks_a_row(rule)) return reroll_pick(call, names_[column]);
         const std::string schema =
             pg::quote_name(pg::call([&] { return get_namespace_name(get_func_namespace(call->aggfnoid)); }));
         return fmt::format(fmt::runtime(core::facts_of(rule).reroll), fmt::arg("column", names_[column]),
@@ -215,6 +239,17 @@ private:
     Query* query_;
     std::vector<Traced> outputs_;
 };
+
+// The output columns whose expressions pass the test, when they are traced down to the tables.
+std::set<int> columns_where(const Query* query, const std::function<bool(Node*)>& test) {
+    Query* copy = pg::copy(query);
+    Known known;
+    std::set<int> columns;
+    for (int column = 0; column < static_cast<int>(visible_targets(copy).size()); column++) {
+        if (test(trace(known, copy, column + 1, {}, true).expression)) columns.insert(column);
+    }
+    return columns;
+}
 
 }  // namespace
 
@@ -230,13 +265,14 @@ std::vector<int> key_columns(const Query* query) {
 }
 
 std::set<int> volatile_columns(const Query* query) {
-    Query* copy = pg::copy(query);
-    Known known;
-    std::set<int> columns;
-    for (int column = 0; column < static_cast<int>(visible_targets(copy).size()); column++) {
-        if (has(trace(known, copy, column + 1, {}, true).expression, Purity::is_volatile)) columns.insert(column);
-    }
-    return columns;
+    return columns_where(query, [](Node* expression) { return has(expression, Purity::is_volatile); });
+}
+
+std::set<int> estimated_columns(const Query* query) {
+    return columns_where(query, [](Node* expression) {
+        return pg::contains(expression,
+                            [](Node* node, int) { return IsA(node, Aggref) && is_estimate(castNode(Aggref, node)); });
+    });
 }
 
 bool has_volatile_rows(const Query* query) {

@@ -23,6 +23,9 @@ std::vector<int> key_columns(const Query* query);
 std::set<int> volatile_columns(const Query* query);
 bool has_volatile_rows(const Query* query);
 
+// The output columns that an estimate from a digest feeds.
+std::set<int> estimated_columns(const Query* query);
+
 // The keys' names and expressions in a form that is equal() for two queries just when their keys are the same.
 List* key_signature(const Query* query);
 

@@ -27,6 +27,8 @@ std::vector<core::Compared> compared_columns(const catalog::Rollup& rollup) {
         for (const int position : analyze::volatile_columns(pg::view_query(rollup.definition.query)))
             columns[position].way = core::Compared::not_at_all;
     }
+    for (const int position : analyze::estimated_columns(pg::view_query(rollup.definition.query)))
+        columns[position].way = core::Compared::not_at_all;
     return columns;
 }
 

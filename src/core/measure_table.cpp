@@ -152,6 +152,15 @@ Rules extremes() {
     };
 }
 
+// To re-roll them takes the order of the row that was picked, which analyze/measures.cpp looks for.
+Rules first_rows() {
+    const PartUse with_order{&parts::leading_rows, "", "", "num_nonnulls({b}) = 1"};
+    return {
+        {" rollup.first rollup.last ", any_operand, {with_order}, "{0}", by_leading_rows},
+        {" rollup.head ", any_operand, {{&parts::leading_rows}}, "{0}", by_leading_rows},
+    };
+}
+
 Rules sketches() {
     return {
         {" hll.hll_add_agg hll.hll_union_agg ",
@@ -187,8 +196,8 @@ Rules by_products() {
 
 Rules all_rules() {
     Rules rules;
-    for (const auto group :
-         {certain_sums, counts_and_sums, variances, regressions, booleans_and_bits, extremes, sketches, by_products}) {
+    for (const auto group : {certain_sums, counts_and_sums, variances, regressions, booleans_and_bits, extremes,
+                             first_rows, sketches, by_products}) {
         std::ranges::move(group(), std::back_inserter(rules));
     }
     rules.push_back({"", any_operand, {{&parts::whole, ""}}, "{0}", by_rereading});

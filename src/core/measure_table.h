@@ -17,6 +17,8 @@ struct PartUse {
 inline constexpr std::string_view by_sums = "changes are added to the stored sums and counts";
 inline constexpr std::string_view by_leaders =
     "the leading values are stored, and a group is read again only when all of them have gone";
+inline constexpr std::string_view by_leading_rows =
+    "the leading rows are stored, and a group is read again only when all of them have gone";
 inline constexpr std::string_view by_extreme = "a group is read again only when its extreme has gone";
 inline constexpr std::string_view by_merging = "new rows are merged in, and a group that loses a row is read again";
 inline constexpr std::string_view by_rereading = "it needs all rows of a group, so each touched group is read again";

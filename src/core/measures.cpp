@@ -46,6 +46,11 @@ const Part& add_part(Plan& plan, Aggregate& stage, const PartUse& use, const Cal
     const parts::Rule& rule = *use.rule;
     Placeholders with;
     set_row_placeholders(with, use, call);
+    if (&rule == &parts::leading_rows) {
+        Part part = leading_part(plan, call.leading, {with("{all}"), with("{added}"), with("{removed}")});
+        part.reads = call.reads;
+        return stage.parts.emplace_back(std::move(part));
+    }
     const std::string first_fill = with(rule.fields[0].fill);
     for (const Part& part : stage.parts) {
         if (part.fields[0].fill == first_fill) return part;
@@ -126,6 +131,8 @@ bool follows_distinct_values(const MeasureRule& rule) {
 }
 
 bool ignores_copies(const MeasureRule& rule) { return rule.how == by_leaders || rule.how == by_extreme; }
+
+bool picks_a_row(const MeasureRule& rule) { return rule.parts[0].rule == &parts::leading_rows; }
 
 Aggregate make_aggregate(Plan& plan, NodeId input, Columns keys) {
     Aggregate stage{input, std::move(keys), {}};

@@ -1,7 +1,7 @@
 // How each aggregate is kept: its parts, how they finish, and how the result re-rolls.
 #pragma once
 
-#include "core/plan.h"
+#include "core/leading_rows.h"
 
 namespace rollup::core {
 
@@ -31,6 +31,7 @@ struct Call {
     std::string whole{};   // the call as SQL, without FILTER
     Strings inputs{};      // every value that it reads from a row, sort keys included
     Columns reads{};
+    std::vector<LeadingField> leading{};  // if it picks one row of its group
 
     // Every group has rows, and each of those has a value. If that is a numeric, all have one scale.
     bool is_certain = false;
@@ -58,6 +59,9 @@ bool follows_distinct_values(const MeasureRule& rule);
 
 // Whether DISTINCT makes no difference to it.
 bool ignores_copies(const MeasureRule& rule);
+
+// Whether it gives the value of the row that comes first in some order.
+bool picks_a_row(const MeasureRule& rule);
 
 const MeasureRule& recompute_rule();
 

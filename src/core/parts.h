@@ -95,6 +95,10 @@ inline constexpr Rule greatest{"greatest",
                                Weighing::never,
                                extreme_left};
 
+// How many fields this has depends on the call, so core/leading_rows.h makes it.
+inline constexpr Rule leading_rows{
+    "leading_rows", {{{"{type}", "leading rows"}}}, {}, Weighing::never, "none are left"};
+
 // A sketch takes in more rows, but cannot give one back. {y} is the function that merges two.
 inline constexpr Rule sketch{"sketch",
                              {{{"{type}", "{call}{all}",

@@ -14,6 +14,11 @@ struct Type {
     std::string equals = "=";  // empty if the type has no equality
 };
 
+// An expression as a value of that type and collation.
+inline std::string typed(const std::string& sql, const Type& type) {
+    return fmt::format("({})::{}{}", sql, type.sql, type.collation.empty() ? "" : " COLLATE " + type.collation);
+}
+
 struct Column {
     Type type;
     bool not_null = false;

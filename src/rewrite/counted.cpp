@@ -39,7 +39,8 @@ Node* counted_value(Keys& keys, Node* value) {
 }  // namespace
 
 Node* over_values(Keys& keys, Aggref* call, int stage) {
-    if (call->aggdistinct == NIL && !core::ignores_copies(core::find_rule(analyze::identify(call)))) return nullptr;
+    const core::MeasureRule& rule = core::find_rule(analyze::identify(call));
+    if (call->aggdistinct == NIL && !core::ignores_copies(rule) && !core::picks_a_row(rule)) return nullptr;
     Keys all = stage == main_stage ? keys : keys.with_values_of(stage);
     Aggref* result = pg::copy(call);
     for (TargetEntry* argument : pg::items<TargetEntry>(result->args)) {
@@ -63,9 +64,8 @@ Node* over_counted_values(Keys& keys, StoredMeasures& measures, Aggref* call, No
     if (formula == formulas.end()) return nullptr;
     Node* argument = analyze::arguments_of(call)[0];
     const Oid type = pg::call(getBaseType, pg::type_of(argument));
-    const Oid order = linitial_node(SortGroupClause, call->aggorder)->sortop;
-    const TypeCacheEntry* usual = pg::call(lookup_type_cache, type, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-    if (analyze::operand_of(type) == core::array || (order != usual->lt_opr && order != usual->gt_opr)) return nullptr;
+    const auto descending = analyze::is_descending(argument, linitial_node(SortGroupClause, call->aggorder));
+    if (analyze::operand_of(type) == core::array || !descending) return nullptr;
 
     Keys all = stage == main_stage ? keys : keys.with_values_of(stage);
     // Floats have only their two zeros.
@@ -82,7 +82,7 @@ Node* over_counted_values(Keys& keys, StoredMeasures& measures, Aggref* call, No
     if (fractions != nullptr) trees.emplace_back("fractions", fractions);
     const std::string sorted =
         fmt::format("ORDER BY x {}) FILTER (WHERE CASE WHEN n > 0 AND wanted THEN num_nonnulls(x) = 1 END)",
-                    order == usual->lt_opr ? "ASC" : "DESC");
+                    *descending ? "DESC" : "ASC");
     return keys.groups.build(
         fmt::format(fmt::runtime(formula->second), fmt::format("array_agg(x {0}, array_agg(n {0}", sorted)), trees);
 }

@@ -145,6 +145,7 @@ private:
         Reroller reroller(keys_, has_same_groups());
         const pg::Replacer replace = [&](Node* node, int depth) -> Node* {
             if (depth > 0 || IsA(node, Var)) return keys_.replace(node, depth);
+            if (Node* element = reroller.reroll_element(node)) return element;
             if (auto* call = PG_AS(Aggref, node); call != nullptr && call->agglevelsup == 0) {
                 void* direct = call->aggdirectargs != NIL ? linitial(call->aggdirectargs) : nullptr;
                 Node* result = reroller.reroll(call, pg::rewrite(direct, replace));

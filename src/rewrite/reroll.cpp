@@ -2,6 +2,7 @@
 
 #include "analyze/translate/aggregates.h"
 #include "analyze/translate/deparse.h"
+#include "analyze/translate/first_rows.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/counted.h"
 #include "rewrite/refusal.h"
@@ -84,6 +85,7 @@ Node* Reroller::with_either_filter(Aggref* call, Node* (Reroller::*rule)(Aggref*
 
 Node* Reroller::from_parts(Aggref* call, Node* stored_filter) {
     if (call->aggdistinct != NIL) return nullptr;
+    if (core::picks_a_row(rule_of(call))) return measures_.picked(call, stored_filter);
     core::Call known = analyze::identify(call);
     known.result = analyze::Builder::describe(call->aggtype, call->aggcollid);
     return measures_.combined({known, analyze::arguments_of(call), stored_filter});
@@ -184,8 +186,16 @@ void Reroller::refuse(Aggref* call) const {
     if (call->aggdistinct != NIL || call->aggkind == AGGKIND_ORDERED_SET)
         throw Refusal{reason, fmt::format("With count(DISTINCT {}) in its query, it would hold the values.",
                                           groups_.placing->spell(analyze::arguments_of(call)[0]))};
-    const bool would_serve = core::combines(rule) || core::ignores_copies(rule);
+    const bool would_serve = core::combines(rule) || core::ignores_copies(rule) || core::picks_a_row(rule);
     throw Refusal{reason, would_serve ? fmt::format("Add {} to the rollup's query.", words) : ""};
+}
+
+Node* Reroller::reroll_element(Node* node) {
+    const Placing& placing = *groups_.placing;
+    Aggref* head =
+        analyze::as_head(node, [&](Node* value) { return !placing.is_padded && placing.is_never_null(value); });
+    if (head == nullptr) return nullptr;
+    return groups_.attempt([&] { return conformed(reroll(head, nullptr), node); });
 }
 
 Node* Reroller::reroll(Aggref* call, Node* direct) {

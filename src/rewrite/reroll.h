@@ -13,6 +13,9 @@ public:
     // Throws a Refusal if no rule gives the very same result. `direct` is its direct argument, as translated.
     Node* reroll(Aggref* call, Node* direct);
 
+    // The same for the first or last element of an array_agg. Null if the node is none, or needs the whole array.
+    Node* reroll_element(Node* node);
+
 private:
     Node* by_any_rule(Aggref* call, Node* direct);
     Node* with_either_filter(Aggref* call, Node* (Reroller::*rule)(Aggref*, Node*));

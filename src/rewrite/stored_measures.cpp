@@ -1,6 +1,7 @@
 #include "rewrite/stored_measures.h"
 
 #include "analyze/translate/aggregates.h"
+#include "analyze/translate/first_rows.h"
 #include "rewrite/rewrite.h"
 
 namespace rollup::rewrite {
@@ -76,6 +77,40 @@ Node* StoredMeasures::extreme(const Aggref* like, Node* argument, Node* filter) 
             return conformed(finished(measure, pg::node(measure.call)), argument);
     }
     return nullptr;
+}
+
+Node* StoredMeasures::picked(Aggref* call, Node* filter) {
+    const Placing& placing = *groups_.placing;
+    const std::vector<Node*> arguments = analyze::arguments_of(call);
+    const bool has_order = arguments.size() == 2;
+    const bool skips_padded = placing.fails_if_padded(filter) || (has_order && placing.is_null_if_padded(arguments[1]));
+    Aggref* wanted = pg::copy(call);
+    wanted->aggfilter = reinterpret_cast<Expr*>(filter);
+    const auto found =
+        std::ranges::find_if(measures_, [&](const Measure& measure) { return pg::call(equal, measure.call, wanted); });
+    if (found == measures_.end() || call->aggdistinct != NIL || !skips_padded) return nullptr;
+    groups_.rely_on(pg::node(found->call));
+
+    const auto& stage =
+        std::get<core::Aggregate>(groups_.rollup->analysis.plan.value().nodes[groups_.summary().stage].op);
+    const auto part = std::ranges::find(stage.parts, found->finish->columns.at(0),
+                                        [](const core::Part& one) { return one.fields[0].column; });
+    if (part == stage.parts.end()) return nullptr;
+    std::vector<analyze::SortedBy> fields = analyze::value_and_sort_keys(call);
+    pg::NamedTrees trees{{"n", groups_.part(part->fields.at(fields.size()).column)}};
+    core::Strings names;
+    for (size_t i = 0; i < fields.size(); i++) {
+        fields[i].expression = groups_.part(part->fields[i].column);
+        trees.emplace_back(names.emplace_back(core::name(part->fields[i].column)), fields[i].expression);
+    }
+    // A group may have no row that counts.
+    if (has_order) {
+        return groups_.build(fmt::format("{}({}, CASE WHEN n > 0 THEN ({}) END)", pg::function_sql(call->aggfnoid),
+                                         names[0], core::commas({names.begin() + 1, names.end()})),
+                             trees);
+    }
+    fields.insert(fields.begin() + 1, {groups_.build("n > 0", trees), {true, false}});
+    return pg::node(analyze::make_head(fields));
 }
 
 Node* StoredMeasures::of_call(Aggref* call) {

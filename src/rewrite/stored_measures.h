@@ -24,6 +24,9 @@ public:
     // The least or greatest value of one group. `like` says which, and by what collation.
     Node* extreme(const Aggref* like, Node* argument, Node* filter);
 
+    // For a call that picks a row: the same pick among the rows that the groups picked.
+    Node* picked(Aggref* call, Node* filter);
+
     // One group's value of the very call.
     Node* of_call(Aggref* call);
 

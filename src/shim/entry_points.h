@@ -71,6 +71,23 @@
     X(leaders_counts)          \
     X(merge_leaders)           \
     X(merge_leader_counts)     \
+    X(pick_first)              \
+    X(pick_last)               \
+    X(pick_head)               \
+    X(pick_combine)            \
+    X(pick_serialize)          \
+    X(pick_deserialize)        \
+    X(pick_final)              \
+    X(leading_rows_step)       \
+    X(leading_rows_final)      \
+    X(merge_leading_rows)      \
+    X(leading_field)           \
+    X(spare_fields)            \
+    X(merge_run)               \
+    X(runs_step)               \
+    X(runs_discrete)           \
+    X(runs_continuous)         \
+    X(runs_commonest)          \
     X(listed_as)
 
 #define ROLLUP_DECLARE_ENTRY(name) Datum rollup_entry_##name(FunctionCallInfo fcinfo);

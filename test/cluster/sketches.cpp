@@ -69,5 +69,36 @@ INSTANTIATE_TEST_SUITE_P(
                              "(sum(tdigest_count(sketch)), tdigest_percentile(sketch, 0.5))::text"}),
     [](const auto& test) { return test.param.extension; });
 
+class Estimates : public ClusterTest {};
+
+TEST_F(Estimates, OfALargeGroupComeFromItsDigest) {
+    if (!db.offers("tdigest")) GTEST_SKIP() << "tdigest is not installed";
+    db.exec("CREATE SCHEMA contrib; CREATE EXTENSION tdigest SCHEMA contrib; SET search_path = public, contrib");
+    db.exec("CREATE TABLE timings AS SELECT 1 AS route, n * 7 % 3001 AS ms FROM generate_series(1, 3000) n");
+    const std::string query =
+        "SELECT route, tdigest_percentile(ms, 100, 0.9) AS p90, "
+        "(tdigest_percentile(ms, 100, '{0.1, 0.5}'::float8[]) FILTER (WHERE ms > 5))[2] AS median, "
+        "1000 * tdigest_percentile_of(ms, 100, 900) AS place FROM timings GROUP BY 1";
+    create("estimates", "manual", query);
+    const auto strays = [&](const std::string& relation) {
+        return db.value("SELECT route FROM " + relation + " r FULL JOIN (" + query + ") q USING (route) WHERE " +
+                        "(abs(r.p90 - q.p90) + abs(r.median - q.median) + abs(r.place - q.place) < 30) IS NOT TRUE");
+    };
+    const auto method_after = [&](const std::string& write) {
+        db.exec(write);
+        EXPECT_EQ(strays("estimates_live"), "") << write;
+        std::string method = db.value("SELECT method FROM rollup.refresh('estimates', 'incremental')");
+        EXPECT_EQ(strays("estimates"), "") << write;
+        EXPECT_EQ(db.value("SELECT * FROM rollup.verify('estimates')"), "") << write;
+        return method;
+    };
+    EXPECT_EQ(method_after("INSERT INTO timings SELECT 1, generate_series(3001, 3500)"), "delta");
+    EXPECT_EQ(method_after("DELETE FROM timings WHERE ms > 2000"), "recompute");
+    EXPECT_EQ(method_after("INSERT INTO timings VALUES (1, 1), (1, NULL)"), "delta");
+    EXPECT_EQ(method_after("UPDATE timings SET route = 2 WHERE ms > 100"), "recompute");
+    EXPECT_EQ(method_after("INSERT INTO timings VALUES (2, 700)"), "delta");
+    EXPECT_EQ(method_after("INSERT INTO timings VALUES (1, 50)"), "recompute");
+}
+
 }  // namespace
 }  // namespace rollup::test

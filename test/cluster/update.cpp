@@ -17,7 +17,7 @@ const std::map<std::string, std::string> stored_by_0_1{
     {"certain", "SELECT customer, count(*), sum(id) FROM usage GROUP BY 1"},
     {"measures",
      "SELECT customer, count(DISTINCT units), max(units), min(ARRAY[id]), avg(units::float8), "
-     "sum(units::numeric), mode() WITHIN GROUP (ORDER BY units) FROM usage GROUP BY ROLLUP (1)"},
+     "sum(units::numeric), array_agg(units ORDER BY id) FROM usage GROUP BY ROLLUP (1)"},
     {"joined", "SELECT body, count(u.id) FROM notes n FULL JOIN usage u ON u.customer = n.id GROUP BY 1"},
     {"marked", "SELECT id, id IN (SELECT customer FROM usage WHERE units < 6) AS has FROM notes"},
     {"ranked", "SELECT id, sum(units) OVER (PARTITION BY customer ORDER BY id) FROM usage"},
@@ -147,6 +147,27 @@ TEST_F(Update, KeepsARebuildThatWasDue) {
     db.exec("ALTER EXTENSION rollup UPDATE");
     EXPECT_EQ(settle(db), "labelled");
     EXPECT_EQ(db.value(paid_rows), "1|A\n2|B");
+}
+
+TEST_F(Update, RebuildsOnceWhereAMeasureIsKeptInANewWay) {
+    const std::map<std::string, std::string> improved{
+        {"modes", "SELECT customer, count(*), mode() WITHIN GROUP (ORDER BY units) FROM usage GROUP BY 1"},
+        {"openings", "SELECT customer, (array_agg(units ORDER BY id))[1] FROM usage GROUP BY 1"}};
+    {
+        Connection old = cluster->connect();
+        for (const auto& [name, query] : improved) make(old, name, query);
+    }
+    cluster->restart_in_default_installation();
+    Connection db = cluster->connect();
+    db.exec("ALTER EXTENSION rollup UPDATE");
+    for (const char* rebuilds : {"t", "f"}) {
+        db.exec(one_write);
+        for (const auto& [name, query] : improved) {
+            EXPECT_EQ(difference(db, name + "_live", query), "") << name;
+            EXPECT_EQ(db.value("SELECT method = 'full' FROM rollup.refresh('" + name + "', 'incremental')"), rebuilds);
+            EXPECT_EQ(difference(db, name, query), "") << name;
+        }
+    }
 }
 
 TEST_F(Update, RestoresADump) {

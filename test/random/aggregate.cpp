@@ -13,6 +13,8 @@ enum Trait : unsigned {
     sketch = 16,
     /// For all that the extension can know, it depends on the order of its input.
     opaque = 32,
+    /// It is kept in another way when its group is large.
+    sized = 64,
 };
 
 struct Aggregate {
@@ -68,17 +70,34 @@ void add_extremes_and_bits(Aggregates& all) {
     }
 }
 
+void add_ranked(Aggregates& all) {
+    using enum Type;
+    constexpr unsigned sorts = chooses | no_window | sized;
+    for (const Type type : {int4, numeric, float8, text, citext, timestamptz, uuid, mood}) {
+        for (const char* pattern :
+             {"mode() WITHIN GROUP (ORDER BY {0}){2}", "mode() WITHIN GROUP (ORDER BY {0} DESC){2}",
+              "percentile_disc(0.9) WITHIN GROUP (ORDER BY {0}){2}",
+              "(percentile_disc(ARRAY[1, 0.3]) WITHIN GROUP (ORDER BY {0} DESC){2})[2]",
+              "(array_agg({0} ORDER BY {1} DESC, {0}){2})[1]",
+              "(array_agg({0} ORDER BY {1} NULLS FIRST, {0}){2})[count(*){2}]"}) {
+            all.push_back({pattern, type, type, sorts});
+        }
+    }
+    for (const Type type : {int4, numeric, float8, interval, text, timestamptz, array}) {
+        for (const char* pattern : {"rollup.first({0}, {1}){2}", "rollup.last({0}, ({1}, {0})){2}"})
+            all.push_back({pattern, type, type, sized});
+    }
+    all.push_back({"percentile_cont(0.5) WITHIN GROUP (ORDER BY {0}){2}", float8, float8, sorts | rounded});
+    all.push_back({"percentile_cont(0.35) WITHIN GROUP (ORDER BY {0} DESC){2}", int4, float8, sorts});
+    all.push_back({"percentile_cont(0.5) WITHIN GROUP (ORDER BY {0}){2}", interval, interval, sorts});
+}
+
 void add_holistic(Aggregates& all) {
     using enum Type;
     constexpr unsigned sorts = chooses | no_window;
-    for (const Type type : {int4, numeric, text, timestamptz, uuid}) {
-        all.push_back({"mode() WITHIN GROUP (ORDER BY {0}){2}", type, type, sorts});
-        all.push_back({"percentile_disc(0.9) WITHIN GROUP (ORDER BY {0}){2}", type, type, sorts});
+    for (const Type type : {int4, numeric, text, timestamptz, uuid})
         all.push_back({"jsonb_agg({0} ORDER BY {0} DESC){2}", type, jsonb, sorts});
-    }
-    all.insert(all.end(), {{"percentile_cont(0.5) WITHIN GROUP (ORDER BY {0}){2}", float8, float8, sorts | rounded},
-                           {"percentile_cont(0.5) WITHIN GROUP (ORDER BY {0}){2}", interval, interval, sorts},
-                           {"rank(2) WITHIN GROUP (ORDER BY {0}){2}", int4, int8, sorts},
+    all.insert(all.end(), {{"rank(2) WITHIN GROUP (ORDER BY {0}){2}", int4, int8, sorts},
                            {"string_agg({0}, ',' ORDER BY {1}, {0}){2}", text, text, sorts},
                            {"string_agg(DISTINCT {0}, ',' ORDER BY {0}){2}", text, text, sorts},
                            {"array_agg({0}::int4 ORDER BY {1} DESC, {0}){2}", int4, array, sorts},
@@ -95,14 +114,15 @@ const Aggregates& aggregates() {
         add_sums(all);
         add_statistics(all);
         add_extremes_and_bits(all);
+        add_ranked(all);
         add_holistic(all);
         return all;
     }();
     return table;
 }
 
-AggregateCall call(Dice& dice, const Scope& scope, const Features& features, unsigned excluded,
-                   const std::string& over) {
+AggregateCall call(Dice& dice, const Scope& scope, const Features& features, unsigned excluded, const std::string& over,
+                   unsigned required = 0) {
     const std::string suffix = (dice.chance(20) ? " FILTER (WHERE " + predicate(dice, scope) + ")" : "") + over;
     if (!dice.chance(75)) {
         std::string counted = "*";
@@ -116,11 +136,11 @@ AggregateCall call(Dice& dice, const Scope& scope, const Features& features, uns
 
     if (!features.sketches) excluded |= sketch;
     if (!features.opaque_aggregates) excluded |= opaque;
-    const bool basic_only = !features.measures || !dice.chance(75);
+    if (required == 0 && (!features.measures || !dice.chance(75))) required = basic;
     std::vector<const Aggregate*> usable;
     for (const Aggregate& aggregate : aggregates()) {
         const bool has_input = aggregate.argument == Type::int4 || !of_type(scope, aggregate.argument).empty();
-        if (has_input && !(aggregate.traits & excluded) && (!basic_only || aggregate.traits & basic)) {
+        if (has_input && !(aggregate.traits & excluded) && (aggregate.traits & required) == required) {
             usable.push_back(&aggregate);
         }
     }
@@ -139,6 +159,10 @@ AggregateCall call(Dice& dice, const Scope& scope, const Features& features, uns
 
 AggregateCall any_aggregate(Dice& dice, const Scope& scope, const Features& features, bool may_be_rounded) {
     return call(dice, scope, features, may_be_rounded ? 0U : rounded, "");
+}
+
+Expr large_group_aggregate(Dice& dice, const Scope& scope, const Features& features) {
+    return call(dice, scope, features, rounded, "", sized).expr;
 }
 
 Expr window_aggregate(Dice& dice, const Scope& scope, const Features& features, const std::string& over) {

@@ -13,6 +13,8 @@ struct AggregateCall {
 };
 
 AggregateCall any_aggregate(Dice& dice, const Scope& scope, const Features& features, bool may_be_rounded);
+/// One that is kept in another way when its group is large.
+Expr large_group_aggregate(Dice& dice, const Scope& scope, const Features& features);
 /// An aggregate as a window function. `over` is the OVER clause.
 Expr window_aggregate(Dice& dice, const Scope& scope, const Features& features, const std::string& over);
 

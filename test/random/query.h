@@ -48,6 +48,7 @@ private:
     Query select(const Scope& outer, Use use);
     Query projection(const Scope& outer, Use use);
     Query aggregation(const Scope& outer, Use use);
+    Query large_groups();
     std::string group_by(const Scope& keys, Scope& results);
     Source filtered_source(const Scope& outer);
     std::optional<std::string> clock_condition(const Scope& scope, size_t percent);

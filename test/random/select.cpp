@@ -8,6 +8,7 @@
 namespace rollup::test {
 
 Query QueryBuilder::defining_query() {
+    if (features_.measures && features_.nested && dice_.chance(4)) return large_groups();
     Query result = features_.recursive && dice_.chance(10) ? recursion({}, Use::final) : query({}, Use::final);
     if (!features_.nested && !result.columns.empty() && dice_.chance(5)) {
         const Expr column = dice_.pick(result.columns);
@@ -86,6 +87,19 @@ Query QueryBuilder::aggregation(const Scope& outer, Use use) {
         std::erase_if(result.columns, [](const Expr& column) { return !info(column.type).normalize.empty(); });
     }
     return result;
+}
+
+/// Each row of a table counts so many times that a few writes make a group large, and small again.
+Query QueryBuilder::large_groups() {
+    const Table table = dice_.pick(schema_.tables);
+    const Scope columns = columns_of(schema_, table, "x");
+    Scope keys;
+    if (dice_.chance(60)) keys.push_back(normalized(sortable_expression(dice_, columns)));
+    const Scope values = columns + Scope{{"copy", Type::int4}, {"(copy * 37 % 400 + x.id % 400)", Type::int4}};
+    Scope results;
+    while (results.empty() || dice_.chance(55)) results.push_back(large_group_aggregate(dice_, values, features_));
+    const std::string rest = table.name + " x, generate_series(1, 220) copy" + group_by(keys, results);
+    return output(keys + results, Use::final, rest);
 }
 
 /// The GROUP BY clause. With grouping sets, `grouping()` may join the results.

@@ -60,6 +60,7 @@ TEST_F(Measures, OnlyByProductsAreHiddenByAnEarlierEntry) {
 TEST_F(Measures, EveryEntryFillsAllItsPlaceholders) {
     Call both = call("f", units);
     both.arguments.push_back(Expr::of(id));
+    both.leading = {{name(units), {"integer"}, {}, true}, {name(id), {"integer"}, {}, true}};
     for (const MeasureRule& entry : measure_table()) {
         Strings texts{add_measure(plan, stage, entry, both).sql};
         for (const Part& part : stage.parts) {

@@ -2,6 +2,7 @@
 
 #include "analyze/facts/purity.h"
 #include "analyze/translate/deparse.h"
+#include "analyze/translate/first_rows.h"
 
 namespace rollup::analyze {
 namespace {
@@ -45,6 +46,13 @@ std::vector<Node*> arguments_of(const Aggref* call) {
     return arguments;
 }
 
+std::optional<bool> is_descending(Node* key, const SortGroupClause* clause) {
+    const TypeCacheEntry* usual =
+        pg::call(lookup_type_cache, pg::call(getBaseType, pg::type_of(key)), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+    if (clause->sortop != usual->lt_opr && clause->sortop != usual->gt_opr) return std::nullopt;
+    return clause->sortop == usual->gt_opr;
+}
+
 core::Call identify(const Aggref* call) {
     core::Call known{"", operand_of(call)};
     if (call->aggkind != AGGKIND_NORMAL) return known;
@@ -52,7 +60,7 @@ core::Call identify(const Aggref* call) {
     if (pg::is_builtin(call->aggfnoid)) {
         known.known_as = name;
     } else if (const std::string extension = extension_of(call->aggfnoid); !extension.empty()) {
-        known.known_as = extension + "." + name;
+        if (extension != "rollup" || !value_and_sort_keys(call).empty()) known.known_as = extension + "." + name;
     }
     return known;
 }
@@ -90,6 +98,13 @@ core::Call describe_call(Aggref* call) {
     described.arguments = core::each(arguments_of(call), Builder::render);
     for (const TargetEntry* argument : pg::items<TargetEntry>(call->args)) {
         described.inputs.push_back(Builder::render(pg::node(argument->expr)).sql);
+    }
+    if (core::picks_a_row(core::find_rule(described))) {
+        for (const auto& [field, direction] : value_and_sort_keys(call)) {
+            const Oid type = pg::type_of(field);
+            described.leading.push_back({Builder::render(field).sql, Builder::describe(type, pg::collation_of(field)),
+                                         direction, operand_of(type) != core::array});
+        }
     }
     if (call->aggfilter != nullptr) described.filter = Builder::render(pg::node(call->aggfilter));
     described.result = Builder::describe(call->aggtype, call->aggcollid);

@@ -28,4 +28,7 @@ std::string value_for_no_rows(Aggref* call);
 
 std::vector<Node*> arguments_of(const Aggref* call);
 
+// For a key of an aggregate's ORDER BY. Nothing if it is sorted by an operator other than its type's own two.
+std::optional<bool> is_descending(Node* key, const SortGroupClause* clause);
+
 }  // namespace rollup::analyze

@@ -1,9 +1,11 @@
 #include "analyze/translate/grouping.h"
 
 #include "analyze/translate/aggregates.h"
+#include "analyze/translate/annexes.h"
 #include "analyze/translate/buckets.h"
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/equality.h"
+#include "analyze/translate/first_rows.h"
 #include "analyze/translate/grouping_sets.h"
 #include "analyze/translate/indexes.h"
 
@@ -44,6 +46,7 @@ public:
                                 core::add_measure(builder_.plan, stage, rule, calls[i])});
             builder_.rules[finished.back().column] = &rule;
             measures.push_back({calls_[i], finished.back().column});
+            hows_.push_back(annex(stage, i, calls[i], finished.back().expression).value_or(core::facts_of(rule).how));
         }
         const NodeId stored = builder_.plan.add(std::move(stage));
         const NodeId result = builder_.plan.add(core::Map{stored, finished});
@@ -77,6 +80,16 @@ private:
         return std::nullopt;
     }
 
+    // The node as a call of an aggregate, or null.
+    [[nodiscard]] Aggref* as_call(Node* node) const {
+        if (IsA(node, Aggref) || builder_.as_0_1) return PG_AS(Aggref, node);
+        // To rely on NOT NULL means a rebuild when it is dropped, which would call volatile functions again.
+        return as_head(node, [&](Node* value) {
+            const auto column = column_of(value);
+            return column && builder_.plan.columns[*column].not_null && !builder_.survey().calls_volatile;
+        });
+    }
+
     void collect(const Columns& carried) {
         for (SortGroupClause* clause : pg::items<SortGroupClause>(query_->groupClause)) {
             Node* expression = pg::call(get_sortgroupclause_expr, clause, query_->targetList);
@@ -85,9 +98,10 @@ private:
         }
         for (const ColumnId column : carried) expressions_.push_back({builder_.reference(column), 0, true});
         const pg::Visitor visit = [&](Node* node, int depth) {
-            if (depth == 0 && IsA(node, Aggref)) {
-                if (std::ranges::none_of(calls_, [&](Aggref* call) { return same(call, node); })) {
-                    calls_.push_back(castNode(Aggref, node));
+            if (Aggref* found = depth == 0 ? as_call(node) : nullptr) {
+                if (std::ranges::none_of(calls_, [&](Aggref* call) { return same(call, found); })) {
+                    calls_.push_back(found);
+                    written_.push_back(node);
                 }
                 return false;
             }
@@ -134,14 +148,27 @@ private:
         return feeds_.emplace_back(Feed{values, filter, columns, node});
     }
 
+    // Direct arguments are evaluated once for each group, from its keys.
+    [[nodiscard]] Aggref* keyed(const Aggref* call) const {
+        Aggref* result = pg::copy(call);
+        result->aggdirectargs = reinterpret_cast<List*>(
+            pg::rewrite(call->aggdirectargs, [&](Node* node, int depth) { return grouped(node, depth); }));
+        return result;
+    }
+
+    std::optional<std::string> annex(core::Aggregate& stage, size_t call, const core::Call& described,
+                                     const core::Expr& measure) {
+        for (core::Part& part : stage.parts) {
+            if (part.holistic && !builder_.as_0_1 && core::holds(measure.columns, part.fields[0].column))
+                return add_annex(builder_, stage, part, keyed(calls_[call]), described);
+        }
+        return std::nullopt;
+    }
+
     core::Call plan_call(Aggref* call) {
         if (!treatment_of(call).by_distinct_values) {
             tags_.push_back(0);
-            // Direct arguments are evaluated once for each group, from its keys.
-            Aggref* keyed = pg::copy(call);
-            keyed->aggdirectargs = reinterpret_cast<List*>(
-                pg::rewrite(call->aggdirectargs, [&](Node* node, int depth) { return grouped(node, depth); }));
-            return describe_call(keyed);
+            return describe_call(keyed(call));
         }
         // A row is never NULL, so counting distinct rows counts the distinct combinations of their fields.
         std::vector<Node*> values = arguments_of(call);
@@ -202,8 +229,7 @@ private:
         std::optional<Advice> advice;
         for (size_t i = 0; i < calls_.size(); i++) {
             const Treatment treatment = treatment_of(calls_[i]);
-            const core::MeasureFacts facts = core::facts_of(treatment.rule);
-            Note note{builder_.spell(pg::node(calls_[i])), facts.strategy, facts.how};
+            Note note{builder_.spell(written_[i]), core::facts_of(treatment.rule).strategy, hows_[i]};
             if (!core::follows_distinct_values(treatment.rule)) {
                 if (!advice) advice = reread_advice(builder_, input_, keys_, buckets);
                 note.reason += "; " + advice->words;
@@ -220,8 +246,9 @@ private:
             Node* column = builder_.reference(keys_[*key]);
             return expressions_[*key].reference != 0 ? column : from_key(column, node);
         }
-        for (size_t i = 0; IsA(node, Aggref) && i < calls_.size(); i++) {
-            if (same(calls_[i], node)) return builder_.reference(measures[i].column);
+        const Aggref* call = as_call(node);
+        for (size_t i = 0; call != nullptr && i < calls_.size(); i++) {
+            if (same(calls_[i], call)) return builder_.reference(measures[i].column);
         }
         return nullptr;
     }
@@ -235,6 +262,8 @@ private:
     std::vector<Key> expressions_;
     Columns keys_;
     std::vector<Aggref*> calls_;
+    std::vector<Node*> written_;  // each call as the query has it
+    core::Strings hows_;
     std::vector<int> tags_;
     std::vector<Feed> feeds_;
 };

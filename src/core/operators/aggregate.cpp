@@ -1,5 +1,5 @@
 // A group's new parts are its stored parts merged with a fold of its changes. Only a part that the merge leaves
-// stale makes the group's rows be read again, and then for such parts alone.
+// stale makes the group's rows be read again, and then for such parts alone. An annex may know their answer.
 #include "core/evaluation.h"
 #include "core/reread.h"
 
@@ -31,7 +31,47 @@ std::string folded(const Aggregate& aggregate, const std::string& changes, const
     return select(list, nested(changes, "changes"), only_groups) + unless_empty(aggregate.keys);
 }
 
-std::string merged(const Aggregate& aggregate, const NamedRows& matched, const Strings& stale) {
+std::string is_annexed(const Part& part) { return fmt::format("_annexed{}", part.answer.value().annex); }
+std::string answer_to(const Part& part) { return "_answer" + name(part.fields[0].column); }
+
+std::string merge_of(const Part& part, const Part::Field& field) {
+    if (!part.answer) return field.merge;
+    return fmt::format("CASE WHEN {} THEN {} ELSE {} END", is_annexed(part), answer_to(part), field.merge);
+}
+
+// A FROM item for the matched groups, with what the annexes answer and with the parts' pools.
+std::string with_answers(Evaluation& run, NodeId self, const Aggregate& aggregate, const NamedRows& matched) {
+    const std::string changes =
+        select({"*"}, nested(run.changes(aggregate.input).query, "changes"), run.only_groups(self));
+    Strings list{"groups.*"};
+    std::string from = matched.name + " groups";
+    for (const NodeId node : aggregate.annexes()) {
+        std::vector<Part> parts = aggregate.parts;
+        std::erase_if(parts, [&](const Part& part) { return !part.answer || part.answer->annex != node; });
+        const Strings answers = Strings{as("true", is_annexed(parts[0]))} + each(parts, [](const Part& part) {
+                                    return as(part.answer.value().sql, answer_to(part));
+                                });
+        const auto answered =
+            std::get<Annex>(run.plan().nodes[node].op)
+                .consult(run, node,
+                         {matched.name, aggregate.parts[0].fields[0].merge,
+                          any_of(each(parts, std::mem_fn(&Part::stale))), changes, aggregate.buckets, answers});
+        list.push_back(as(answered ? is_annexed(parts[0]) : "false", is_annexed(parts[0])));
+        for (const Part& part : parts)
+            list.push_back(as(answered ? answer_to(part) : run.plan().null(part.fields[0].column), answer_to(part)));
+        if (answered) {
+            from += fmt::format(
+                "\nLEFT JOIN {} ON {}", answered->name,
+                null_safe_equal(run.plan(), aggregate.keys, "groups.", aggregate.keys, answered->name + "."));
+        }
+    }
+    for (const Part& part : aggregate.parts) {
+        if (part.pool) list.push_back(as(part.pool->sql, part.pool->name));
+    }
+    return list.size() == 1 ? matched.name : nested(select(list, from) + "\nOFFSET 0", "matched");
+}
+
+std::string merged(const Aggregate& aggregate, const std::string& matched, const Strings& stale) {
     const std::string count = name(aggregate.parts[0].fields[0].column);
     // A stored key keeps its spelling until as many rows have gone as the group had.
     Strings list = Strings{column::tid} + each(aggregate.keys, [&](ColumnId key) {
@@ -41,19 +81,21 @@ std::string merged(const Aggregate& aggregate, const NamedRows& matched, const S
                                  name(key));
                    });
     for (const Part& part : aggregate.parts) {
-        for (const Part::Field& field : part.fields) list.push_back(as(field.merge, name(field.column)));
+        for (const Part::Field& field : part.fields) list.push_back(as(merge_of(part, field), name(field.column)));
     }
     const std::string keep =
         fmt::format("CASE WHEN {} >= 0 THEN {} END", count, aggregate.total ? "true" : count + " > 0");
     Strings out = Strings{column::tid, as(keep, column::keep)} + names(aggregate.layout().columns);
-    if (stale.empty()) return select(out, nested(select(list, matched.name), "merged"));
+    if (stale.empty()) return select(out, nested(select(list, matched), "merged"));
 
     for (const Part& part : aggregate.parts) {
         if (part.stale.empty()) continue;
         for (const Part::Fold& fold : part.folds) list.push_back(fold.name);
+        if (part.pool) list.push_back(part.pool->name);
+        if (part.answer && !holds(list, is_annexed(part))) list.push_back(is_annexed(part));
     }
     out.push_back(as(fmt::format("({} AND ({})) IS TRUE", keep, any_of(stale)), "_stale"));
-    return select(out, nested(select(list, matched.name) + "\nOFFSET 0", "merged"));
+    return select(out, nested(select(list, matched) + "\nOFFSET 0", "merged"));
 }
 
 // The merged groups, with the parts of the stale ones taken from `redone`.
@@ -78,6 +120,20 @@ std::string mended(const Plan& plan, const Aggregate& aggregate, const NamedRows
 }
 
 }  // namespace
+
+Nodes Aggregate::annexes() const {
+    Nodes found;
+    for (const Part& part : parts) {
+        if (part.answer && !holds(found, part.answer->annex)) found.push_back(part.answer->annex);
+    }
+    return found;
+}
+
+Nodes Aggregate::inputs() const {
+    Nodes all = annexes();
+    all.insert(all.begin(), input);
+    return all;
+}
 
 Provided Aggregate::provides() const { return {layout().columns}; }
 
@@ -116,9 +172,10 @@ std::optional<NamedRows> Aggregate::patch(Evaluation& run, NodeId self) const {
 
     Strings stale;
     for (const Part& part : parts) {
-        if (!part.stale.empty()) stale.push_back(part.stale);
+        if (part.stale.empty()) continue;
+        stale.push_back(part.answer ? all_of({part.stale, is_annexed(part) + " IS NOT TRUE"}) : part.stale);
     }
-    const NamedRows result = run.run("merged", self, merged(*this, matched, stale));
+    const NamedRows result = run.run("merged", self, merged(*this, with_answers(run, self, *this, matched), stale));
     if (stale.empty() || !run.machine().any(result, "_stale")) return result;
 
     const auto rows = reread(run, self, {input, keys, buckets}, select(names(keys), result.name, "_stale"));

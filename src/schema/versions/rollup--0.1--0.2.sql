@@ -52,9 +52,87 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_continuo
 CREATE FUNCTION rollup.commonest(anyarray, bigint[]) RETURNS anyelement
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_commonest';
 
-COMMENT ON FUNCTION rollup.discrete_percentiles IS 'internal: may change in any release';
-COMMENT ON FUNCTION rollup.continuous_percentiles IS 'internal: may change in any release';
-COMMENT ON FUNCTION rollup.commonest IS 'internal: may change in any release';
+-- The aggregates that pick one row of a group, and the part that keeps them.
+
+CREATE FUNCTION rollup.pick_first(internal, anyelement, "any") RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_first';
+CREATE FUNCTION rollup.pick_last(internal, anyelement, "any") RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_last';
+CREATE FUNCTION rollup.pick_combine(internal, internal) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_combine';
+CREATE FUNCTION rollup.pick_serialize(internal) RETURNS bytea
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_serialize';
+CREATE FUNCTION rollup.pick_deserialize(bytea, internal) RETURNS internal
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_deserialize';
+CREATE FUNCTION rollup.pick_final(internal, anyelement, "any") RETURNS anyelement
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_final';
+CREATE AGGREGATE rollup.first(value anyelement, "order" "any") (
+    SFUNC = rollup.pick_first, STYPE = internal, SSPACE = 128, FINALFUNC = rollup.pick_final, FINALFUNC_EXTRA,
+    COMBINEFUNC = rollup.pick_combine, SERIALFUNC = rollup.pick_serialize, DESERIALFUNC = rollup.pick_deserialize,
+    PARALLEL = SAFE);
+COMMENT ON AGGREGATE rollup.first(anyelement, "any") IS 'the value of the row with the least order that is not NULL';
+CREATE AGGREGATE rollup.last(value anyelement, "order" "any") (
+    SFUNC = rollup.pick_last, STYPE = internal, SSPACE = 128, FINALFUNC = rollup.pick_final, FINALFUNC_EXTRA,
+    COMBINEFUNC = rollup.pick_combine, SERIALFUNC = rollup.pick_serialize, DESERIALFUNC = rollup.pick_deserialize,
+    PARALLEL = SAFE);
+COMMENT ON AGGREGATE rollup.last(anyelement, "any") IS 'the value of the row with the greatest order that is not NULL';
+
+CREATE FUNCTION rollup.pick_head(internal, anyelement) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_head';
+CREATE FUNCTION rollup.pick_final(internal, anyelement) RETURNS anyelement
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_pick_final';
+CREATE AGGREGATE rollup.head(anyelement) (
+    SFUNC = rollup.pick_head, STYPE = internal, SSPACE = 128, FINALFUNC = rollup.pick_final, FINALFUNC_EXTRA,
+    PARALLEL = SAFE);
+
+CREATE FUNCTION rollup.leading_rows_step(internal, record, text) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_leading_rows_step';
+CREATE FUNCTION rollup.leading_rows_final(internal) RETURNS record[]
+LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_leading_rows_final';
+CREATE AGGREGATE rollup.leading_rows(record, directions text) (
+    SFUNC = rollup.leading_rows_step, STYPE = internal, SSPACE = 2048, FINALFUNC = rollup.leading_rows_final,
+    PARALLEL = SAFE);
+CREATE FUNCTION rollup.merge_leading_rows(directions text, first record, spares record, stored_rows bigint,
+                                          came record[], came_rows bigint, went record[], went_rows bigint)
+RETURNS record[] LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_merge_leading_rows';
+CREATE FUNCTION rollup.leading_field(record[], field integer, anyelement) RETURNS anyelement
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_leading_field';
+CREATE FUNCTION rollup.spare_fields(record[], field integer, anynonarray, group_rows bigint) RETURNS anyarray
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_spare_fields';
+
+-- The sorted runs of a large group's values, and what is read from them. See src/aggregates/runs.cpp.
+
+CREATE FUNCTION rollup.merge_run(anyarray, bigint[], changed anyarray, changes bigint[], length integer)
+RETURNS TABLE (low anyelement, total bigint, most bigint, sorted anyarray, counts bigint[])
+LANGUAGE c IMMUTABLE PARALLEL SAFE ROWS 1 AS 'MODULE_PATHNAME', 'rollup_merge_run';
+
+CREATE FUNCTION rollup.runs_step(internal, anyarray, bigint[], bigint, boolean, float8[]) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_runs_step';
+CREATE FUNCTION rollup.runs_discrete(internal, anyarray, bigint[], bigint, boolean, float8[]) RETURNS anyarray
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_runs_discrete';
+CREATE FUNCTION rollup.runs_continuous(internal, anyarray, bigint[], bigint, boolean, float8[]) RETURNS anyarray
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_runs_continuous';
+CREATE AGGREGATE rollup.discrete_of_runs(anyarray, bigint[], total bigint, descending boolean, fractions float8[]) (
+    SFUNC = rollup.runs_step, STYPE = internal, FINALFUNC = rollup.runs_discrete, FINALFUNC_EXTRA, PARALLEL = SAFE);
+CREATE AGGREGATE rollup.continuous_of_runs(anyarray, bigint[], total bigint, descending boolean, fractions float8[]) (
+    SFUNC = rollup.runs_step, STYPE = internal, FINALFUNC = rollup.runs_continuous, FINALFUNC_EXTRA, PARALLEL = SAFE);
+
+CREATE FUNCTION rollup.runs_step(internal, anyarray, bigint[], bigint, boolean) RETURNS internal
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_runs_step';
+CREATE FUNCTION rollup.runs_commonest(internal, anyarray, bigint[], bigint, boolean) RETURNS anyelement
+LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_runs_commonest';
+CREATE AGGREGATE rollup.commonest_of_runs(anyarray, bigint[], most bigint, descending boolean) (
+    SFUNC = rollup.runs_step, STYPE = internal, FINALFUNC = rollup.runs_commonest, FINALFUNC_EXTRA, PARALLEL = SAFE);
+
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN SELECT oid FROM pg_proc
+                   WHERE pronamespace = 'rollup'::regnamespace AND obj_description(oid, 'pg_proc') IS NULL LOOP
+        EXECUTE format('COMMENT ON ROUTINE %s IS %L', routine, 'internal: may change in any release');
+    END LOOP;
+END $$;
 
 -- Default privileges are meant for users' objects.
 DO $$

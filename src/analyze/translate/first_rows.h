@@ -1,0 +1,25 @@
+// Aggregates that give the value of one row of their group: rollup.first, rollup.last, and the ends of an array_agg.
+#pragma once
+
+#include "core/leading_rows.h"
+#include "pg/nodes.h"
+
+namespace rollup::analyze {
+
+struct SortedBy {
+    Node* expression;
+    core::Direction direction;
+};
+
+// For a call of one of this extension's aggregates that pick a row: its value, and then its sort keys, with a ROW taken
+// apart. Empty if a stage could not hold or sort them.
+std::vector<SortedBy> value_and_sort_keys(const Aggref* call);
+
+// rollup.head(value ORDER BY keys), where those are given as above.
+Aggref* make_head(const std::vector<SortedBy>& fields);
+
+// If the node is the first or the last element of an ordered array_agg, a call of rollup.head that gives the same.
+// Otherwise null.
+Aggref* as_head(Node* node, const std::function<bool(Node*)>& is_never_null);
+
+}  // namespace rollup::analyze
