@@ -5,6 +5,10 @@
 CREATE TABLE entries (id int PRIMARY KEY, account int, at int, amount numeric, weight float8);
 INSERT INTO entries SELECT i, nullif(i % 2, 0), i / 4 * 10, i % 7, 1.0 / i FROM generate_series(1, 1000) i;
 
+CREATE FUNCTION smooth(state numeric, value numeric) RETURNS numeric LANGUAGE sql IMMUTABLE STRICT
+RETURN round((state + value) / 2, 3);
+CREATE AGGREGATE smoothed(numeric) (SFUNC = smooth, STYPE = numeric);
+
 SELECT name, define(name, format('SELECT id, account, %s AS value FROM entries
                                   WINDOW w AS (PARTITION BY account ORDER BY at, id), peers AS (ORDER BY at)', value))
 FROM (VALUES ('balance', 'sum(amount) OVER w'),
@@ -15,6 +19,8 @@ FROM (VALUES ('balance', 'sum(amount) OVER w'),
              ('neighbours', 'lead(amount, 2) OVER w - lag(amount) OVER w'),
              ('range', 'sum(amount) OVER (peers RANGE 25 PRECEDING EXCLUDE GROUP)'),
              ('ranks', 'ARRAY[row_number() OVER w, rank() OVER peers, dense_rank() OVER peers]'),
+             ('slope', 'regr_slope(weight, id) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)'),
+             ('smooth', 'smoothed(amount) OVER w'),
              ('spread', 'stddev(amount) OVER w')) v (name, value);
 
 CREATE VIEW costs AS
@@ -52,6 +58,22 @@ SELECT reads($$SELECT rollup.refresh('sessions', 'incremental')$$) < 50 AS few_r
 INSERT INTO visits SELECT 1002 + i, 1, 18 + 25 * i FROM generate_series(1, 4) i;
 SELECT * FROM settle();
 SELECT rollup.drop('sessions');
+
+-- A short partition is read whole, until it has grown long.
+DELETE FROM visits WHERE id > 240;
+SELECT define('steps', 'SELECT id, at - lag(at) OVER (PARTITION BY visitor ORDER BY id) AS step FROM visits');
+INSERT INTO visits SELECT i, 1, i FROM generate_series(241, 260) i;
+SELECT reads($$SELECT rollup.refresh('steps', 'incremental')$$) >= 240 AS read_whole;
+SELECT * FROM settle();
+INSERT INTO visits VALUES (261, 1, 0);
+SELECT reads($$SELECT rollup.refresh('steps', 'incremental')$$) >= 240 AS read_whole;
+SELECT * FROM settle();
+SELECT rollup.drop('steps');
+
+-- What resumes an aggregate calls nothing with values of the wrong type.
+SELECT rollup.resume('textcat(text, text)', 0, false, 0, 1);
+SELECT rollup.resume('int4pl(int, int)', 0, false, 0, 1, 2);
+SELECT rollup.resume('int8_avg_accum(internal, int8)', 0::int8, false, 0::int8, 1::int8);
 
 -- Rows that are alike in every way, and a key that is too long for an index.
 CREATE TABLE words (word text);

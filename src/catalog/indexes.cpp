@@ -37,6 +37,17 @@ IndexColumns columns_for(Oid relation, const IndexKey& key, bool wide) {
 
 const char* hash_function(bool by_image) { return by_image ? "hash_image" : "hash"; }
 
+// The attributes in CASE WHEN condition THEN value END, as the value's and the condition's. Zeros for anything else.
+std::pair<int, int> conditional_attribute(Node* expression) {
+    const auto* choice = PG_AS(CaseExpr, expression);
+    if (choice == nullptr || list_length(choice->args) != 1) return {};
+    const auto* when = linitial_node(CaseWhen, choice->args);
+    const auto* value = PG_AS(Var, when->result);
+    const auto* condition = PG_AS(Var, when->expr);
+    if (value == nullptr || condition == nullptr) return {};
+    return {value->varattno, condition->varattno};
+}
+
 std::optional<IndexColumns> columns_in(const pg::OpenRelation& table, const pg::OpenRelation& index,
                                        const IndexKey& key) {
     const auto* form = index->rd_index;
@@ -45,22 +56,25 @@ std::optional<IndexColumns> columns_in(const pg::OpenRelation& table, const pg::
         return std::nullopt;
     }
     IndexColumns columns;
-    for (int i = 0; i < form->indnkeyatts; i++) {
-        if (const int attribute = form->indkey.values[i]; attribute > 0) {
+    const List* expressions = pg::call(RelationGetIndexExpressions, index.get());
+    for (int i = 0, next = 0; i < form->indnkeyatts; i++) {
+        Node* expression = form->indkey.values[i] == 0 ? static_cast<Node*>(list_nth(expressions, next++)) : nullptr;
+        const auto [attribute, only_if] =
+            expression != nullptr ? conditional_attribute(expression) : std::pair<int, int>(form->indkey.values[i], 0);
+        if (attribute > 0) {
             if (index->rd_opfamily[i] != type_facts(table, attribute)->btree_opf ||
                 index->rd_indcollation[i] != table.attribute(attribute)->attcollation) {
                 return std::nullopt;
             }
-            if (columns.plain.size() < key.attributes.size()) {
+            if (only_if == 0 && columns.plain.size() < key.attributes.size()) {
                 columns.plain.push_back(attribute);
             } else {
                 columns.order.push_back({attribute, (index->rd_indoption[i] & INDOPTION_DESC) != 0,
-                                         (index->rd_indoption[i] & INDOPTION_NULLS_FIRST) != 0});
+                                         (index->rd_indoption[i] & INDOPTION_NULLS_FIRST) != 0, only_if});
             }
             continue;
         }
-        const auto* call =
-            PG_AS(FuncExpr, static_cast<Node*>(linitial(pg::call(RelationGetIndexExpressions, index.get()))));
+        const auto* call = PG_AS(FuncExpr, expression);
         if (call == nullptr || i != form->indnkeyatts - 1 || index->rd_opfamily[i] != INTEGER_BTREE_FAM_OID)
             return std::nullopt;
         const std::string function = pg::function_sql(call->funcid);
@@ -90,8 +104,11 @@ void create(Oid table, const IndexColumns& columns) {
                                        core::commas(core::each(columns.hashed, name))));
     }
     for (const IndexKey::Sorted& by : columns.order) {
-        elements.push_back(fmt::format("{} {} NULLS {}", name(by.attribute), by.descending ? "DESC" : "ASC",
-                                       by.nulls_first ? "FIRST" : "LAST"));
+        const std::string value = by.only_if == 0
+                                      ? name(by.attribute)
+                                      : fmt::format("(CASE WHEN {} THEN {} END)", name(by.only_if), name(by.attribute));
+        elements.push_back(
+            fmt::format("{} {} NULLS {}", value, by.descending ? "DESC" : "ASC", by.nulls_first ? "FIRST" : "LAST"));
     }
     own_ddl([&] {
         const std::vector<Oid> before = indexes_of(table);

@@ -15,6 +15,7 @@ struct IndexKey {
         int attribute;
         bool descending;
         bool nulls_first;
+        int only_if = 0;  // a boolean attribute; where that is false the index holds NULL, and merges such entries
 
         bool operator==(const Sorted&) const = default;
     };

@@ -77,8 +77,10 @@ void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
     };
     StoredTable& table = rollup.stages[stage] = stored_table(relation);
     table.key = key_of(table, layout.key);
-    for (const core::SortKey& key : layout.order)
-        table.key.order.push_back({key_of(table, {key.column}).attributes.at(0), key.descending, key.nulls_first});
+    for (const core::SortKey& key : layout.order) {
+        table.key.order.push_back({key_of(table, {key.column}).attributes.at(0), key.descending, key.nulls_first,
+                                   layout.marks_long ? table.attributes[0] : 0});
+    }
     for (const core::Columns& columns : plan.nodes[stage].searched_by)
         table.other_keys.push_back(key_of(table, columns));
     check_table(rollup, table);

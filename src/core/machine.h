@@ -28,6 +28,7 @@ struct Layout {
     Columns key;                   // how a refresh finds rows
     bool unique;                   // whether a key has at most one row
     std::vector<SortKey> order{};  // in which the index keeps the rows of a key
+    bool marks_long = false;       // the first column says whether a key has enough rows to be kept so
 };
 
 // How far to go from a place in such an order: as far as any of these says, and on to the last of the peers there.
@@ -98,7 +99,7 @@ public:
 
     // Takes changes to the first columns of a stage that has an order, sorted by its key and that order. Returns them
     // with the stored rows around them: stretch, ring, sign, tid, then the layout's columns. A stored row has the sign
-    // 1 if it is a peer of a change, and otherwise none.
+    // 1 if it may be like a change, and otherwise none.
     virtual NamedRows surround(const std::string&, NodeId, const NamedRows&, const Surroundings&) {
         throw std::logic_error("this machine keeps no rows in order");
     }

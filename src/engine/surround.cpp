@@ -108,22 +108,28 @@ public:
         has_change_ = changes.next(change_);
     }
 
-    // Begins a stretch at the next change, if there is one.
-    bool begin() {
+    // Begins a stretch at the next change.
+    void begin() {
         number_++;
-        in_partition_ = has_change_;
-        return has_change_;
+        in_partition_ = true;
     }
 
+    [[nodiscard]] bool has_change() const { return has_change_; }
     [[nodiscard]] bool partition_has_change() const { return in_partition_; }
     [[nodiscard]] RowView next_change() const { return RowView::of(change_); }
     [[nodiscard]] RowView last_change() const { return last_.row(); }
 
-    void add_change() {
-        add(next_change(), sign_, 0, DatumGetInt32(change_->tts_values[sign_]), nullptr);
+    // For a table that marks long partitions: what the changes to come get for their first column.
+    void mark(bool is_long) { mark_ = is_long; }
+
+    // Returns whether the row went.
+    bool add_change() {
+        const int sign = DatumGetInt32(change_->tts_values[sign_]);
+        add(next_change(), sign_, 0, sign, nullptr);
         last_.set(next_change());
         has_change_ = changes_.next(change_);
         in_partition_ = has_change_ && order_.same_key(next_change(), last_.row());
+        return sign < 0;
     }
 
     void add_stored(const OpenTable& table, int ring, bool is_peer = false) {
@@ -144,6 +150,7 @@ private:
         row_.set(3, PointerGetDatum(tid), tid == nullptr);
         for (int i = 0; i < order_.width(); i++)
             row_.set(prefix + i, i < count ? row.values[i] : 0, i >= count || row.nulls[i]);
+        if (mark_) row_.set(prefix, BoolGetDatum(true));
         rows.add(row_.values, row_.nulls);
     }
 
@@ -151,6 +158,7 @@ private:
     pg::Rows changes_;
     TupleTableSlot* change_;
     int sign_;  // where the changes have it, after their values
+    bool mark_ = false;
     bool has_change_ = false;
     bool in_partition_ = false;
     Place last_;
@@ -171,12 +179,17 @@ public:
           before_(wanted.before, order, BackwardScanDirection, workspace),
           after_(wanted.after, order, ForwardScanDirection, workspace) {}
 
-    void run() {
-        while (out_.begin()) {
+    // Those of the next change's partition.
+    void add_stretches() {
+        do {
+            out_.begin();
             turn_back();
             while (const auto ring = next_behind()) out_.add_stored(behind_, *ring);
             go_forward();
-        }
+        } while (out_.partition_has_change());
+    }
+
+    void close() {
         forward_.close();
         backward_.close();
         behind_.close();
@@ -230,11 +243,11 @@ private:
     Rings after_;
 };
 
-void add_whole_partitions(OpenTable& table, Stretches& out) {
-    while (out.begin()) {
-        while (out.partition_has_change()) out.add_change();
-        for (table.seek(out.last_change()); table.next();) out.add_stored(table, 0, true);
-    }
+void add_whole_partition(OpenTable& table, Stretches& out) {
+    out.begin();
+    bool any_went = false;
+    while (out.partition_has_change()) any_went = out.add_change() || any_went;
+    for (table.seek(out.last_change()); table.next();) out.add_stored(table, 0, any_went);
 }
 
 }  // namespace
@@ -245,11 +258,22 @@ pg::Rows surround(const catalog::StoredTable& stored, const pg::Rows& changes, c
     OpenTable table(stored, AccessShareLock);
     const RowOrder order(table);
     Stretches out(table, order, changes, workspace);
-    if (table.index().columns.order.empty()) {
-        add_whole_partitions(table, out);
-    } else {
-        Walk(table, order, wanted, out, workspace).run();
+    std::optional<Walk> walk;
+    if (!table.index().columns.order.empty()) walk.emplace(table, order, wanted, out, workspace);
+    const bool marks_long = stored.key.order.at(0).only_if != 0;
+    while (out.has_change()) {
+        bool is_long = true;
+        if (marks_long) {
+            table.seek(out.next_change());
+            out.mark(is_long = table.next() && DatumGetBool(table.row().values[0]));
+        }
+        if (walk && is_long) {
+            walk->add_stretches();
+        } else {
+            add_whole_partition(table, out);
+        }
     }
+    if (walk) walk->close();
     out.close();
     table.close();
     return out.rows;

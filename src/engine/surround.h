@@ -5,7 +5,7 @@
 
 namespace rollup::engine {
 
-// See core::Machine::surround. Where the index could not hold the order, a stretch is a whole partition.
+// See core::Machine::surround. A partition that the index does not keep in order is one stretch.
 pg::Rows surround(const catalog::StoredTable& stored, const pg::Rows& changes, const core::Surroundings& wanted,
                   pg::Workspace& workspace);
 

@@ -15,6 +15,14 @@ CREATE AGGREGATE rollup.first(anyelement) (
 CREATE FUNCTION rollup.single(rows bigint, anyelement) RETURNS anyelement
 LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_single';
 
+-- The state of another aggregate, whose transition function is the step. A row that is a seed sets it.
+CREATE FUNCTION rollup.resume_step(internal, regprocedure, anyelement, boolean, anyelement, VARIADIC "any") RETURNS internal
+LANGUAGE c IMMUTABLE AS 'MODULE_PATHNAME', 'rollup_resume_step';
+CREATE FUNCTION rollup.resume_state(internal, regprocedure, anyelement, boolean, anyelement, VARIADIC "any") RETURNS anyelement
+LANGUAGE c IMMUTABLE AS 'MODULE_PATHNAME', 'rollup_resume_state';
+CREATE AGGREGATE rollup.resume(step regprocedure, initial anyelement, is_seed boolean, seed anyelement, VARIADIC "any") (
+    SFUNC = rollup.resume_step, STYPE = internal, FINALFUNC = rollup.resume_state, FINALFUNC_EXTRA);
+
 -- generate_series, for a count that is nearly always 1.
 CREATE FUNCTION rollup.series(bigint, bigint) RETURNS SETOF bigint
 LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE ROWS 1 AS 'generate_series_int8';

@@ -38,6 +38,8 @@
     X(discrete_percentiles)    \
     X(continuous_percentiles)  \
     X(commonest)               \
+    X(resume_step)             \
+    X(resume_state)            \
     X(image)                   \
     X(hash)                    \
     X(hash_image)              \

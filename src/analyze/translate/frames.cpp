@@ -1,29 +1,20 @@
 #include "analyze/translate/frames.h"
 
 #include "analyze/translate/lower.h"
+#include "analyze/translate/resumption.h"
 
 namespace rollup::analyze {
 namespace {
 
 using core::OrderedWindow;
 
-// The name of a function of the server's own, or else nothing.
-std::string builtin_name(const WindowCall& call) {
-    return pg::is_builtin(call.function->winfnoid) ? pg::call(get_func_name, call.function->winfnoid) : "";
-}
-
-bool is_one_of(const std::string& name, std::initializer_list<std::string_view> list) {
-    return core::holds(list, name);
-}
-
 std::optional<core::Ranking> ranking_of(const WindowCall& call) {
-    const std::string name = call.function->winagg ? "" : builtin_name(call);
-    if (name == "row_number") return core::Ranking::row_number;
-    if (name == "rank") return core::Ranking::rank;
-    return name == "dense_rank" ? std::optional(core::Ranking::dense_rank) : std::nullopt;
+    if (call.is({"row_number"})) return core::Ranking::row_number;
+    if (call.is({"rank"})) return core::Ranking::rank;
+    return call.is({"dense_rank"}) ? std::optional(core::Ranking::dense_rank) : std::nullopt;
 }
 
-bool is_shift(const WindowCall& call) { return is_one_of(builtin_name(call), {"lag", "lead"}); }
+bool is_shift(const WindowCall& call) { return call.is({"lag", "lead"}); }
 
 bool has_option(const WindowCall& call, int option) { return (call.window->frameOptions & option) != 0; }
 
@@ -84,11 +75,10 @@ std::optional<Reaches> reaches_of(const WindowCall& call) {
         const Const* offset = call.arguments.size() > 1 ? known_value(call.arguments[1]) : nullptr;
         if (call.arguments.size() > 1 && offset == nullptr) return std::nullopt;
         const int64 rows = offset != nullptr ? DatumGetInt32(offset->constvalue) : 1;
-        ((rows > 0) == (builtin_name(call) == "lag") ? reaches.back : reaches.ahead).rows = std::abs(rows);
+        ((rows > 0) == call.is({"lag"}) ? reaches.back : reaches.ahead).rows = std::abs(rows);
         return reaches;
     }
-    const bool reads_its_frame =
-        call.function->winagg || is_one_of(builtin_name(call), {"first_value", "last_value", "nth_value"});
+    const bool reads_its_frame = call.function->winagg || call.is({"first_value", "last_value", "nth_value"});
     if (!reads_its_frame || has_option(call, FRAMEOPTION_END_UNBOUNDED_FOLLOWING)) return std::nullopt;
     const WindowClause* window = call.window;
     if (has_option(call, FRAMEOPTION_START_OFFSET) &&
@@ -104,46 +94,6 @@ std::optional<Reaches> reaches_of(const WindowCall& call) {
 
 bool reads_from_start(const WindowCall& call) {
     return !ranking_of(call) && !is_shift(call) && has_option(call, FRAMEOPTION_START_UNBOUNDED_PRECEDING);
-}
-
-// A function that goes on from its result for the earlier rows, if it is given that in the place of a first value.
-// So floats are added in the very order in which the query adds them.
-struct Running {
-    std::string function;
-    std::string value;
-    Oid type;
-    Oid collation = InvalidOid;
-    std::string more_arguments{};
-};
-
-// The call's result from some of those, which `finish` names as {0}, {1} and so on.
-struct Resumption {
-    std::vector<Running> totals;
-    std::string finish = "{0}";
-};
-
-std::optional<Resumption> resumption_of(const WindowCall& call) {
-    const std::string name = builtin_name(call);
-    const std::string value = call.arguments.empty() ? "1" : Builder::render(call.arguments[0]).sql;
-    const Running count{"count", value, INT8OID};
-    const Oid type = call.function->wintype;
-    if (name == "count") return Resumption{{count}};
-    if (is_one_of(name, {"sum", "min", "max", "bool_and", "bool_or", "every", "bit_and", "bit_or", "bit_xor",
-                         "string_agg", "first_value", "last_value", "range_intersect_agg"})) {
-        const std::string more = call.arguments.size() > 1 ? ", " + Builder::render(call.arguments[1]).sql : "";
-        return Resumption{{{name, value, type, call.function->wincollid, more}}};
-    }
-    const std::string cast = fmt::format("({})::{}", value, pg::type_sql(type));
-    // The server's own sum for an average starts from 0, and so is never -0.
-    if (name == "avg")
-        return Resumption{{{"sum", cast, type}, count}, type == FLOAT8OID ? "(0 + {0}) / {1}" : "{0} / {1}"};
-    const bool is_variance = is_one_of(name, {"variance", "var_samp", "var_pop"});
-    if (type != NUMERICOID || !(is_variance || is_one_of(name, {"stddev", "stddev_samp", "stddev_pop"})))
-        return std::nullopt;
-    const std::string variance =
-        fmt::format("rollup.numeric_variance({{0}}, {}, {{1}}, {{2}})", name.ends_with("_pop") ? 0 : 1);
-    return Resumption{{count, {"sum", cast, type}, {"sum", cast + " * " + cast, type}},
-                      is_variance ? variance : "rollup.root(" + variance + ")"};
 }
 
 // A state is a function whose frame goes from the start to the row's last peer, so that any of the peers can be a seed.
@@ -173,31 +123,11 @@ private:
                            has_option(call, FRAMEOPTION_ROWS) ? OrderedWindow::rows : OrderedWindow::peers, call.frame);
     }
 
-    static std::string over_for_state() { return fmt::format(" OVER ({})", OrderedWindow::peers); }
-
-    static std::string fresh(const Running& total, const std::string& filter) {
-        return fmt::format("{}({}{}){}{}", total.function, total.value, total.more_arguments,
-                           filter.empty() ? "" : " FILTER (WHERE " + filter + ")", over_for_state());
-    }
-
-    static std::string resumed(const Running& total, ColumnId state, const std::string& filter,
-                               const std::string& over) {
-        const bool counts = total.function == "count";
-        const std::string sql = fmt::format(
-            "{}(CASE WHEN {} THEN {}{} ELSE {} END{}){}{}", counts ? "sum" : total.function, OrderedWindow::seed,
-            core::column::old, core::name(state), counts ? "num_nonnulls(" + total.value + ")" : total.value,
-            total.more_arguments,
-            filter.empty() ? "" : fmt::format(" FILTER (WHERE {} OR ({}))", OrderedWindow::seed, filter), over);
-        if (counts) return "coalesce(" + sql + ", 0)::bigint";
-        return total.type == INT8OID ? "(" + sql + ")::bigint" : sql;
-    }
-
     ColumnId state(const Running& total, const std::string& filter, const Columns& reads) {
-        const auto [found, is_new] = states_.try_emplace(fresh(total, filter));
+        const auto [found, is_new] = states_.try_emplace(total.fresh(filter, over_peers_));
         if (!is_new) return found->second;
         const ColumnId column = found->second = builder_.add_column(total.type, total.collation);
-        list.push_back(
-            {column, {found->first, reads}, {}, {}, resumed(total, column, filter, over_for_state()), {column}});
+        list.push_back({column, {found->first, reads}, {}, {}, total.resumed(column, filter, over_peers_), {column}});
         return column;
     }
 
@@ -212,25 +142,29 @@ private:
 
     void resume(OrderedWindow::Function& function, const WindowCall& call) {
         const Resumption how = resumption_of(call).value();
-        const bool is_state = how.totals.size() == 1 && has_option(call, FRAMEOPTION_END_CURRENT_ROW) &&
+        const bool is_state = !how.finish && has_option(call, FRAMEOPTION_END_CURRENT_ROW) &&
                               !has_option(call, FRAMEOPTION_EXCLUSION) &&
                               !(has_ties_ && has_option(call, FRAMEOPTION_ROWS));
-        if (is_state) states_.try_emplace(fresh(how.totals[0], call.filter), call.column);
+        if (is_state) states_.try_emplace(how.totals[0].fresh(call.filter, over_peers_), call.column);
         core::Strings values;
         for (const Running& total : how.totals) {
             function.states.push_back(state(total, call.filter, call.call.columns));
-            values.push_back(resumed(total, function.states.back(), call.filter, over(call)));
+            values.push_back(total.resumed(function.states.back(), call.filter, over(call)));
         }
-        values.resize(3);
-        function.resumed = fmt::format(fmt::runtime(how.finish), values[0], values[1], values[2]);
+        function.resumed = how.finish ? how.finish(values) : values[0];
     }
 
     Builder& builder_;
     bool has_ties_;
+    std::string over_peers_ = fmt::format(" OVER {}", OrderedWindow::peers);
     std::map<std::string, ColumnId> states_;  // by their SQL
 };
 
 }  // namespace
+
+bool WindowCall::is(std::initializer_list<std::string_view> names) const {
+    return pg::is_builtin(function->winfnoid) && core::holds(names, pg::call(get_func_name, function->winfnoid));
+}
 
 bool has_limited_reach(const WindowCall& call) {
     return reaches_of(call) && (!reads_from_start(call) || resumption_of(call));

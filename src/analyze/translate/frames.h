@@ -1,4 +1,4 @@
-// How far a window function reads, and how one that reads from the start of its partition is resumed.
+// How far a window function reads, and what must be stored for that.
 #pragma once
 
 #include "analyze/translate/builder.h"
@@ -14,6 +14,9 @@ struct WindowCall {
     core::Expr call{};     // with its filter, and without OVER
     std::string filter{};  // the condition alone
     std::string frame{};
+
+    // Whether it calls a function of the server's own with one of these names.
+    [[nodiscard]] bool is(std::initializer_list<std::string_view> names) const;
 };
 
 // Whether it needs only the rows near a row, and perhaps one that stands for all earlier ones.

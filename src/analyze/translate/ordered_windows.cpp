@@ -92,7 +92,8 @@ void add_ordered_window(Builder& builder, NodeId& rows, const Columns& keys, con
     const bool resumes = std::ranges::any_of(functions, [](const auto& function) { return !function.resumed.empty(); });
     rows = builder.plan.add(core::Map{rows, {}});  // may become a Top
     rows = builder.plan.add(core::Map{rows, {}});  // may come to give a key
-    rows = builder.plan.add(core::OrderedWindow{{rows, keys, {}}, order, has_ties, {{{}, functions}}});
+    const auto is_long = keys.empty() ? std::nullopt : std::optional(builder.add_column(BOOLOID));
+    rows = builder.plan.add(core::OrderedWindow{{rows, keys, {}}, order, has_ties, {{{}, functions}}, is_long});
     builder.note(
         rows, {subject, core::Strategy::recompute,
                std::string("its rows are stored in order, and those whose frames reach a change are computed again") +

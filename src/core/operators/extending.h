@@ -66,7 +66,8 @@ struct OrderedWindow : Extending {
     std::vector<SortKey> order;
     bool has_ties;
     std::vector<Layer> layers;
-    Columns kept{};  // set by prune(): the functions whose values are stored
+    std::optional<ColumnId> is_long{};  // of the partition; the index needs no room for the order of a short one
+    Columns kept{};                     // set by prune(): the functions whose values are stored
 
     [[nodiscard]] Provided provides() const;
     ColumnSet prune(const ColumnSet& needed);

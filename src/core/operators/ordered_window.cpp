@@ -9,6 +9,8 @@
 //
 // Each layer takes the results of the one below for its input, so their reaches add up, and each has its own seed.
 //
+// A short partition is one stretch. Once it has grown long, it stays so until the next rebuild.
+//
 // Peers are put in the order of their bytes. So they stand the same way in every stretch that holds them.
 #include "core/evaluation.h"
 #include "core/reread.h"
@@ -19,6 +21,7 @@ namespace {
 using Layer = OrderedWindow::Layer;
 using Function = OrderedWindow::Function;
 
+constexpr int longest_short_partition = 250;
 constexpr int witness_ring = -1;
 constexpr int64_t most_changes_with_witnesses = 1000;
 
@@ -63,6 +66,20 @@ Surroundings surroundings(const OrderedWindow& window, bool with_witnesses) {
     return wanted;
 }
 
+// The stored columns that are not the input's.
+Columns own_columns(const OrderedWindow& window) {
+    Columns own = window.kept;
+    if (window.is_long) own.push_back(*window.is_long);
+    return own;
+}
+
+std::string length_test(ColumnId is_long, bool in_stretches) {
+    return as(fmt::format("{}count(*) OVER ({} ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) > {}",
+                          in_stretches ? column::old + name(is_long) + " OR " : "", OrderedWindow::rows,
+                          longest_short_partition),
+              name(is_long));
+}
+
 // The rows with all functions beside them. They are whole partitions, or else stretches.
 std::string with_functions(const OrderedWindow& window, Strings columns, std::string rows, bool in_stretches) {
     const Strings keys = in_stretches ? Strings{column::stretch} : names(window.keys);
@@ -85,9 +102,11 @@ std::string with_functions(const OrderedWindow& window, Strings columns, std::st
             rows = select({"*", listed(map)}, nested(rows, "input")) + "\nOFFSET 0";
             for (const Computed& computed : map) columns.push_back(name(computed.column));
         }
-        const Strings calls = each(layer.functions, [&](const Function& f) {
+        Strings calls = each(layer.functions, [&](const Function& f) {
             return as(in_stretches && is_resumed(f) ? f.resumed : f.expression.sql, name(f.column));
         });
+        if (window.is_long && &layer == &window.layers.back())
+            calls.push_back(length_test(*window.is_long, in_stretches));
         rows = select(columns + calls, nested(rows, "input")) + windows;
         for (const Function& function : layer.functions) columns.push_back(name(function.column));
     }
@@ -110,9 +129,9 @@ NamedRows patch_around(const OrderedWindow& window, Evaluation& run, NodeId self
     const NamedRows around = run.machine().surround(Evaluation::step_name("around", self), self, changes,
                                                     surroundings(window, with_witnesses));
     const Strings carried = Strings{column::stretch, column::ring, column::tid} + names(window.passed);
-    const Strings old_values = names(window.kept, column::old);
-    const Strings list =
-        carried + each(names(window.kept), [](const std::string& c) { return as(c, column::old + c); });
+    const Columns own = own_columns(window);
+    const Strings old_values = names(own, column::old);
+    const Strings list = carried + each(names(own), [](const std::string& c) { return as(c, column::old + c); });
     const Strings stored = names(window.layout().columns);
     std::string staying = select(list, around.name);
     Strings terms;
@@ -128,7 +147,7 @@ NamedRows patch_around(const OrderedWindow& window, Evaluation& run, NodeId self
                                Strings{as(fmt::format("{} = {}", column::ring, witness_ring), "_witness")},
                            nested(with_functions(window, carried + old_values, staying, true), "computed"),
                            fmt::format("{} <= 0 AND ({} IS NULL OR {} <> {})", column::ring, column::tid,
-                                       image(names(window.kept)), image(old_values))));
+                                       image(names(own)), image(old_values))));
     return run.run("patch", self, union_all(terms));
 }
 
@@ -163,14 +182,17 @@ ColumnSet OrderedWindow::prune(const ColumnSet& needed) {
         std::for_each(layer->maps.rbegin(), layer->maps.rend(), keep_read);
         std::erase_if(layer->maps, [](const std::vector<Computed>& map) { return map.empty(); });
     }
+    // A key is mostly narrow, and then shares a word of the row with `is_long`.
     passed.assign(read.begin(), read.end());
+    std::ranges::stable_partition(passed, [&](ColumnId column) { return holds(keys, column); });
     return read;
 }
 
 Layout OrderedWindow::layout() const {
     Columns all = passed;
     all.insert(all.end(), kept.begin(), kept.end());
-    return {all, keys, false, order};
+    if (is_long) all.insert(all.begin(), *is_long);
+    return {all, keys, false, order, is_long.has_value()};
 }
 
 std::string OrderedWindow::fill(Evaluation& run) const {
@@ -180,9 +202,11 @@ std::string OrderedWindow::fill(Evaluation& run) const {
 
 std::optional<NamedRows> OrderedWindow::patch(Evaluation& run, NodeId self) const {
     const std::string net = cancelled(wanted_changes(run, self, run.changes(input)), passed);
-    const NamedRows changes = run.run("sorted", self,
-                                      select({"*", as(column::sign + " < 0", "_went")}, nested(net, "net")) +
-                                          "\nORDER BY " + commas(names(keys) + Strings{sorted_by(order).sql}));
+    const Strings list = (is_long ? Strings{as("false", name(*is_long))} : Strings{}) + signed_names(passed) +
+                         Strings{as(column::sign + " < 0", "_went")};
+    const NamedRows changes =
+        run.run("sorted", self,
+                select(list, nested(net, "net")) + "\nORDER BY " + commas(names(keys) + Strings{sorted_by(order).sql}));
     if (changes.rows == 0) return std::nullopt;
     run.note_recompute();
     if (changes.rows <= most_changes_with_witnesses && trusts_witnesses(*this)) {
@@ -193,8 +217,8 @@ std::optional<NamedRows> OrderedWindow::patch(Evaluation& run, NodeId self) cons
 }
 
 Strings OrderedWindow::structure() const {
-    Strings fields =
-        structure_as("ordered window") + Strings{sorted_by(order).sql, has_ties ? "ties" : "", listed(kept)};
+    Strings fields = structure_as("ordered window") +
+                     Strings{sorted_by(order).sql, has_ties ? "ties" : "", listed(own_columns(*this))};
     for (const Layer& layer : layers) {
         for (const std::vector<Computed>& map : layer.maps) fields.push_back(listed(map));
         for (const Function& function : layer.functions)

@@ -49,6 +49,18 @@ LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_discrete
 CREATE FUNCTION rollup.continuous_percentiles(float8[], bigint[], fractions float8[]) RETURNS float8[]
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_continuous_percentiles';
 
+-- The state of another aggregate, whose transition function is the step. A row that is a seed sets it.
+CREATE FUNCTION rollup.resume_step(internal, regprocedure, anyelement, boolean, anyelement, VARIADIC "any") RETURNS internal
+LANGUAGE c IMMUTABLE AS 'MODULE_PATHNAME', 'rollup_resume_step';
+CREATE FUNCTION rollup.resume_state(internal, regprocedure, anyelement, boolean, anyelement, VARIADIC "any") RETURNS anyelement
+LANGUAGE c IMMUTABLE AS 'MODULE_PATHNAME', 'rollup_resume_state';
+CREATE AGGREGATE rollup.resume(step regprocedure, initial anyelement, is_seed boolean, seed anyelement, VARIADIC "any") (
+    SFUNC = rollup.resume_step, STYPE = internal, FINALFUNC = rollup.resume_state, FINALFUNC_EXTRA);
+
+COMMENT ON ROUTINE rollup.resume_step IS 'internal: may change in any release';
+COMMENT ON ROUTINE rollup.resume_state IS 'internal: may change in any release';
+COMMENT ON ROUTINE rollup.resume IS 'internal: may change in any release';
+
 CREATE FUNCTION rollup.commonest(anyarray, bigint[]) RETURNS anyelement
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_commonest';
 
