@@ -30,4 +30,4 @@ CREATE TABLE t ();
 CREATE TABLE columns AS SELECT types.* FROM types JOIN pg_type USING (oid) WHERE typtype = 'b';
 DO $$ BEGIN EXECUTE (SELECT 'ALTER TABLE t ' || string_agg(format('ADD %I %s', typname, oid::regtype), ', ') FROM columns); END $$;
 SELECT typname FROM columns
-WHERE (listed_as IS NULL) <> EXISTS (SELECT FROM rollup.explain(format('SELECT concat(%I) FROM t', typname)) WHERE strategy = 'full');
+WHERE (listed_as IS NULL) <> EXISTS (SELECT FROM rollup.explain(format('SELECT concat(%I) FROM t', typname)) WHERE strategy <> 'delta');

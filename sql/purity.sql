@@ -12,10 +12,11 @@ CREATE TYPE dated AS (day date, n int);
 CREATE TYPE plain AS (word text, n int);
 CREATE TABLE t (id int PRIMARY KEY, n int, word text, doc jsonb, at timestamptz, clock timetz, mood mood,
                 rel regclass, audited audited, span relation_range);
-CREATE FUNCTION why_full(query text) RETURNS text
-    RETURN (SELECT coalesce(min(reason), 'incremental') FROM rollup.explain(query) WHERE strategy = 'full');
+CREATE FUNCTION why_rerun(query text) RETURNS text
+    RETURN (SELECT coalesce(min(regexp_replace(reason, '^it is run again[^:]*: ', '')), 'incremental')
+            FROM rollup.explain(query) WHERE strategy = 'full' OR reason LIKE 'it is run again%');
 CREATE FUNCTION verdicts(VARIADIC expressions text[]) RETURNS TABLE (expression text, verdict text)
-    BEGIN ATOMIC SELECT e, why_full(format('SELECT (%s) IS NULL AS x FROM t', e)) FROM unnest(expressions) e; END;
+    BEGIN ATOMIC SELECT e, why_rerun(format('SELECT (%s) IS NULL AS x FROM t', e)) FROM unnest(expressions) e; END;
 
 -- These are pure.
 SELECT * FROM verdicts(
@@ -33,9 +34,9 @@ SELECT * FROM verdicts(
     $$'now'::text::timestamptz$$, $$('to' || 'DAY')::date$$,
     $$to_char(at, '"now"')::date$$, $$'10:00'::text::timetz$$, 'word::date[]', 'word::tstzmultirange', 'word::dated',
     'jsonb_populate_record(NULL::dated, doc)', 'jsonb_populate_record(row(at), doc)', 'date_in(word::cstring)');
-SELECT why_full('SELECT r.* FROM t, jsonb_to_record(doc) r (day date)');
-SELECT why_full('SELECT r.* FROM t, jsonb_to_record(doc) r (word text)');
-SELECT why_full($$SELECT r.* FROM t, XMLTABLE('/a' PASSING (word::xml) COLUMNS day date) r$$);
+SELECT why_rerun('SELECT r.* FROM t, jsonb_to_record(doc) r (day date)');
+SELECT why_rerun('SELECT r.* FROM t, jsonb_to_record(doc) r (word text)');
+SELECT why_rerun($$SELECT r.* FROM t, XMLTABLE('/a' PASSING (word::xml) COLUMNS day date) r$$);
 
 -- A time of day takes the offset that its zone has today.
 SELECT * FROM verdicts($$clock AT TIME ZONE 'Europe/Berlin'$$, 'at::time::timetz',
@@ -49,10 +50,10 @@ SELECT verdict, count(*) FROM verdicts(
     'to_jsonb(t)', 'row(1, row(rel))::text', 'ARRAY[row(rel)]::text', 'word::regclass[]', 'record_out(audited)',
     'pg_typeof(n)::text', 'json_agg(rel)', 'jsonb_object_agg(n, rel) OVER ()')
 GROUP BY 1 ORDER BY 1;
-SELECT why_full('SELECT jsonb_agg(s ORDER BY n) FROM (SELECT n, rel FROM t) s');
-SELECT why_full($$SELECT jsonb_agg(s ORDER BY n) FROM (SELECT n, at FROM t WHERE rel = 't'::regclass) s$$);
+SELECT why_rerun('SELECT jsonb_agg(s ORDER BY n) FROM (SELECT n, rel FROM t) s');
+SELECT why_rerun($$SELECT jsonb_agg(s ORDER BY n) FROM (SELECT n, at FROM t WHERE rel = 't'::regclass) s$$);
 CREATE FUNCTION anything(int) RETURNS record IMMUTABLE LANGUAGE sql AS 'SELECT 1::regclass, 2';
-SELECT why_full('SELECT to_jsonb(anything(n)) FROM t');
+SELECT why_rerun('SELECT to_jsonb(anything(n)) FROM t');
 
 -- Built-in functions that read tables or the server's state, whether they are stable or volatile.
 SELECT * FROM verdicts(
@@ -108,7 +109,7 @@ TABLE documents_live;
 CREATE CAST (mood AS json) WITH FUNCTION shout;
 TABLE documents_live;
 ALTER FUNCTION shout STABLE;
-SELECT why_full('SELECT to_jsonb(mood) FROM t');
+SELECT why_rerun('SELECT to_jsonb(mood) FROM t');
 
 -- verify refuses a query whose groups a volatile function decides, also through a view.
 CREATE VIEW dice AS SELECT random() < 2 AS side, count(*) FROM t GROUP BY 1;

@@ -4,10 +4,12 @@
 #include "analyze/translate/limits.h"
 #include "analyze/translate/ordered_windows.h"
 #include "analyze/translate/query.h"
+#include "analyze/translate/spared_work.h"
 #include "analyze/translate/thresholds.h"
 #include "core/evaluation.h"
 #include "core/fences.h"
 #include "core/measure_table.h"
+#include "core/rounds.h"
 #include "core/stage_indexes.h"
 #include "pg/catalog.h"
 #include "pg/session.h"
@@ -67,6 +69,9 @@ void make_plan(Analysis& analysis, const Query* query, bool as_0_1, bool trusts_
     core::choose_stage_indexes(plan);
     core::place_fences(plan);
     builder.require_storable();
+    if (core::has_step_apart(plan)) throw Unsupported{"the step of a recursion is too large"};
+    require_some_work_spared(builder);
+    if (!analysis.survey.moves_alone()) analysis.survey.unwatched = why_always_rerun(builder);
     if (const auto top = core::top_aggregate(plan))
         analysis.group_keys = in_output(plan.output, plan.layout(*top)->key);
     analysis.summary = summarize(builder, query);
@@ -75,7 +80,31 @@ void make_plan(Analysis& analysis, const Query* query, bool as_0_1, bool trusts_
     analysis.plan = std::move(plan);
 }
 
+// Returns why there is no plan, or nothing.
+std::optional<std::string> try_to_plan(Analysis& analysis, const Query* query, bool as_0_1) {
+    const Survey& survey = analysis.survey;
+    if (survey.is_wholly_unwatched || (as_0_1 && !survey.unwatched.empty())) return survey.unwatched;
+    try {
+        const auto plan = [&] { make_plan(analysis, query, as_0_1, !survey.calls_volatile); };
+        IsInParallelMode() ? plan() : pg::subtransaction(plan);
+    } catch (const Unsupported& unsupported) {
+        analysis.unique_key.reset();
+        analysis.result_stage.reset();
+        return unsupported.reason;
+    }
+    return std::nullopt;
+}
+
 }  // namespace
+
+bool Analysis::names_source(int source) const {
+    if (!plan) return false;
+    const auto scans_it = [&](NodeId scan) { return std::get<core::Scan>(plan->nodes[scan].op).source == source; };
+    return std::ranges::any_of(plan->stages(), [&](NodeId stage) {
+        const auto* rerun = std::get_if<core::Rerun>(&plan->nodes[stage].op);
+        return rerun != nullptr && std::ranges::any_of(rerun->watched, scans_it);
+    });
+}
 
 core::Nodes Analysis::hidden_stages() const {
     core::Nodes stages = plan ? plan->stages() : core::Nodes{};
@@ -125,21 +154,14 @@ Analysis analyze(const Query* query, Vintage vintage) {
     Analysis analysis;
     with_deparse_settings([&] {
         analysis.survey = survey(query);
-        try {
-            if (!analysis.survey.unwatched.empty()) throw Unsupported{analysis.survey.unwatched};
-            const bool as_0_1 = vintage == Vintage::version_0_1 ||
-                                (vintage == Vintage::version_0_1_if_volatile && analysis.survey.calls_volatile);
-            const auto plan = [&] { make_plan(analysis, query, as_0_1, !analysis.survey.calls_volatile); };
-            IsInParallelMode() ? plan() : pg::subtransaction(plan);
-        } catch (const Unsupported& unsupported) {
-            analysis.why_full = unsupported.reason;
-            // Without a plan, nothing stores the results of volatile calls, and nothing checks the rows for 'now'.
-            if (analysis.survey.calls_volatile || analysis.survey.checks_clock_words)
-                analysis.survey.unwatched = unsupported.reason;
-            analysis.unique_key.reset();
-            analysis.result_stage.reset();
-            analysis.notes = {{"query", core::Strategy::full, unsupported.reason}};
-        }
+        const bool keeps_old_plan = vintage == Vintage::version_0_1_if_volatile && analysis.survey.calls_volatile;
+        if (keeps_old_plan && !try_to_plan(analysis, query, true)) return;
+        const auto why_full = try_to_plan(analysis, query, vintage == Vintage::version_0_1);
+        if (!why_full) return;
+        analysis.why_full = *why_full;
+        // Without a plan, nothing stores the results of volatile calls, and nothing checks the rows for 'now'.
+        if (analysis.survey.calls_volatile || analysis.survey.checks_clock_words) analysis.survey.unwatched = *why_full;
+        analysis.notes = {{"query", core::Strategy::full, *why_full}};
     });
     return analysis;
 }

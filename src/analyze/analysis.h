@@ -37,10 +37,13 @@ struct Analysis {
     [[nodiscard]] core::Strategy strategy() const { return plan ? plan->strategy() : core::Strategy::full; }
 
     // Whether it keeps the results of volatile calls, which a full refresh would make again.
-    [[nodiscard]] bool remembers() const { return plan && survey.calls_volatile; }
+    [[nodiscard]] bool remembers() const { return plan && plan->has<core::Memo>(); }
 
     // The stages that need a table of their own.
     [[nodiscard]] core::Nodes hidden_stages() const;
+
+    // Whether a part that is run again reads the source by its name, and so sees nothing that is laid over it.
+    [[nodiscard]] bool names_source(int source) const;
 
     // The attributes of a source whose changes matter.
     [[nodiscard]] std::set<int> attributes(int source) const;

@@ -154,7 +154,8 @@ private:
 }  // namespace
 
 std::optional<Summary> summarize(const Builder& builder, const Query* query) {
-    if (builder.survey().reads_clock || builder.survey().calls_volatile) return std::nullopt;
+    if (builder.survey().moves_alone() || builder.survey().calls_volatile) return std::nullopt;
+    if (builder.plan.has<core::Rerun>() || builder.plan.has<core::Recurring>()) return std::nullopt;
     const std::optional<FlatQuery> flat = first_grouping(pg::copy(query));
     return flat ? Summarizer(builder).run(*flat) : std::nullopt;
 }

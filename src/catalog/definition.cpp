@@ -1,5 +1,6 @@
 #include "catalog/definition.h"
 
+#include "analyze/facts/builtins.h"
 #include "catalog/own_tables.h"
 #include "catalog/relations.h"
 #include "core/sql.h"
@@ -37,10 +38,6 @@ Pairs encode(const Definition& definition) {
     return pairs;
 }
 
-constexpr std::array pinned{
-    "TimeZone",    "DateStyle",  "IntervalStyle", "timezone_abbreviations",     "extra_float_digits", "bytea_output",
-    "lc_monetary", "lc_numeric", "lc_time",       "default_text_search_config", "xmlbinary",          "xmloption"};
-
 int number(const std::string& text) { return static_cast<int>(std::strtol(text.c_str(), nullptr, 10)); }
 
 void decode(Pairs pairs, Definition& definition) {
@@ -58,7 +55,7 @@ void decode(Pairs pairs, Definition& definition) {
     definition.strategy = pairs["strategy"];
     definition.moves_alone = pairs["moves_alone"] == "true";
     definition.from_0_1 = definition.format == 1 || pairs["from_0_1"] == "true";
-    for (const char* name : pinned) {
+    for (const char* name : analyze::pinned_settings) {
         const auto found = pairs.find(std::string(setting_prefix) + name);
         if (found != pairs.end()) options.settings.emplace_back(name, found->second);
     }
@@ -252,7 +249,8 @@ void write_definition(Definition& definition) {
 
 pg::Settings current_settings() {
     pg::Settings settings;
-    for (const char* name : pinned) settings.emplace_back(name, pg::call(GetConfigOption, name, false, false));
+    for (const char* name : analyze::pinned_settings)
+        settings.emplace_back(name, pg::call(GetConfigOption, name, false, false));
     return settings;
 }
 

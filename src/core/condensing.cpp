@@ -52,9 +52,8 @@ struct Reading {
 
 std::optional<Condensing> condensing(const Plan& plan, int source) {
     const Nodes path = plain_path(plan, source);
-    // The clock makes changes of its own.
-    const auto is_clock = [](const Node& node) { return node.consumers > 0 && std::holds_alternative<Clock>(node.op); };
-    if (path.empty() || std::ranges::any_of(plan.nodes, is_clock)) return std::nullopt;
+    // These make changes of their own.
+    if (path.empty() || plan.has<Clock>() || plan.has<Rerun>()) return std::nullopt;
     Reading reading;
     for (const NodeId node : path) {
         if (!std::visit(reading, plan.nodes[node].op)) return std::nullopt;

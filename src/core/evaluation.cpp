@@ -37,6 +37,17 @@ std::string overlaid(const std::string& table, const Strings& columns, const Nam
         fmt::format("NOT EXISTS (SELECT FROM {} patch WHERE patch._stored_tid = patched._stored_tid)", patch.name)));
 }
 
+NamedRows patch_to_hold(Evaluation& run, NodeId stage, const std::string& query) {
+    const Layout layout = run.plan().layout(stage).value();
+    const Strings columns = names(layout.columns);
+    run.note_recompute();
+    const NamedRows fresh = run.run("fresh", stage, query);
+    const std::string stored = select(Strings{as("ctid", column::tid)} + columns, run.machine().stored(stage));
+    return run.run("patch", stage,
+                   difference(stored, "TABLE " + fresh.name, columns,
+                              layout.unique ? std::optional(names(layout.key)) : std::nullopt));
+}
+
 Evaluation::Evaluation(const Plan& plan, Machine& machine, EvaluationOptions options)
     : plan_(plan), machine_(machine), options_(std::move(options)), changes_(plan.nodes.size()) {}
 
@@ -85,6 +96,18 @@ Strings Evaluation::own_branches(NodeId node) {
     return terms;
 }
 
+std::string Evaluation::step(const Recursive& recursion, const std::string& rows) {
+    starts_of_steps_[recursion.level] = rows;
+    std::string query = current(recursion.step);
+    starts_of_steps_.erase(recursion.level);
+    return query;
+}
+
+std::string Evaluation::start_of_step(const Recurring& node) {
+    const auto found = starts_of_steps_.find(node.level);
+    return found != starts_of_steps_.end() ? found->second : machine_.stored(node.stage(plan_));
+}
+
 Changes Evaluation::reading(const NamedRows& rows, NodeId node, bool net) const {
     if (rows.rows == 0) return {};
     return {select(signed_names(columns(node)), rows.name), true, net};
@@ -108,9 +131,13 @@ const Changes& Evaluation::net_changes(NodeId node) {
 }
 
 std::optional<NamedRows> Evaluation::own_patch(NodeId stage) {
+    const auto* rerun = std::get_if<Rerun>(&plan_.nodes[stage].op);
+    const auto is_unchanged = [&](NodeId input) { return !changes(input); };
+    if ((rerun == nullptr || !rerun->always) && std::ranges::all_of(plan_.inputs(stage), is_unchanged))
+        return std::nullopt;
     const std::optional<NamedRows> patch = std::visit(
         [&]<typename Op>(const Op& op) -> std::optional<NamedRows> {
-            if constexpr (Stage<Op>) return changes(op.input) ? op.patch(*this, stage) : std::nullopt;
+            if constexpr (Stage<Op>) return op.patch(*this, stage);
             throw std::logic_error("only a stage has a patch");
         },
         plan_.nodes[stage].op);
@@ -145,7 +172,7 @@ void Evaluation::advance_below(NodeId end) {
         if (plan_.nodes[node].consumers == 0) continue;
         node_ = node;
         changes_[node] = changes_of(node);
-        if (options_.careful) net_changes(node);
+        if (options_.careful || plan_.nodes[node].cancels) net_changes(node);
         if (plan_.nodes[node].consumers > 1 || plan_.nodes[node].apart) stored_changes(node);
     }
 }

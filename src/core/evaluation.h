@@ -58,6 +58,10 @@ public:
     Strings branches(NodeId node);
     std::string current(NodeId node) { return union_all(branches(node)); }
 
+    // The rows that a recursion's step makes of those in a FROM item, which has the columns of the recursion's inputs.
+    std::string step(const Recursive& recursion, const std::string& rows);
+    std::string start_of_step(const Recurring& node);
+
     [[nodiscard]] const Changes& changes(NodeId node) const { return changes_[node]; }
     const Changes& stored_changes(NodeId node);
     const Changes& net_changes(NodeId node);
@@ -82,6 +86,7 @@ private:
     Machine& machine_;
     EvaluationOptions options_;
     std::vector<Changes> changes_;
+    std::map<ColumnId, std::string> starts_of_steps_;  // by each recursion's level
     NodeId node_ = 0;
     bool recomputed_ = false;
     bool filling_ = false;
@@ -97,6 +102,9 @@ std::string cancelled(const std::string& changes, const Columns& columns);
 // given it must be unique among the new rows, and a row that keeps its key is updated in place.
 std::string difference(const std::string& old_rows, const std::string& new_rows, const Strings& columns,
                        const std::optional<Strings>& key, bool old_keys_may_repeat = false);
+
+// The patch that makes a stage hold the rows of a query, which has the stage's columns.
+NamedRows patch_to_hold(Evaluation& run, NodeId stage, const std::string& query);
 
 // A FROM item for a table as a patch would leave it. `added` holds the rows that the patch keeps.
 std::string overlaid(const std::string& table, const Strings& columns, const NamedRows& patch, const NamedRows& added);

@@ -87,6 +87,9 @@ public:
     // Runs a query and keeps its rows under a name. `reusable` is false for text that holds values of this run.
     virtual NamedRows run(const std::string& name, const std::string& query, bool reusable) = 0;
 
+    // Frees the rows that have this name, if any do. Nothing may read them afterwards.
+    virtual void discard(const std::string& /*name*/) {}
+
     // Runs a query with a few rows of text columns.
     virtual std::vector<Strings> values(const std::string& query) = 0;
 

@@ -13,10 +13,12 @@
 #include "core/operators/grouping.h"
 #include "core/operators/joining.h"
 #include "core/operators/linear.h"
+#include "core/operators/repeating.h"
 
 namespace rollup::core {
 
-using Operator = boost::mp11::mp_append<LinearOperators, JoiningOperators, GroupingOperators, ExtendingOperators>;
+using Operator = boost::mp11::mp_append<LinearOperators, JoiningOperators, GroupingOperators, ExtendingOperators,
+                                        RepeatingOperators>;
 
 template <typename Op>
 concept Stage = requires(const Op& op) {

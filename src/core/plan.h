@@ -29,6 +29,7 @@ struct Node {
     Columns columns{};                   // those that other nodes read
     int consumers = 0;                   // 0 for a node that the result does not need
     std::vector<Columns> searched_by{};  // for a stage: what joins look its rows up by, other than its key
+    bool cancels = false;                // most of its changes are rows that both come and go
 
     // Hints for writing the node's SQL, which change no row. See fences.h.
     Columns fenced{};    // computed once for each row, however often they are read
@@ -57,6 +58,13 @@ struct Plan {
 
     [[nodiscard]] Nodes stages() const;
     [[nodiscard]] Strategy strategy() const;
+
+    // Whether the result needs an operator of this kind.
+    template <typename Op>
+    [[nodiscard]] bool has() const {
+        return std::ranges::any_of(
+            nodes, [](const Node& node) { return node.consumers > 0 && std::holds_alternative<Op>(node.op); });
+    }
 
     // The attributes of a source that the plan reads.
     [[nodiscard]] std::set<int> attributes(int source) const;

@@ -8,13 +8,17 @@ void search(Plan& plan, NodeId id, Columns columns) {
     Node& node = plan.nodes[id];
     std::erase_if(columns, [&](ColumnId column) { return !holds(node.columns, column); });
     if (columns.empty()) return;
+    if (const auto* recurring = std::get_if<Recurring>(&node.op)) {
+        id = recurring->stage(plan);
+        for (ColumnId& column : columns) column = recurring->stored.at(column);
+    }
     if (const auto layout = plan.layout(id)) {
         const bool served = !layout->key.empty() ? holds(columns, layout->key[0])
                                                  : !layout->order.empty() && holds(columns, layout->order[0].column);
         std::ranges::sort(columns);
         columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
-        if (!served && !(layout->key.empty() && layout->unique) && !holds(node.searched_by, columns))
-            node.searched_by.push_back(columns);
+        if (!served && !(layout->key.empty() && layout->unique) && !holds(plan.nodes[id].searched_by, columns))
+            plan.nodes[id].searched_by.push_back(columns);
     } else if (const auto* all = std::get_if<Union>(&node.op)) {
         for (const Union::Branch& branch : all->branches) {
             Columns below;

@@ -107,7 +107,7 @@ Advanced gather_and_evaluate(const Advance& request) {
     std::erase_if(changes, [&](const auto& source) {
         return !may_reach(request.rollup, source.first, source.second, request.only_groups.tests);
     });
-    if (changes.empty() && !request.rollup.analysis.survey.reads_clock) return {};
+    if (changes.empty() && !request.rollup.analysis.survey.moves_alone()) return {};
     return evaluate(request, changes, overlays);
 }
 

@@ -128,7 +128,7 @@ std::string ServerMachine::stored(core::NodeId stage) {
 }
 
 core::NamedRows ServerMachine::run(const std::string& name, const std::string& query, bool reusable) {
-    if (reusable) cached_text_ += std::ssize(query) - std::ranges::count(query, ' ');
+    if (reusable && steps_run_.insert(name).second) cached_text_ += std::ssize(query) - std::ranges::count(query, ' ');
     return publish(
         name, select(query, reusable && cached_text_ <= most_cached_text ? pg::Planning::cached : pg::Planning::once));
 }

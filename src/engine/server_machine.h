@@ -31,6 +31,7 @@ public:
     std::optional<core::NamedRows> source_changes(int index) override;
     std::string stored(core::NodeId stage) override;
     core::NamedRows run(const std::string& name, const std::string& query, bool reusable) override;
+    void discard(const std::string& name) override { workspace_.discard(name); }
     std::vector<core::Strings> values(const std::string& query) override;
     bool any(const core::NamedRows& rows, const std::string& column) override;
     core::NamedRows match(const std::string& name, core::NodeId stage, const core::NamedRows& probes) override;
@@ -48,6 +49,7 @@ private:
     std::map<int, core::NamedRows> changes_;
     std::map<core::NodeId, std::string> overlays_;
     std::map<int, std::string> source_overlays_;
+    std::set<std::string> steps_run_;
     int64 cached_text_ = 0;
 };
 

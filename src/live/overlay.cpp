@@ -93,7 +93,9 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const engi
     for (const auto& [source, table] : rollup.upstream) {
         const Upstream& above = upstream(table);
         known = known && above.patch;
-        if (above.patch && above.patch->size() > 0) patches.push_back({source, &above.rollup->result, *above.patch});
+        if (!above.patch || above.patch->size() == 0) continue;
+        patches.push_back({source, &above.rollup->result, *above.patch});
+        known = known && !rollup.analysis.names_source(source);
     }
     if (known && !backlog.pending() && patches.empty() && !backlog.moves_alone(rollup.definition)) return pg::Rows{};
 

@@ -88,6 +88,14 @@ void Workspace::publish(const std::string& name, const Rows& rows) {
     });
 }
 
+void Workspace::discard(const std::string& name) {
+    const auto held = named_.extract(name);
+    if (held.empty()) return;
+    std::erase(stores_, held.mapped().store());
+    call(unregister_ENR, environment_, name.c_str());
+    call(tuplestore_end, held.mapped().store());
+}
+
 void Workspace::close() {
     for (Tuplestorestate* store : std::exchange(stores_, {})) call(tuplestore_end, store);
     named_.clear();

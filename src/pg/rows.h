@@ -53,6 +53,8 @@ public:
 
     // Lets statements read the rows, as they are now, by a name. An earlier holder of the name loses it.
     void publish(const std::string& name, const Rows& rows);
+    // Frees the rows that have this name, if any do.
+    void discard(const std::string& name);
     [[nodiscard]] Rows find(const std::string& name) const { return named_.at(name); }
     [[nodiscard]] const std::map<std::string, Rows>& named() const { return named_; }
     [[nodiscard]] const std::vector<Tuplestorestate*>& stores() const { return stores_; }

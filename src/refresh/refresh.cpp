@@ -156,7 +156,7 @@ private:
 
     void apply_backlog() {
         entry_.reason = reason_for_full();
-        if (entry_.reason.empty() && !backlog_.pending() && !rollup_->analysis.survey.reads_clock) {
+        if (entry_.reason.empty() && !backlog_.pending() && !rollup_->analysis.survey.moves_alone()) {
             entry_.reason = "nothing has changed";
             return;
         }

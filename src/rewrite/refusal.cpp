@@ -44,6 +44,7 @@ void require_fit(const catalog::Rollup& rollup) {
     if (!definition.options.rewrite) throw Refusal{"its option rewrite is false", "Change that with rollup.alter."};
     if (!rollup.analysis.plan) throw Refusal{"it is refreshed in full", "rollup.explain says why."};
     if (rollup.analysis.survey.reads_clock) throw Refusal{"its query reads the clock"};
+    if (!rollup.analysis.survey.unwatched.empty()) throw Refusal{rollup.analysis.survey.unwatched};
     if (rollup.analysis.survey.calls_volatile) throw Refusal{"its query calls a volatile function"};
     if (!rollup.analysis.summary) throw Refusal{"its query is not one GROUP BY over tables and inner joins"};
     if (!rollup.defect.empty()) throw Refusal{"it must be built again: " + rollup.defect};

@@ -26,8 +26,8 @@ void add_rollups(Dice& dice, Case& test, const Features& features, bool with_ddl
     // Cases without a general query are quick, and so try more DDL in the same time.
     for (int count = with_ddl ? dice.pick({0, 0, 1}) : dice.between(1, 2); count > 0; --count) {
         Rollup general{.features = features};
-        if (dice.chance(12)) {
-            general.features.measures = general.features.nested = general.features.recursive = true;
+        if (dice.chance(25)) {
+            general.features.measures = general.features.nested = general.features.reruns = true;
             general.must_be_incremental = false;
         } else if (features.nested && dice.chance(20)) {
             general.features.nested = false;

@@ -10,10 +10,10 @@ inline constexpr const char* default_features = "basic,measures,nested";
 struct Features {
     /// Every other aggregate, DISTINCT, grouping sets and projections.
     bool measures = false;
-    /// Joins, views, CTEs, subqueries, set operations, windows, top-N and the clock.
+    /// Joins, views, CTEs, subqueries, set operations, windows, top-N, recursion and comparisons with the clock.
     bool nested = false;
-    /// Recursion, which no incremental strategy covers.
-    bool recursive = false;
+    /// Parts that are run again. They may be all of the work, and so make a rollup full.
+    bool reruns = false;
     /// The server has the hll and tdigest extensions.
     bool sketches = false;
     /// A user's own aggregate. Over a sorted subquery it is refreshed in full, so a query that sorts turns this off.

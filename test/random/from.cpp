@@ -46,6 +46,7 @@ QueryBuilder::Source QueryBuilder::item(const Scope& outer) {
         const Query cte = dice_.pick(ctes_);
         return aliased(cte.sql, cte.columns);
     }
+    if (features_.reruns && nest(15)) return rerun_item(outer);
     if (nest(6)) return view();
     if (nest(25)) {
         const Query inner = query(dice_.chance(40) ? outer : Scope(), Use::input);
@@ -53,14 +54,14 @@ QueryBuilder::Source QueryBuilder::item(const Scope& outer) {
     }
     const Table table = dice_.pick(schema_.tables);
     const std::string alias = fmt::format("x{}", ++aliases_);
-    return {table.name + " " + alias, columns_of(schema_, table, alias)};
+    return with_moving_values({table.name + " " + alias, columns_of(schema_, table, alias)});
 }
 
 QueryBuilder::Source QueryBuilder::aliased(const std::string& sql, const Scope& columns) {
     const std::string alias = fmt::format("x{}", ++aliases_);
     Source source{sql + " " + alias, columns};
     for (Expr& column : source.columns) column.sql = alias + "." + column.sql;
-    return source;
+    return with_moving_values(source);
 }
 
 QueryBuilder::Source QueryBuilder::view() {
@@ -74,7 +75,11 @@ QueryBuilder::Source QueryBuilder::view() {
 }
 
 QueryBuilder::Source QueryBuilder::function_scan(const Scope& left) {
-    const std::string call = dice_.chance(50)
+    const bool moves = features_.reruns && dice_.chance(40);
+    reads_clock_ = reads_clock_ || moves;
+    features_.opaque_aggregates = features_.opaque_aggregates && !moves;
+    const std::string call = moves ? "lib.ticks(" + expression_of(dice_, left, Type::int4).sql + ")"
+                             : dice_.chance(50)
                                  ? "unnest(" + expression_of(dice_, left, Type::array).sql + ")"
                                  : "generate_series(1, " + expression_of(dice_, left, Type::int4).sql + " % 4)";
     const bool numbered = dice_.chance(30);

@@ -48,15 +48,6 @@ Query QueryBuilder::top_n(const Scope& outer, Use /*use*/) {
     return result;
 }
 
-Query QueryBuilder::recursion(const Scope& outer, Use /*use*/) {
-    const Source source = filtered_source(outer);
-    const std::string start = expression_of(dice_, source.columns, Type::int4).sql;
-    return {fmt::format("WITH RECURSIVE up (n) AS (SELECT {} % 4 FROM {} UNION ALL SELECT n + 1 FROM up WHERE n < 4) "
-                        "SELECT n AS c1, count(*) AS c2 FROM up GROUP BY 1",
-                        start, source.sql),
-            {{"c1", Type::int4}, {"c2", Type::int8}}};
-}
-
 std::string QueryBuilder::order_by(const Scope& columns) {
     Strings items;
     for (const Expr& column : columns) {

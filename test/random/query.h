@@ -71,9 +71,13 @@ private:
     Query window(const Scope& outer, Use use);
     Query distinct_on(const Scope& outer, Use use);
     Query top_n(const Scope& outer, Use use);
-    Query recursion(const Scope& outer, Use use);
     std::string order_by(const Scope& columns);
     Scope sortable_columns(const Scope& scope);
+
+    // repeating.cpp
+    Query recursion(const Scope& outer, Use use);
+    Source rerun_item(const Scope& outer);
+    Source with_moving_values(Source source);
 
     /// Says whether to nest something here, and counts it.
     bool nest(size_t percent);

@@ -9,7 +9,7 @@ namespace rollup::test {
 
 Query QueryBuilder::defining_query() {
     if (features_.measures && features_.nested && dice_.chance(4)) return large_groups();
-    Query result = features_.recursive && dice_.chance(10) ? recursion({}, Use::final) : query({}, Use::final);
+    Query result = query({}, Use::final);
     if (!features_.nested && !result.columns.empty() && dice_.chance(5)) {
         const Expr column = dice_.pick(result.columns);
         if (has_equality(column.type)) result.sql += " ORDER BY " + column.sql;
@@ -20,7 +20,7 @@ Query QueryBuilder::defining_query() {
 Query QueryBuilder::query(const Scope& outer, Use use) {
     if (!nest(40)) return select(outer, use);
     const auto build = dice_.pick({&QueryBuilder::top_n, &QueryBuilder::distinct_on, &QueryBuilder::window,
-                                   &QueryBuilder::set_operation, &QueryBuilder::with_cte});
+                                   &QueryBuilder::set_operation, &QueryBuilder::with_cte, &QueryBuilder::recursion});
     return (this->*build)(outer, use);
 }
 

@@ -96,6 +96,8 @@ CREATE DOMAIN lib.amount AS int4;
 CREATE FUNCTION lib.noise(seed int) RETURNS text IMMUTABLE
     RETURN (SELECT string_agg(md5(seed || '.' || n), '') FROM generate_series(1, 300) n);
 -- A default that rewrites the table, and is the same in the twin.
+CREATE FUNCTION lib.tick(n int) RETURNS int STABLE RETURN (n % 5 + extract(milliseconds FROM now())::int / 10) % 4 / 2;
+CREATE FUNCTION lib.ticks(n int) RETURNS SETOF int STABLE BEGIN ATOMIC SELECT generate_series(n % 2, lib.tick(n)); END;
 CREATE FUNCTION lib.volatile_seven() RETURNS int VOLATILE LANGUAGE plpgsql AS 'BEGIN RETURN 7; END';
 CREATE FUNCTION lib.nth_table(schema regnamespace, n int) RETURNS text
     RETURN (SELECT coalesce((array_agg(oid::regclass::text ORDER BY oid))[1 + n % nullif(count(*), 0)], 'rollup.log')

@@ -6,6 +6,11 @@
 
 namespace rollup::analyze {
 
+// A rollup keeps the values that these had when it was made, and runs under them.
+inline constexpr std::array pinned_settings{
+    "TimeZone",    "DateStyle",  "IntervalStyle", "timezone_abbreviations",     "extra_float_digits", "bytea_output",
+    "lc_monetary", "lc_numeric", "lc_time",       "default_text_search_config", "xmlbinary",          "xmloption"};
+
 // What a function's result depends on, besides its arguments.
 enum class Behaviour {
     zone,         // TimeZone

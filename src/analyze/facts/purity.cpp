@@ -92,6 +92,15 @@ Purity purity_of_aggregate(Oid function) {
     return {};
 }
 
+bool reads_pinned_setting(Oid function, Node* call) {
+    if (call == nullptr || (function != F_CURRENT_SETTING_TEXT && function != F_CURRENT_SETTING_TEXT_BOOL))
+        return false;
+    const auto* name = PG_AS(Const, pg::without_relabel(operands_of(call).at(0)));
+    return name != nullptr && !name->constisnull && std::ranges::any_of(pinned_settings, [&](const char* pinned) {
+               return pg_strcasecmp(pg::to_string(name->constvalue).c_str(), pinned) == 0;
+           });
+}
+
 // `call` is null for an aggregate's step, whose arguments are not to be seen.
 Purity purity_of_function(Oid function, Node* call) {
     const auto* row = pg::row_of<Form_pg_proc>(pg::cached_row(PROCOID, function));
@@ -104,13 +113,13 @@ Purity purity_of_function(Oid function, Node* call) {
                                                "declare it IMMUTABLE if it reads none",
                                                pg::quote_name(name))};
     }
+    if (reads_pinned_setting(function, call)) return {};
     const std::optional<Behaviour> behaviour = listed_behaviour(function);
     const bool needs_call = behaviour == Behaviour::parses || behaviour == Behaviour::json_path;
     if (behaviour ? needs_call && call == nullptr : row->provolatile != PROVOLATILE_IMMUTABLE)
         return {Purity::unwatched, name + "() depends on the state of the server, which cannot be watched"};
     if (behaviour == Behaviour::now) return {Purity::clock};
-    if (behaviour == Behaviour::other_clock)
-        return {Purity::unwatched, name + "() reads the clock; compare a column with now() instead"};
+    if (behaviour == Behaviour::other_clock) return {Purity::unwatched, name + "() reads the clock"};
     if (behaviour == Behaviour::fresh_value) return {Purity::is_volatile, name};
     if (behaviour != Behaviour::json_path) return {};
     // Named arguments may come in any order.
@@ -187,6 +196,11 @@ std::vector<Node*> operands_of(Node* node) {
     return values;
 }
 
+bool is_known_node(Node* node) {
+    return core::holds(known_nodes, nodeTag(node)) || IsA(node, SQLValueFunction) || IsA(node, TableSampleClause) ||
+           pg::json_work(node);
+}
+
 Purity purity_of(Node* node) {
     if (const auto* value = PG_AS(SQLValueFunction, node)) {
         if (core::holds(clock_values, value->op)) return {Purity::clock};
@@ -226,13 +240,20 @@ bool has(void* tree, Purity::Kind kind) {
     return pg::contains(tree, [&](Node* node, int) { return purity_of(node).kind == kind; });
 }
 
-std::optional<std::string> volatile_function(void* tree) {
-    std::optional<std::string> name;
-    pg::contains(tree, [&](Node* node, int) {
-        if (const Purity purity = purity_of(node); purity.kind == Purity::is_volatile) name = purity.reason;
-        return name.has_value();
+bool is_moving(void* tree) {
+    return pg::contains(tree, [](Node* node, int) {
+        const Purity::Kind kind = purity_of(node).kind;
+        return kind == Purity::clock || kind == Purity::unwatched;
     });
-    return name;
+}
+
+std::optional<std::string> reason_in(void* tree, Purity::Kind kind) {
+    std::optional<std::string> reason;
+    pg::contains(tree, [&](Node* node, int) {
+        if (const Purity purity = purity_of(node); purity.kind == kind) reason = purity.reason;
+        return reason.has_value();
+    });
+    return reason;
 }
 
 std::string extension_of(Oid function) {

@@ -19,6 +19,7 @@ struct Purity {
 };
 
 Purity purity_of(Node* node);
+bool is_known_node(Node* node);
 
 // The settings that the node itself depends on.
 Dependence settings_of(Node* node);
@@ -29,8 +30,14 @@ bool is_full_zone_name(const std::string& name);
 // Whether any node of a tree is of this kind.
 bool has(void* tree, Purity::Kind kind);
 
+// Whether its value may change with no write: it reads the clock, or something that cannot be watched.
+bool is_moving(void* tree);
+
+// The reason that the first node of this kind gives.
+std::optional<std::string> reason_in(void* tree, Purity::Kind kind);
+
 // The name of a volatile function in the tree.
-std::optional<std::string> volatile_function(void* tree);
+inline std::optional<std::string> volatile_function(void* tree) { return reason_in(tree, Purity::is_volatile); }
 
 // The functions that the node itself calls.
 std::vector<Oid> functions_of(Node* node);

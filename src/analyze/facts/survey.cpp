@@ -8,6 +8,7 @@
 #include "pg/catalog.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "pg/restore.h"
 
 namespace rollup::analyze {
 namespace {
@@ -81,6 +82,7 @@ public:
 
     // Which row without a named type goes where is not followed. If one is printed, any may be.
     void check_unnamed_rows() {
+        const std::string known = std::exchange(result.unwatched, "");
         for (const auto& [way, type] : std::set(conversions_)) {
             if (type != RECORDOID && type != RECORDARRAYOID) continue;
             if (has_unknown_row_) cannot_watch("the query prints a row whose fields are not known until it runs");
@@ -89,6 +91,8 @@ public:
                 cannot_watch(why_unwatched({way, field}));
             }
         }
+        result.is_wholly_unwatched = result.is_wholly_unwatched || !result.unwatched.empty();
+        cannot_watch(known);
     }
 
     // Whatever is added from here on would have gone to `meaning`, and is moved.
@@ -116,6 +120,7 @@ private:
     std::set<Oid> unnamed_fields_;  // the types in all rows without a named type
     bool has_unknown_row_ = false;
     const Node* call_in_from_ = nullptr;
+    Oid looking_at_ = InvalidOid;  // a relation
 
     static std::string labels(Oid type) {
         std::string text;
@@ -150,6 +155,7 @@ private:
 
     void cannot_watch(const std::string& reason) {
         if (result.unwatched.empty()) result.unwatched = reason;
+        if (looking_at_ != InvalidOid) result.unwatched_relations.try_emplace(looking_at_, reason);
     }
 
     void relations(const Query* query) {
@@ -162,6 +168,7 @@ private:
     void relation(const Query* query, RangeTblEntry* entry) {
         const pg::OpenRelation table(entry->relid, AccessShareLock);
         const std::string name = pg::quote_name(RelationGetRelationName(table.get()));
+        const pg::Restore leave(looking_at_, table->rd_rel->relkind == RELKIND_VIEW ? InvalidOid : entry->relid);
         std::set<int>& reads = result.reads[entry->relid];
         for (const int attribute : selected_attributes(query, entry)) {
             if (attribute < 0) cannot_watch("the query reads a system column of " + name);
@@ -244,7 +251,9 @@ private:
         result.reads_clock = result.reads_clock || purity.kind == Purity::clock;
         result.calls_volatile = result.calls_volatile || purity.kind == Purity::is_volatile;
         result.checks_clock_words = result.checks_clock_words || needs_clock_check(node);
-        if (purity.kind == Purity::unwatched) cannot_watch(purity.reason);
+        if (purity.kind != Purity::unwatched) return;
+        cannot_watch(purity.reason);
+        result.is_wholly_unwatched = result.is_wholly_unwatched || !is_known_node(node);
     }
 
     void function(Oid oid) {
@@ -315,6 +324,11 @@ std::string Source::sql() const { return (with_children ? "" : "ONLY ") + pg::re
 
 std::vector<Oid> Source::tables(LOCKMODE lock) const {
     return with_children ? pg::family(relation, lock) : std::vector{relation};
+}
+
+bool Survey::watches_nothing() const {
+    return std::ranges::all_of(sources,
+                               [&](const Source& source) { return unwatched_relations.contains(source.relation); });
 }
 
 int Survey::source_index(const Source& source) const {

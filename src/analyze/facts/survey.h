@@ -25,6 +25,8 @@ struct Survey {
 
     // Why the result may change with no write to a source, or empty.
     std::string unwatched;
+    std::map<Oid, std::string> unwatched_relations;  // the same, for each that is to blame
+    bool is_wholly_unwatched = false;                // it is not known which part is to blame
     bool reads_clock = false;
     bool checks_clock_words = false;  // see clock_words.h
     bool calls_volatile = false;
@@ -38,6 +40,7 @@ struct Survey {
     std::string more_meaning;       // what that leaves out of the types that are printed or parsed. Mostly empty
 
     [[nodiscard]] bool moves_alone() const { return reads_clock || !unwatched.empty(); }
+    [[nodiscard]] bool watches_nothing() const;
     [[nodiscard]] int source_index(const Source& source) const;
 };
 

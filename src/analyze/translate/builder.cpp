@@ -70,10 +70,8 @@ core::Expr Builder::render(Node* expression) {
 }
 
 core::Expr Builder::render_volatile(Node* expression) {
-    if (has(expression, Purity::clock)) {
-        throw Unsupported{
-            "the query uses the clock other than in a comparison such as \"column > now() - interval '1 day'\""};
-    }
+    if (const auto reason = reason_in(expression, Purity::unwatched)) throw Unsupported{*reason};
+    if (has(expression, Purity::clock)) throw Unsupported{"the clock is read where its value cannot be kept"};
     const core::ColumnSet columns = columns_in(expression);
     return {deparse(with_clock_checks(expression), core::name), {columns.begin(), columns.end()}};
 }
@@ -130,8 +128,13 @@ std::string Builder::spell(Node* expression) const {
     // A column's definition may be large, and may be used many times in the next.
     int budget = 32;
     const pg::Replacer expand = [&](Node* node, int) -> Node* {
-        if (!column_of(node) || definition(node) == node || --budget < 0) return nullptr;
-        return pg::rewrite(definition(node), expand);
+        if (!column_of(node) || --budget < 0) return nullptr;
+        Node* defined = definition(node);
+        for (const auto& [join, value] : moving_values) {
+            if (column_of(defined) == value.second) defined = value.first;
+        }
+        if (defined == node) budget++;
+        return defined == node ? nullptr : pg::rewrite(defined, expand);
     };
     return deparse(pg::rewrite(expression, expand), [&](ColumnId column) {
         const Origin& from = origin(column);
@@ -174,6 +177,10 @@ Node* substituted(const Builder& builder, void* tree, const Columns& from, const
 }
 
 void Builder::require_storable() const {
+    for (const auto& [column, reason] : withheld) {
+        const auto needs_it = [column = column](const core::Node& node) { return core::holds(node.columns, column); };
+        if (std::ranges::any_of(plan.nodes, needs_it)) throw Unsupported{reason};
+    }
     for (const NodeId stage : plan.stages()) {
         const Columns columns = plan.layout(stage)->columns;
         if (columns.size() * 2 >= MaxHeapAttributeNumber) throw Unsupported{"a stage would have too many columns"};
@@ -182,6 +189,8 @@ void Builder::require_storable() const {
                 (!facts_.contains(column) || pg::is_builtin(type(column)))) {
                 throw Unsupported{"a row value without a named type would have to be stored"};
             }
+            if (facts_.contains(column) && pg::call(get_typtype, type(column)) == TYPTYPE_PSEUDO)
+                throw Unsupported{"a value of type " + plan.type(column).sql + " would have to be stored"};
         }
     }
 }

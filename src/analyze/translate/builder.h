@@ -41,6 +41,11 @@ public:
     std::map<NodeId, Node*> counted_filters;  // the FILTER, or null, of each stage that counts values for a measure
     std::map<NodeId, Node*> conditions;       // bound, of joins and of the filters that filter() adds
 
+    // Why a part is run again, or why a join changes all of its left rows at each refresh.
+    std::map<NodeId, std::string> reasons;
+    std::map<NodeId, std::pair<Node*, ColumnId>> moving_values;  // the expression that such a join adds, and its column
+    std::map<ColumnId, std::string> withheld;                    // why no plan can give the column
+
     // Whether sums and counts may rely on NOT NULL and on a column's scale. A change of those then means a rebuild.
     bool trusts_constraints = false;
 

@@ -30,7 +30,8 @@ bool is_boundary(Node* side) {
                const bool simple = IsA(node, Const) || IsA(node, List) || IsA(node, SQLValueFunction) ||
                                    IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, RelabelType) ||
                                    IsA(node, CoerceViaIO) || IsA(node, NamedArgExpr) || IsA(node, MinMaxExpr);
-               return !simple || purity_of(node).kind == Purity::is_volatile ||
+               const Purity::Kind kind = purity_of(node).kind;
+               return !simple || kind == Purity::is_volatile || kind == Purity::unwatched ||
                       !std::ranges::all_of(functions_of(node), pg::is_builtin);
            });
 }
@@ -74,22 +75,30 @@ std::optional<Sides> sides_of(Node* one, Node* other) {
     return std::nullopt;
 }
 
-}  // namespace
-
-Node* compare_with_clock(Builder& builder, NodeId& rows, OpExpr* comparison) {
+std::optional<Sides> sides_of(const OpExpr* comparison) {
     const std::vector<Node*> operands = pg::items<Node>(comparison->args);
-    if (operands.size() != 2 || !pg::is_builtin(comparison->opno)) return nullptr;
-    const std::optional<Sides> sides = sides_of(operands[0], operands[1]);
-    if (!sides) return nullptr;
-    const auto& [value, boundary, shift] = *sides;
+    if (operands.size() != 2 || !pg::is_builtin(comparison->opno)) return std::nullopt;
+    std::optional<Sides> sides = sides_of(operands[0], operands[1]);
+    if (!sides) return std::nullopt;
     constexpr std::array<std::string_view, 6> operators{"<", "<=", "=", "<>", ">=", ">"};
     // The two boundaries are put in order by the default collation.
-    if (comparison->inputcollid != InvalidOid && comparison->inputcollid != DEFAULT_COLLATION_OID) return nullptr;
-    if (columns_in(value).empty() || needs_lowering(value) ||
+    if (comparison->inputcollid != InvalidOid && comparison->inputcollid != DEFAULT_COLLATION_OID) return std::nullopt;
+    if (columns_in(sides->value).empty() || needs_lowering(sides->value) ||
         !core::holds(operators, pg::operator_sql(comparison->opno)) ||
-        pg::call(lookup_type_cache, pg::type_of(boundary), TYPECACHE_LT_OPR)->lt_opr == InvalidOid) {
-        return nullptr;
+        pg::call(lookup_type_cache, pg::type_of(sides->boundary), TYPECACHE_LT_OPR)->lt_opr == InvalidOid) {
+        return std::nullopt;
     }
+    return sides;
+}
+
+}  // namespace
+
+bool compares_with_clock(Node* node) { return IsA(node, OpExpr) && sides_of(castNode(OpExpr, node)); }
+
+Node* compare_with_clock(Builder& builder, NodeId& rows, OpExpr* comparison) {
+    const std::optional<Sides> sides = sides_of(comparison);
+    if (!sides) return nullptr;
+    const auto& [value, boundary, shift] = *sides;
 
     // The boundaries must be put in order as they are compared. In the spring gap, local 02:59 comes after 03:01.
     const bool is_local = pg::type_of(boundary) == TIMESTAMPOID && pg::type_of(value) == TIMESTAMPTZOID;

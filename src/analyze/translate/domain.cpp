@@ -5,7 +5,7 @@
 
 namespace rollup::analyze {
 
-Domain::Domain(Builder& builder, NodeId& outer_rows, const core::ColumnSet& outer_columns)
+Domain::Domain(Builder& builder, NodeId& outer_rows, const core::ColumnSet& outer_columns, const std::string& subject)
     : builder_(builder), outer_(outer_columns.begin(), outer_columns.end()) {
     const auto reference = [&](ColumnId column) { return builder.reference(column); };
     const std::vector<Node*> keys = core::each(outer_, [&](ColumnId column) { return as_key(reference(column)); });
@@ -17,8 +17,7 @@ Domain::Domain(Builder& builder, NodeId& outer_rows, const core::ColumnSet& oute
         builder.plan.columns[parameters_.back()].not_null = true;
     }
     table_.node = outer_rows;
-    table_.columns =
-        distinct(builder, table_.node, core::each(parameters_, reference), "outer values of a correlated subquery");
+    table_.columns = distinct(builder, table_.node, core::each(parameters_, reference), subject);
 }
 
 Domain Domain::twin() const {

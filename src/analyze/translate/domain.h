@@ -9,7 +9,8 @@ namespace rollup::analyze {
 class Domain {
 public:
     // It may add columns to the outer rows.
-    Domain(Builder& builder, NodeId& outer_rows, const core::ColumnSet& outer_columns);
+    Domain(Builder& builder, NodeId& outer_rows, const core::ColumnSet& outer_columns,
+           const std::string& subject = "outer values of a correlated subquery");
 
     [[nodiscard]] const Table& table() const { return table_; }
 

@@ -7,6 +7,8 @@
 #include "analyze/translate/lateral.h"
 #include "analyze/translate/lower.h"
 #include "analyze/translate/query.h"
+#include "analyze/translate/recursion.h"
+#include "analyze/translate/rerun.h"
 
 namespace rollup::analyze {
 namespace {
@@ -78,7 +80,8 @@ private:
                 for (void* clause : std::initializer_list<void*>{entry->subquery, entry->functions, entry->tablefunc,
                                                                  entry->values_lists})
                     add(clause);
-                if (entry->rtekind == RTE_CTE) found.merge(columns_in(scope_.cte(entry).definition->ctequery));
+                if (entry->rtekind == RTE_CTE && !entry->self_reference)
+                    found.merge(columns_in(scope_.cte(entry).definition->ctequery));
             }
             return false;
         });
@@ -98,6 +101,7 @@ private:
     }
 
     void restrict_by(NodeId& node, std::vector<Node*> conditions) {
+        if (own_reruns_.erase(node) > 0) narrow_rerun(builder_, node, conditions);
         const auto hard = std::stable_partition(conditions.begin(), conditions.end(),
                                                 [](Node* condition) { return !needs_lowering(condition); });
         builder_.filter(node, make_and({conditions.begin(), hard}));
@@ -143,6 +147,11 @@ private:
             const auto next = pieces.begin() + (std::ranges::max_element(scores) - scores.begin());
             both.merge(builder_.plan.provides(*next));
             std::vector<Node*> ready = take_ready(conditions, needs, both);
+            // Values that move are best found on either side, so that the condition can be the join's.
+            for (Node*& condition : ready) {
+                if (!builder_.as_0_1 && only_moves(condition))
+                    condition = lower_within(scope_, node, lower_within(scope_, *next, condition));
+            }
             const auto hard = std::stable_partition(ready.begin(), ready.end(),
                                                     [](Node* condition) { return !needs_lowering(condition); });
             node = join(scope_, Join::inner, node, *next, {{ready.begin(), hard}});
@@ -212,21 +221,41 @@ private:
         return table.node;
     }
 
-    // A view or a CTE is planned once, however often it is used.
     NodeId read_entry(int index) {
         RangeTblEntry* entry = scope_.entry(index);
         if (entry->rtekind == RTE_SUBQUERY) return define(index, translate(builder_, entry->subquery, &scope_));
-        if (entry->rtekind == RTE_RELATION && entry->relkind != RELKIND_VIEW) return scope_.scan(index);
-        if (entry->rtekind != RTE_RELATION && entry->rtekind != RTE_CTE) {
+        if (entry->rtekind == RTE_RELATION) return read_relation(index);
+        try {
+            if (entry->rtekind == RTE_CTE) return define(index, read_cte(entry));
             return define(index, beside(scope_, builder_.plan.add(core::Unit{}), entry, nullptr));
+        } catch (const Unsupported& unsupported) {
+            return define(index, rerun_entry(scope_, std::nullopt, entry, nullptr, unsupported.reason));
         }
-        const bool is_view = entry->rtekind == RTE_RELATION;
-        const Scope::Cte cte = is_view ? Scope::Cte{} : scope_.cte(entry);
-        std::optional<Table>& planned = is_view ? builder_.views[entry->relid] : cte.owner->ctes[entry->ctename];
-        if (planned) return define(index, renumbered(builder_, *planned));
-        Query* query = is_view ? pg::view_query(entry->relid) : pg::copy(castNode(Query, cte.definition->ctequery));
+    }
+
+    // A view or a CTE is planned once, however often it is used.
+    NodeId read_relation(int index) {
+        RangeTblEntry* entry = scope_.entry(index);
+        try {
+            require_watched(builder_, entry);
+            if (entry->relkind != RELKIND_VIEW) return scope_.scan(index);
+            std::optional<Table>& planned = builder_.views[entry->relid];
+            if (planned) return define(index, renumbered(builder_, *planned));
+            return define(index, planned.emplace(translate(builder_, pg::view_query(entry->relid), nullptr)));
+        } catch (const Unsupported& unsupported) {
+            return *own_reruns_.insert(rerun_relation(scope_, index, unsupported.reason)).first;
+        }
+    }
+
+    Table read_cte(const RangeTblEntry* entry) {
+        const Scope::Cte cte = scope_.cte(entry);
+        if (entry->self_reference) return cte.owner->recurring.at(entry->ctename);
+        std::optional<Table>& planned = cte.owner->ctes[entry->ctename];
+        if (planned) return renumbered(builder_, *planned);
+        Query* query = pg::copy(castNode(Query, cte.definition->ctequery));
         if (!columns_in(query).empty()) throw Unsupported{"a subquery reads a CTE that refers to columns outside it"};
-        return define(index, planned.emplace(translate(builder_, query, cte.owner)));
+        return planned.emplace(cte.definition->cterecursive ? read_recursion(cte, query)
+                                                            : translate(builder_, query, cte.owner));
     }
 
     // `outer` holds the condition of a LEFT JOIN.
@@ -239,17 +268,27 @@ private:
                 return scope_.bind(*outer);
             };
         }
-        if (entry->rtekind == RTE_CTE && entry->ctelevelsup > 0)
-            throw Unsupported{"a subquery reads a CTE that refers to columns outside it"};
-        if (entry->rtekind != RTE_SUBQUERY && entry->rtekind != RTE_CTE)
-            return define(index, beside(scope_, rows, entry, condition), outer.has_value());
-        auto* query = castNode(Query, scope_.bind(entry->rtekind == RTE_CTE ? scope_.cte(entry).definition->ctequery
-                                                                            : pg::node(entry->subquery)));
-        return define(index, join_lateral(scope_, rows, query, condition), outer.has_value());
+        try {
+            return define(index, read_beside(entry, rows, condition), outer.has_value());
+        } catch (const Unsupported& unsupported) {
+            return define(index, rerun_entry(scope_, rows, entry, condition, unsupported.reason), outer.has_value());
+        }
+    }
+
+    Table read_beside(RangeTblEntry* entry, NodeId rows, const OuterCondition& condition) {
+        if (entry->rtekind == RTE_SUBQUERY)
+            return join_lateral(scope_, rows, castNode(Query, scope_.bind(entry->subquery)), condition);
+        if (entry->rtekind != RTE_CTE) return beside(scope_, rows, entry, condition);
+        if (entry->ctelevelsup > 0) throw Unsupported{"a subquery reads a CTE that refers to columns outside it"};
+        const Scope::Cte cte = scope_.cte(entry);
+        auto* query = castNode(Query, scope_.bind(cte.definition->ctequery));
+        return cte.definition->cterecursive ? join_recursion(cte, rows, query, condition)
+                                            : join_lateral(scope_, rows, query, condition);
     }
 
     Scope& scope_;
     Builder& builder_;
+    std::set<NodeId> own_reruns_;  // of relations, until their conditions are known
 };
 
 }  // namespace

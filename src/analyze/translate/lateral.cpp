@@ -1,6 +1,8 @@
 #include "analyze/translate/lateral.h"
 
+#include "analyze/facts/purity.h"
 #include "analyze/translate/lower.h"
+#include "analyze/translate/moving.h"
 #include "analyze/translate/query.h"
 #include "pg/compat.h"
 
@@ -8,15 +10,20 @@ namespace rollup::analyze {
 namespace {
 
 Table add_lateral(Builder& builder, NodeId rows, core::Expr item, const Columns& columns, const OuterCondition& outer) {
+    const bool moves = std::ranges::any_of(
+        builder.moving_values, [&](const auto& value) { return core::holds(item.columns, value.second.second); });
     core::Lateral lateral{rows, std::move(item), columns};
     if (outer) {
-        Node* condition = outer(columns);
+        Node* condition = store_moving_values(builder, lateral.input, outer(columns));
         if (needs_lowering(condition))
             throw Unsupported{
                 "an outer join to a function has a subquery, the clock or a volatile call in its condition"};
         lateral.outer_condition = condition != nullptr ? Builder::render(condition) : core::Expr{"true"};
     }
-    return {builder.plan.add(std::move(lateral)), columns};
+    const NodeId node = builder.plan.add(std::move(lateral));
+    // When a calendar moves on by a day, all but two of its rows stay.
+    builder.plan.nodes[node].cancels = moves;
+    return {node, columns};
 }
 
 std::string column_definitions(const RangeTblFunction* function) {
@@ -35,6 +42,9 @@ core::Expr functions_sql(Scope& scope, NodeId& rows, const RangeTblEntry* entry)
     core::Strings calls;
     Columns reads;
     for (const RangeTblFunction* function : pg::items<RangeTblFunction>(entry->functions)) {
+        // Its column definitions may read text as a time.
+        if (const Purity purity = purity_of(pg::node(pg::copy(function))); purity.kind == Purity::unwatched)
+            throw Unsupported{purity.reason};
         Node* bound = lower(scope, rows, scope.bind(function->funcexpr));
         core::Expr call = Builder::render(bound);
         // Only a call, or what looks like one, may stand in FROM.
@@ -61,11 +71,12 @@ bool reads_tables(Query* query) {
 Table beside(Builder& builder, NodeId rows, Query* query, const OuterCondition& outer) {
     auto* link = pg::call([] { return makeNode(SubLink); });
     link->subLinkType = EXPR_SUBLINK;
-    link->subselect = pg::node(query);
+    link->subselect = store_moving_values(builder, rows, pg::node(query));
     const Columns columns = core::each(visible_targets(query), [&](Node* target) {
         return builder.add_column(pg::type_of(target), pg::collation_of(target));
     });
-    return add_lateral(builder, rows, Builder::render(pg::node(link)), columns, outer);
+    const core::Expr item = Builder::render(pg::node(link));
+    return add_lateral(builder, rows, item, columns, outer);
 }
 
 Table beside(Scope& scope, NodeId rows, RangeTblEntry* entry, const OuterCondition& outer) {

@@ -3,14 +3,26 @@
 #include "analyze/facts/purity.h"
 #include "analyze/translate/clock.h"
 #include "analyze/translate/lateral.h"
+#include "analyze/translate/moving.h"
+#include "analyze/translate/recursion.h"
+#include "analyze/translate/rerun.h"
 #include "analyze/translate/sublinks.h"
 #include "core/properties.h"
 
 namespace rollup::analyze {
 namespace {
 
-bool is_table_sublink(Node* node) {
-    return IsA(node, SubLink) && reads_tables(castNode(Query, castNode(SubLink, node)->subselect));
+// Returns what `join` does, or else the value of `expression`, which is then run again whenever its tables change.
+Node* join_or_rerun(Scope& scope, NodeId& rows, Node* expression, const std::function<Node*(NodeId&)>& join) {
+    try {
+        require_no_reliance_on_rounds(expression);
+        NodeId joined = rows;
+        Node* value = join(joined);
+        rows = joined;
+        return value;
+    } catch (const Unsupported& unsupported) {
+        return rerun_value(scope.builder(), &scope, rows, expression, {"value of a subquery", unsupported.reason});
+    }
 }
 
 // `only_truth` holds where NULL and false come to the same, as in WHERE under AND and OR alone.
@@ -25,8 +37,10 @@ Node* join_parts(Scope& scope, NodeId& rows, Node* expression, bool only_truth) 
     const auto is_at_hand = [&](Node* node) { return std::ranges::includes(plan.provides(rows), columns_in(node)); };
     Node* joined = pg::rewrite(expression, [&](Node* node, int depth) -> Node* {
         if (depth > 0 || !is_table_sublink(node)) return nullptr;
-        return is_at_hand(node) ? join_sublink(scope, rows, castNode(SubLink, node), only_truth && node == expression)
-                                : node;
+        if (!is_at_hand(node)) return node;
+        return join_or_rerun(scope, rows, node, [&](NodeId& tried) {
+            return join_sublink(scope, tried, castNode(SubLink, node), only_truth && node == expression);
+        });
     });
     return pg::rewrite(joined, [&](Node* node, int depth) -> Node* {
         if (depth > 0 || !IsA(node, OpExpr) || !is_at_hand(node)) return nullptr;
@@ -59,27 +73,48 @@ void remember(Builder& builder, NodeId& rows, std::vector<Node*>& expressions) {
 
 }  // namespace
 
+bool is_table_sublink(Node* node) {
+    return IsA(node, SubLink) && reads_tables(castNode(Query, castNode(SubLink, node)->subselect));
+}
+
 bool needs_lowering(Node* expression) {
-    return pg::contains(expression, [](Node* node, int) {
-        const Purity::Kind kind = purity_of(node).kind;
-        return is_table_sublink(node) || kind == Purity::clock || kind == Purity::is_volatile;
-    });
+    return pg::contains(expression,
+                        [](Node* node, int) { return is_table_sublink(node) || purity_of(node).kind != Purity::pure; });
+}
+
+bool only_moves(Node* expression) {
+    return !has(expression, Purity::is_volatile) &&
+           !pg::contains(expression, [](Node* node, int) { return is_table_sublink(node); });
 }
 
 Node* lower_within(Scope& scope, NodeId& rows, Node* expression) {
-    return needs_lowering(expression) ? join_parts(scope, rows, expression, false) : expression;
+    if (!needs_lowering(expression)) return expression;
+    return store_moving_values(scope.builder(), rows, join_parts(scope, rows, expression, false));
 }
 
 std::vector<Node*> lower(Scope& scope, NodeId& rows, std::vector<Node*> expressions) {
-    for (Node*& expression : expressions) expression = lower_within(scope, rows, expression);
+    for (Node*& expression : expressions) {
+        if (has(expression, Purity::is_volatile)) {
+            expression = lower_within(scope, rows, expression);
+        } else if (needs_lowering(expression)) {
+            expression = join_parts(scope, rows, expression, false);
+        }
+    }
     remember(scope.builder(), rows, expressions);
+    // Above the volatile calls, which a new value would otherwise repeat.
+    for (Node*& expression : expressions) expression = store_moving_values(scope.builder(), rows, expression);
     return expressions;
 }
 
 Node* lower(Scope& scope, NodeId& rows, Node* expression) { return lower(scope, rows, std::vector{expression})[0]; }
 
 void keep_where(Scope& scope, NodeId& rows, Node* condition) {
-    if (filter_by_sublink(scope, rows, condition)) return;
+    Node* operand = condition != nullptr && is_notclause(condition) ? pg::node(get_notclausearg(condition)) : condition;
+    if (operand != nullptr && is_table_sublink(operand)) {
+        condition = join_or_rerun(scope, rows, condition, [&](NodeId& tried) {
+            return filter_by_sublink(scope, tried, condition) ? nullptr : condition;
+        });
+    }
     if (needs_lowering(condition)) condition = lower(scope, rows, join_parts(scope, rows, condition, true));
     scope.builder().filter(rows, condition);
 }

@@ -1,5 +1,5 @@
 // Takes out of a bound expression what is not a function of its row alone: subqueries on tables, comparisons with the
-// clock and volatile calls. Each becomes a column of an operator that is added above `rows`.
+// clock, other values that move, and volatile calls. Each becomes a column of an operator that is added above `rows`.
 #pragma once
 
 #include "analyze/translate/scope.h"
@@ -7,11 +7,15 @@
 namespace rollup::analyze {
 
 bool needs_lowering(Node* expression);
+bool is_table_sublink(Node* node);
+
+// Whether it has no subquery on tables and no volatile call.
+bool only_moves(Node* expression);
 
 Node* lower(Scope& scope, NodeId& rows, Node* expression);
 std::vector<Node*> lower(Scope& scope, NodeId& rows, std::vector<Node*> expressions);
 
-// Only the subqueries and comparisons for which `rows` has all the columns.
+// Only the subqueries, comparisons and values for which `rows` has all the columns.
 Node* lower_within(Scope& scope, NodeId& rows, Node* expression);
 
 // Keeps the rows that meet a condition.

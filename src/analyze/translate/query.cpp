@@ -1,5 +1,6 @@
 #include "analyze/translate/query.h"
 
+#include "analyze/facts/purity.h"
 #include "analyze/translate/aggregates.h"
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/equality.h"
@@ -8,6 +9,8 @@
 #include "analyze/translate/join.h"
 #include "analyze/translate/lateral.h"
 #include "analyze/translate/lower.h"
+#include "analyze/translate/recursion.h"
+#include "analyze/translate/rerun.h"
 #include "analyze/translate/set_operations.h"
 #include "analyze/translate/top.h"
 #include "analyze/translate/windows.h"
@@ -27,6 +30,7 @@ public:
             throw Unsupported{"DISTINCT ON stands beside a set-returning function; move the function to FROM"};
         if (query->rowMarks != NIL) throw Unsupported{"the query locks rows"};
         pg::call(pg::flatten_group_keys, query);
+        require_watched_aggregates();
         pg::unwrap_json_aggregates(query);
     }
 
@@ -44,6 +48,8 @@ public:
         } else if (query_->distinctClause != NIL) {
             keep_distinct();
         }
+        if (query_->limitCount != nullptr && query_->sortClause == NIL && may_be_endless(builder_.plan, node_))
+            throw Unsupported{"a LIMIT without ORDER BY takes the first rows of a recursion or of a part with no rule"};
         limit(scope_, node_, link_.carried);
         const auto column = [](Node* target) { return column_of(target).value(); };
         return {node_, core::each(visible_targets(query_), column), sort_order(query_->sortClause, query_)};
@@ -57,6 +63,18 @@ public:
     }
 
 private:
+    // No stage can stand in for these.
+    void require_watched_aggregates() const {
+        for (Node* clause : {pg::node(query_->targetList), query_->havingQual}) {
+            pg::walk(clause, [](Node* node, int) {
+                const Purity purity =
+                    IsA(node, Aggref) || IsA(node, WindowFunc) || pg::json_work(node) ? purity_of(node) : Purity{};
+                if (purity.kind == Purity::unwatched) throw Unsupported{purity.reason};
+                return !IsA(node, Query);
+            });
+        }
+    }
+
     void read_rows() {
         if (query_->setOperations != nullptr) {
             node_ = combine_sets(scope_, link_);
@@ -185,6 +203,16 @@ private:
     NodeId node_ = 0;
 };
 
+Table translate_by_rules(Builder& builder, Query* query, Scope* outer, Link& link) {
+    const bool lacks_from = query->jointree->fromlist == NIL && query->setOperations == nullptr;
+    if (reads_tables(query) || !link.keys.empty() || !link.conditions.empty() || (lacks_from && !link.domain)) {
+        return Level(builder, query, outer, link).translate();
+    }
+    const NodeId rows = link.domain ? link.domain->node : builder.plan.add(core::Unit{});
+    if (link.domain) link.carried = link.domain->columns;
+    return beside(builder, rows, query, nullptr);
+}
+
 }  // namespace
 
 bool is_grouped(const Query* query) {
@@ -209,13 +237,16 @@ std::vector<Node*> visible_targets(const Query* query) {
 }
 
 Table translate(Builder& builder, Query* query, Scope* outer, Link& link) {
-    const bool lacks_from = query->jointree->fromlist == NIL && query->setOperations == nullptr;
-    if (reads_tables(query) || !link.keys.empty() || !link.conditions.empty() || (lacks_from && !link.domain)) {
-        return Level(builder, query, outer, link).translate();
+    // Whoever asks for a view or a correlated subquery knows best what to run again in its place.
+    if (outer == nullptr || link.domain || !link.keys.empty() || !link.conditions.empty())
+        return translate_by_rules(builder, query, outer, link);
+    const Query* untouched = pg::copy(query);
+    try {
+        require_something_watched(builder, outer, untouched);
+        return translate_by_rules(builder, query, outer, link);
+    } catch (const Unsupported& unsupported) {
+        return rerun_query(builder, outer, std::nullopt, untouched, nullptr, {"subquery", unsupported.reason});
     }
-    const NodeId rows = link.domain ? link.domain->node : builder.plan.add(core::Unit{});
-    if (link.domain) link.carried = link.domain->columns;
-    return beside(builder, rows, query, nullptr);
 }
 
 Table translate(Builder& builder, Query* query, Scope* outer) {

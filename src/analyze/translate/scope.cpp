@@ -112,12 +112,12 @@ void Scope::pad(NodeId node) {
     for (const NodeId input : builder_.plan.inputs(node)) pad(input);
 }
 
-Scope::Cte Scope::cte(const RangeTblEntry* reference) {
+Scope::Cte Scope::cte(const char* name, Index levels_up) {
     Scope* owner = this;
-    for (Index level = 0; level < reference->ctelevelsup; level++) owner = owner->outer_;
+    for (Index level = 0; level < levels_up; level++) owner = owner->outer_;
     for (CommonTableExpr* definition : pg::items<CommonTableExpr>(owner->query_->cteList)) {
-        if (strcmp(definition->ctename, reference->ctename) != 0) continue;
-        if (definition->cterecursive) throw Unsupported{"the query is recursive"};
+        if (strcmp(definition->ctename, name) != 0) continue;
+        if (definition->cterecursive && builder_.as_0_1) throw Unsupported{"the query is recursive"};
         return {owner, definition};
     }
     throw std::logic_error("a CTE was not found");

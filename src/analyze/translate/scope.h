@@ -19,6 +19,7 @@ public:
     // Adds a scan of the table at this index of the range table.
     NodeId scan(int index);
     void define(int index, Columns columns) { defined_[index] = std::move(columns); }
+    void define(int index, int attribute, ColumnId column) { computed_[{index, attribute}] = column; }
 
     // Adds a column for the whole row of a defined item, if the query uses that. `node` must not be padded yet.
     void compute_whole_row(int index, NodeId& node);
@@ -37,9 +38,11 @@ public:
         Scope* owner = nullptr;
         CommonTableExpr* definition = nullptr;
     };
-    Cte cte(const RangeTblEntry* reference);
+    Cte cte(const RangeTblEntry* reference) { return cte(reference->ctename, reference->ctelevelsup); }
+    Cte cte(const char* name, Index levels_up);
 
     std::map<std::string, std::optional<Table>> ctes;
+    std::map<std::string, Table> recurring;  // what a recursive CTE stands for in its own step
     bool reads_sorted_rows = false;
 
     // Binding ends with these, in order. There is one for each domain that the FROM item being read stands on.

@@ -71,15 +71,9 @@ private:
             const Oid type = is_own ? list_nth_oid(operation->colTypes, i) : pg::type_of(sample);
             const Oid collation = is_own ? list_nth_oid(operation->colCollations, i) : pg::collation_of(sample);
             columns.push_back(builder_.add_column(type, collation));
-            for (size_t branch = 0; branch < inputs.size(); branch++) {
-                Node* value = builder_.reference(inputs.at(branch).columns[i]);
-                core::Expr converted = Builder::render(pg::call(coerce_to_common_type, nullptr, value, type, "UNION"));
-                if (collation != InvalidOid && collation != pg::collation_of(value)) {
-                    converted.sql += " COLLATE " + (collation == DEFAULT_COLLATION_OID ? "\"default\""
-                                                                                       : pg::collation_sql(collation));
-                }
-                both.branches[branch].values[columns.back()] = converted;
-            }
+            for (size_t branch = 0; branch < inputs.size(); branch++)
+                both.branches[branch].values[columns.back()] =
+                    converted(builder_, inputs.at(branch).columns[i], columns.back());
         }
         return {builder_.plan.add(std::move(both)), columns};
     }
@@ -117,6 +111,17 @@ private:
 };
 
 }  // namespace
+
+core::Expr converted(const Builder& builder, ColumnId from, ColumnId to) {
+    Node* value = builder.reference(from);
+    const Oid collation = pg::collation_of(builder.reference(to));
+    core::Expr result = Builder::render(pg::call(coerce_to_common_type, nullptr, value, builder.type(to), "UNION"));
+    if (collation != InvalidOid && collation != pg::collation_of(value))
+        result.sql += " COLLATE " + (collation == DEFAULT_COLLATION_OID ? "\"default\"" : pg::collation_sql(collation));
+    return result;
+}
+
+Table read_operand(Scope& scope, const Link& link, Node* operand) { return SetOperations(scope, link).read(operand); }
 
 NodeId combine_sets(Scope& scope, Link& link) {
     SetOperations operations(scope, link);

@@ -4,6 +4,7 @@
 //
 // The other kinds of join are linear in their left side too, so their first term is the same. For the second they need
 // the flips: the old left rows that gained their first partner (+1) or lost their last (-1).
+#include "core/covering.h"
 #include "core/crossing.h"
 
 namespace rollup::core {
@@ -216,7 +217,9 @@ Changes Join::changes(Evaluation& run, const Columns& out) const {
     }
     if (kind == inner && run.changes(left) && run.branches(right.node).size() > 1) run.stored_changes(left);
     Strings terms = run.changes(left) ? from_left_changes(*this, run, out) : Strings{};
-    if (const Changes& changes = run.changes(right.node); changes && gives_right_columns(*this)) {
+    Changes changes = run.changes(right.node);
+    if (changes && domain) terms = std::move(terms) + with_values_gone(*this, run, out, changes);
+    if (changes && gives_right_columns(*this)) {
         const Narrowed narrowed = narrow(run, "right", moving_right, {changes.query, run.columns(right.node)});
         terms = std::move(terms) + from_right_changes(*this, run, narrowed, right.condition, out);
     }

@@ -37,6 +37,8 @@ struct Join {
     // A node that has one row for a left row just when that has any partner.
     std::optional<Side> partners{};
     ColumnId marked = 0;
+    // For an inner join: the distinct values of some left columns, from which the right rows are made. See covering.h.
+    std::optional<NodeId> domain{};
     Columns searched{};  // the columns, of either side, that the condition says are equal to something
 
     // Hints, which change no row of the result.
