@@ -55,6 +55,20 @@ SELECT * FROM settle();
 UPDATE trades SET at = -at;
 SELECT * FROM settle();
 
+-- With the index that is named, only the next rows are read then. A time bucket is a range of it.
+CREATE TABLE ticks (symbol text NOT NULL, at timestamp, price int);
+INSERT INTO ticks
+SELECT n % 2, timestamp '2025-01-01' + nullif(n / 3, 7) * interval '1 minute', n % 89 FROM generate_series(1, 12000) n;
+\set daily 'SELECT symbol, at::date, rollup.first(price, at), rollup.last(price, at) FILTER (WHERE price > 9) FROM ticks GROUP BY 1, 2'
+SELECT part, substring(reason FROM 'CREATE INDEX.*') FROM rollup.explain(:'daily') WHERE part ~ 'rollup';
+CREATE INDEX ON ticks (symbol, at);
+CREATE INDEX ON ticks (price);
+ANALYZE ticks;
+SELECT define('daily', :'daily'), define('latest', 'SELECT rollup.last(at, price) FROM ticks');
+DELETE FROM ticks WHERE symbol = '1' AND at < '2025-01-01 06:00' OR at > '2025-01-03 15:00' OR price > 85;
+SELECT reads('TABLE daily_live', 'ticks') < 1000 AS daily, reads('TABLE latest_live', 'ticks') < 400 AS latest;
+SELECT * FROM settle('daily', 'latest');
+
 -- There are no arrays of arrays, so no spare rows.
 SELECT define('tagged', 'SELECT rollup.first(tags, id), rollup.last(id, tags) FROM trades');
 DELETE FROM trades WHERE id = 1000;

@@ -12,9 +12,9 @@ namespace {
 
 using namespace rollup::aggregates;
 using rollup::core::Direction;
+using rollup::core::most_leading_rows;
 using rollup::pg::ValueType;
 
-constexpr int most_leading_rows = 256;
 constexpr int64 rows_for_each_leading_row = 32;
 constexpr size_t most_leading_bytes = 8192;
 

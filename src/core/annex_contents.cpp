@@ -51,7 +51,7 @@ std::string SortedRuns::advanced(const Plan& plan, const Columns& keys, const st
                 nested(held, "held")),
          select(names(keys) + Strings{"_value", column::sign, "NULL", "NULL"} +
                     each(body, [&](ColumnId c) { return plan.null(c); }),
-                nested(valued, "valued"), "num_nonnulls(_value) = 1")});
+                nested(valued + "\nOFFSET 0", "valued"), "num_nonnulls(_value) = 1")});
     // Sorted among the runs, a change follows the one that it belongs to. No run precedes those of other groups.
     const std::string placed = select(
         {"*", fmt::format("count(_stored_tid) OVER ({}ORDER BY _value NULLS FIRST) AS _run", within_group(keys))},

@@ -33,6 +33,8 @@ Part leading_part(Plan& plan, const std::vector<LeadingField>& fields, const Row
 
     const Part::Field count{rows, "count(*)" + filters.all,
                             fmt::format("coalesce({0}{1}, 0) + _ins{2} - _outs{2}", column::old, name(rows), id)};
+    part.refill = {fmt::format("{} > 0 AND cardinality(_list{}) = 0", count.merge, id), list + filters.all,
+                   filters.wanted};
     const auto add_fields = [&](const Columns& columns, const char* pattern) {
         for (size_t i = 0; i < columns.size(); i++) {
             const auto from = [&](const std::string& leading, const std::string& size) {
@@ -45,6 +47,11 @@ Part leading_part(Plan& plan, const std::vector<LeadingField>& fields, const Row
     part.fields.push_back(count);
     add_fields(spare, "rollup.spare_fields({}, {}, {}, {})");
     return part;
+}
+
+void refill_by(Part& part, const SortKey& key) {
+    part.refill.value().first =
+        fmt::format("\nORDER BY {}\nFETCH FIRST {} ROWS WITH TIES", sorted_by({key}).sql, most_leading_rows);
 }
 
 }  // namespace rollup::core

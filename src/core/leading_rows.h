@@ -6,6 +6,8 @@
 
 namespace rollup::core {
 
+inline constexpr int most_leading_rows = 256;
+
 struct Direction {
     bool descending = false;
     bool nulls_first = false;
@@ -23,8 +25,9 @@ struct LeadingField {
     bool has_array_type;
 };
 
-// FILTER clauses for the rows that count, and for those of them that came and went.
+// The condition for the rows that count, and FILTER clauses for those and for the ones of them that came and went.
 struct RowFilters {
+    std::string wanted;
     std::string all;
     std::string added;
     std::string removed;
@@ -32,5 +35,8 @@ struct RowFilters {
 
 // The part's first fields are these, in this order. The next one counts the rows.
 Part leading_part(Plan& plan, const std::vector<LeadingField>& fields, const RowFilters& filters);
+
+// Has the part search for a group's next rows when it has none left. An index must have them sorted by this first key.
+void refill_by(Part& part, const SortKey& key);
 
 }  // namespace rollup::core

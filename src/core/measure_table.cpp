@@ -154,7 +154,7 @@ Rules extremes() {
 
 // To re-roll them takes the order of the row that was picked, which analyze/measures.cpp looks for.
 Rules first_rows() {
-    const PartUse with_order{&parts::leading_rows, "", "", "num_nonnulls({b}) = 1"};
+    const PartUse with_order{&parts::leading_rows, "", "", "({b}) IS DISTINCT FROM NULL"};
     return {
         {" rollup.first rollup.last ", any_operand, {with_order}, "{0}", by_leading_rows},
         {" rollup.head ", any_operand, {{&parts::leading_rows}}, "{0}", by_leading_rows},

@@ -37,6 +37,7 @@ void set_row_placeholders(Placeholders& with, const PartUse& use, const Call& ca
     if (!call.filter.sql.empty()) {
         wanted = wanted.empty() ? call.filter.sql : fmt::format("CASE WHEN {} THEN {} END", call.filter.sql, wanted);
     }
+    with.set("wanted", wanted);
     with.set("all", filter_clause({wanted}));
     with.set("added", filter_clause({"_sign > 0", wanted}));
     with.set("removed", filter_clause({"_sign < 0", wanted}));
@@ -47,7 +48,8 @@ const Part& add_part(Plan& plan, Aggregate& stage, const PartUse& use, const Cal
     Placeholders with;
     set_row_placeholders(with, use, call);
     if (&rule == &parts::leading_rows) {
-        Part part = leading_part(plan, call.leading, {with("{all}"), with("{added}"), with("{removed}")});
+        Part part =
+            leading_part(plan, call.leading, {with("{wanted}"), with("{all}"), with("{added}"), with("{removed}")});
         part.reads = call.reads;
         return stage.parts.emplace_back(std::move(part));
     }

@@ -108,8 +108,10 @@ std::optional<Reread> reread(Evaluation& run, NodeId self, Partitioning by, cons
             // An index has the rows of a NULL key in order too, but the planner does not know that.
             const bool one_by_one = !by.leading.empty() && keys.rows <= max_separate_searches &&
                                     patterns.size() <= max_null_patterns && !holds(patterns[i], '1');
+            const std::string among =
+                by.leading_among.empty() ? conditions[i] : all_of({conditions[i], by.leading_among});
             const std::string from = one_by_one ? keys.name + " touched, LATERAL " +
-                                                      nested(select({"*"}, input, conditions[i]) + by.leading, "input")
+                                                      nested(select({"*"}, input, among) + by.leading, "input")
                                                 : input + "\nJOIN " + keys.name + " touched ON " + conditions[i];
             terms.push_back(select({"input.*"}, from));
         }

@@ -11,6 +11,7 @@ struct Partitioning {
     std::vector<Bucket> buckets;
     std::string
         leading{};  // an ORDER BY with a limit that an index serves, if a partition's other rows may be left out
+    std::string leading_among{};  // if not empty, a condition for the rows that this limit counts
 };
 
 struct Reread {

@@ -19,6 +19,13 @@ Settings server_settings(bool preloaded) {
             {"log_min_messages", "fatal"}};
 }
 
+/// The twin lacks the extension, and runs a query only to see whether it is usable.
+constexpr const char* stand_ins = R"(
+    CREATE SCHEMA rollup;
+    CREATE FUNCTION rollup.take(anyelement, anyelement, anycompatible) RETURNS anyelement LANGUAGE sql AS 'SELECT $2';
+    CREATE AGGREGATE rollup.first(anyelement, anycompatible) (SFUNC = rollup.take, STYPE = anyelement);
+    CREATE AGGREGATE rollup.last(anyelement, anycompatible) (SFUNC = rollup.take, STYPE = anyelement);)";
+
 void run_each(Connection& db, const std::string& query) {
     for (const Row& row : db.exec(query).rows) db.exec(row[0].value_or(""));
 }
@@ -63,7 +70,7 @@ void Server::reset() const {
         admin.exec("CREATE DATABASE " + name + " TEMPLATE template0");
     }
     connect().exec("CREATE EXTENSION rollup; " + library_sql(has_sketches_));
-    connect_to_twin().exec(library_sql(has_sketches_));
+    connect_to_twin().exec(stand_ins + library_sql(has_sketches_));
 }
 
 }  // namespace rollup::test

@@ -111,4 +111,22 @@ Aggref* as_head(Node* node, const std::function<bool(Node*)>& is_never_null) {
     return head;
 }
 
+std::optional<Advice> plan_refill(const Builder& builder, const core::Aggregate& stage, core::Part& part,
+                                  const Aggref* call) {
+    const auto [first_key, direction] = value_and_sort_keys(call).at(1);
+    const auto column = column_of(first_key);
+    if (!column) return std::nullopt;
+    // A bucket of the very column is a range of it.
+    Columns keys = stage.keys;
+    for (const core::Bucket& bucket : stage.buckets) {
+        if (bucket.column == column_of(builder.definition(first_key))) std::erase(keys, bucket.key);
+    }
+    const core::SortKey key{*column, direction.descending, direction.nulls_first};
+    // An index can be read backwards, so one serves both ends.
+    const core::SortKey ascending{key.column, false, key.nulls_first != key.descending};
+    std::optional<Advice> advice = order_advice(builder, stage.input, keys, {ascending});
+    if (advice && advice->indexes.empty()) core::refill_by(part, key);
+    return advice;
+}
+
 }  // namespace rollup::analyze

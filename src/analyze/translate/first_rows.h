@@ -1,8 +1,7 @@
 // Aggregates that give the value of one row of their group: rollup.first, rollup.last, and the ends of an array_agg.
 #pragma once
 
-#include "core/leading_rows.h"
-#include "pg/nodes.h"
+#include "analyze/translate/indexes.h"
 
 namespace rollup::analyze {
 
@@ -21,5 +20,10 @@ Aggref* make_head(const std::vector<SortedBy>& fields);
 // If the node is the first or the last element of an ordered array_agg, a call of rollup.head that gives the same.
 // Otherwise null.
 Aggref* as_head(Node* node, const std::function<bool(Node*)>& is_never_null);
+
+// Lets the part for such a bound call search for a group's next rows, if an index has them in order. Says which index
+// that takes, or nothing if none could serve.
+std::optional<Advice> plan_refill(const Builder& builder, const core::Aggregate& stage, core::Part& part,
+                                  const Aggref* call);
 
 }  // namespace rollup::analyze

@@ -46,7 +46,7 @@ public:
                                 core::add_measure(builder_.plan, stage, rule, calls[i])});
             builder_.rules[finished.back().column] = &rule;
             measures.push_back({calls_[i], finished.back().column});
-            hows_.push_back(annex(stage, i, calls[i], finished.back().expression).value_or(core::facts_of(rule).how));
+            sparings_.push_back(spare(stage, calls_[i], calls[i], finished.back().expression));
         }
         const NodeId stored = builder_.plan.add(std::move(stage));
         const NodeId result = builder_.plan.add(core::Map{stored, finished});
@@ -65,6 +65,10 @@ private:
         Node* expression;
         Index reference = 0;  // in the query's GROUP BY, or 0
         bool is_carried = false;
+    };
+    struct Sparing {
+        std::optional<std::string> how{};  // in place of the rule's own words
+        std::optional<Advice> advice{};    // in place of that for whole groups
     };
     struct Feed {
         std::vector<Node*> values;
@@ -156,13 +160,14 @@ private:
         return result;
     }
 
-    std::optional<std::string> annex(core::Aggregate& stage, size_t call, const core::Call& described,
-                                     const core::Expr& measure) {
+    // What spares a large group from being read again for a measure.
+    Sparing spare(core::Aggregate& stage, Aggref* call, const core::Call& described, const core::Expr& measure) {
         for (core::Part& part : stage.parts) {
-            if (part.holistic && !builder_.as_0_1 && core::holds(measure.columns, part.fields[0].column))
-                return add_annex(builder_, stage, part, keyed(calls_[call]), described);
+            if (builder_.as_0_1 || !core::holds(measure.columns, part.fields[0].column)) continue;
+            if (part.refill) return {.advice = plan_refill(builder_, stage, part, call)};
+            if (part.holistic) return {.how = add_annex(builder_, stage, part, keyed(call), described)};
         }
-        return std::nullopt;
+        return {};
     }
 
     core::Call plan_call(Aggref* call) {
@@ -229,11 +234,13 @@ private:
         std::optional<Advice> advice;
         for (size_t i = 0; i < calls_.size(); i++) {
             const Treatment treatment = treatment_of(calls_[i]);
-            Note note{builder_.spell(written_[i]), core::facts_of(treatment.rule).strategy, hows_[i]};
+            const core::MeasureFacts facts = core::facts_of(treatment.rule);
+            Note note{builder_.spell(written_[i]), facts.strategy, sparings_[i].how.value_or(facts.how)};
             if (!core::follows_distinct_values(treatment.rule)) {
                 if (!advice) advice = reread_advice(builder_, input_, keys_, buckets);
-                note.reason += "; " + advice->words;
-                note.indexes = advice->indexes;
+                const Advice own = sparings_[i].advice.value_or(*advice);
+                note.reason += "; " + own.words;
+                note.indexes = own.indexes;
             }
             builder_.note(result, note, measures[i].column);
         }
@@ -263,7 +270,7 @@ private:
     Columns keys_;
     std::vector<Aggref*> calls_;
     std::vector<Node*> written_;  // each call as the query has it
-    core::Strings hows_;
+    std::vector<Sparing> sparings_;
     std::vector<int> tags_;
     std::vector<Feed> feeds_;
 };

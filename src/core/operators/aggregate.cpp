@@ -39,10 +39,14 @@ std::string merge_of(const Part& part, const Part::Field& field) {
     return fmt::format("CASE WHEN {} THEN {} ELSE {} END", is_annexed(part), answer_to(part), field.merge);
 }
 
-// A FROM item for the matched groups, with what the annexes answer and with the parts' pools.
+// What puts further columns beside those of "groups", from rows that have the same keys.
+std::string joined_by_keys(const Plan& plan, const Aggregate& aggregate, const NamedRows& rows) {
+    return fmt::format("\nLEFT JOIN {} ON {}", rows.name,
+                       null_safe_equal(plan, aggregate.keys, "groups.", aggregate.keys, rows.name + "."));
+}
+
+// A FROM item "groups" for the matched groups, with what the annexes answer.
 std::string with_answers(Evaluation& run, NodeId self, const Aggregate& aggregate, const NamedRows& matched) {
-    const std::string changes =
-        select({"*"}, nested(run.changes(aggregate.input).query, "changes"), run.only_groups(self));
     Strings list{"groups.*"};
     std::string from = matched.name + " groups";
     for (const NodeId node : aggregate.annexes()) {
@@ -53,22 +57,48 @@ std::string with_answers(Evaluation& run, NodeId self, const Aggregate& aggregat
                                 });
         const auto answered =
             std::get<Annex>(run.plan().nodes[node].op)
-                .consult(run, node,
-                         {matched.name, aggregate.parts[0].fields[0].merge,
-                          any_of(each(parts, std::mem_fn(&Part::stale))), changes, aggregate.buckets, answers});
+                .consult(
+                    run, node,
+                    {matched.name, aggregate.parts[0].fields[0].merge, any_of(each(parts, std::mem_fn(&Part::stale))),
+                     wanted_changes(run, self, run.changes(aggregate.input)), aggregate.buckets, answers});
         list.push_back(as(answered ? is_annexed(parts[0]) : "false", is_annexed(parts[0])));
         for (const Part& part : parts)
             list.push_back(as(answered ? answer_to(part) : run.plan().null(part.fields[0].column), answer_to(part)));
-        if (answered) {
-            from += fmt::format(
-                "\nLEFT JOIN {} ON {}", answered->name,
-                null_safe_equal(run.plan(), aggregate.keys, "groups.", aggregate.keys, answered->name + "."));
-        }
+        if (answered) from += joined_by_keys(run.plan(), aggregate, *answered);
     }
+    return list.size() == 1 ? from : nested(select(list, from), "groups");
+}
+
+// New pools for some groups, by the name of the pool.
+using Refills = std::map<std::string, NamedRows>;
+
+std::string with_pools(const Plan& plan, const Aggregate& aggregate, std::string groups, const Refills& refills) {
+    Strings list{"groups.*"};
     for (const Part& part : aggregate.parts) {
-        if (part.pool) list.push_back(as(part.pool->sql, part.pool->name));
+        if (!part.pool) continue;
+        const auto& [pool, sql] = *part.pool;
+        const auto refill = refills.find(pool);
+        if (refill != refills.end()) groups += joined_by_keys(plan, aggregate, refill->second);
+        list.push_back(as(refill != refills.end() ? fmt::format("coalesce(_new{}, {})", pool, sql) : sql, pool));
     }
-    return list.size() == 1 ? matched.name : nested(select(list, from) + "\nOFFSET 0", "matched");
+    return list.size() == 1 ? groups : nested(select(list, groups) + "\nOFFSET 0", "pooled");
+}
+
+Refills refilled(Evaluation& run, NodeId self, const Aggregate& aggregate, const std::string& pooled) {
+    Refills refills;
+    const Columns& keys = aggregate.keys;
+    for (const Part& part : aggregate.parts) {
+        if (!part.refill || part.refill->first.empty()) continue;
+        const auto& [is_dry, sql, wanted, first] = *part.refill;
+        auto rows = reread(run, self, {aggregate.input, keys, aggregate.buckets, first, wanted},
+                           select(names(keys), pooled, is_dry));
+        if (!rows) continue;
+        if (keys.empty()) rows->query = select({"*"}, nested(rows->query, "input"), wanted) + first;
+        const std::string pool = part.pool.value().name;
+        const std::string found = select(names(keys) + Strings{as(sql, "_new" + pool)}, nested(rows->query, "input"));
+        refills[pool] = run.run("new" + pool, self, found + group_by(names(keys)), rows->reusable);
+    }
+    return refills;
 }
 
 std::string merged(const Aggregate& aggregate, const std::string& matched, const Strings& stale) {
@@ -175,8 +205,12 @@ std::optional<NamedRows> Aggregate::patch(Evaluation& run, NodeId self) const {
         if (part.stale.empty()) continue;
         stale.push_back(part.answer ? all_of({part.stale, is_annexed(part) + " IS NOT TRUE"}) : part.stale);
     }
-    const NamedRows result = run.run("merged", self, merged(*this, with_answers(run, self, *this, matched), stale));
+    const std::string answered = with_answers(run, self, *this, matched);
+    const std::string pooled = with_pools(run.plan(), *this, answered, {});
+    NamedRows result = run.run("merged", self, merged(*this, pooled, stale));
     if (stale.empty() || !run.machine().any(result, "_stale")) return result;
+    if (const Refills refills = refilled(run, self, *this, pooled); !refills.empty())
+        result = run.run("refilled", self, merged(*this, with_pools(run.plan(), *this, answered, refills), stale));
 
     const auto rows = reread(run, self, {input, keys, buckets}, select(names(keys), result.name, "_stale"));
     if (!rows) return result;

@@ -23,6 +23,13 @@ struct Part {
         NodeId annex;
         std::string sql;  // aggregates the annex's rows for the group
     };
+    // How a group whose pool has run dry gets another from its first rows alone.
+    struct Refill {
+        std::string is_dry;   // over the stored fields, the folds and the pool
+        std::string sql;      // aggregates those rows
+        std::string wanted;   // which rows count; empty for all
+        std::string first{};  // an ORDER BY with a limit, or empty unless an index serves it
+    };
     std::vector<Field> fields;
     std::vector<Fold> folds;
     std::string stale;  // true where a merge is not enough and the group must be read again; empty if never
@@ -32,7 +39,8 @@ struct Part {
     std::optional<ColumnId> argument{};  // if it is a plain column that the FILTER does not read
     std::string identity{};              // its kind and its arguments, whatever SQL computes it
     std::optional<Fold> pool{};          // made once of the stored fields and the folds, for the merges to read
-    std::optional<Answer> answer{};      // spares a large group from being read again
+    std::optional<Refill> refill{};
+    std::optional<Answer> answer{};  // spares a large group from being read again
 };
 
 // The two kinds of contents that an annex can have. Each gives SQL for its rows, which begin with the keys:
