@@ -100,9 +100,8 @@ public:
     // It adds the tid and the stored columns.
     virtual NamedRows match(const std::string& name, NodeId stage, const NamedRows& probes) = 0;
 
-    // Takes changes to the first columns of a stage that has an order, sorted by its key and that order. Returns them
-    // with the stored rows around them: stretch, ring, sign, tid, then the layout's columns. A stored row has the sign
-    // 1 if it may be like a change, and otherwise none.
+    // Takes net changes to the first columns of a stage that has an order, sorted by its key and that order. Returns
+    // the rows that came, and the stored ones around the changes: stretch, ring, keep, tid, then the layout's columns.
     virtual NamedRows surround(const std::string&, NodeId, const NamedRows&, const Surroundings&) {
         throw std::logic_error("this machine keeps no rows in order");
     }

@@ -5,13 +5,10 @@
 #include "pg/compat.h"
 
 namespace rollup::engine {
-namespace {
 
 MemoryContext small_memory() {
     return pg::call([] { return AllocSetContextCreate(CurrentMemoryContext, "rollup order", ALLOCSET_SMALL_SIZES); });
 }
-
-}  // namespace
 
 RowOrder::RowOrder(const OpenTable& table)
     : keys_(table.key().size()), width_(table.width()), scratch_(small_memory()) {

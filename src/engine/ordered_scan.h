@@ -5,6 +5,9 @@
 
 namespace rollup::engine {
 
+// A child of the current context, for a value or two.
+MemoryContext small_memory();
+
 // Compares rows as the index does. Only their key and the columns of the order are read.
 class RowOrder {
 public:

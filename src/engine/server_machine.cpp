@@ -194,7 +194,11 @@ core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage
 core::NamedRows ServerMachine::surround(const std::string& name, core::NodeId stage, const core::NamedRows& changes,
                                         const core::Surroundings& wanted) {
     Assert(!overlays_.contains(stage));
-    return publish(name, engine::surround(rollup_.stages.at(stage), workspace_.find(changes.name), wanted, workspace_));
+    // A rebuild would call volatile functions again.
+    const Size most_bytes =
+        rollup_.analysis.remembers() ? SIZE_MAX : Size{1024} * std::max(work_mem, maintenance_work_mem);
+    return publish(name, engine::surround(rollup_.stages.at(stage), workspace_.find(changes.name), wanted, most_bytes,
+                                          workspace_));
 }
 
 core::NamedRows ServerMachine::apply_patch(const std::string& name, core::NodeId stage, const core::NamedRows& patch) {

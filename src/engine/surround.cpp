@@ -1,4 +1,5 @@
-// Goes through the sorted changes and the stored rows side by side, and holds none of them in memory.
+// Goes through the sorted changes and the stored rows side by side. All that it holds in memory are the rows that went
+// from one group of peers, or from one partition that is read whole.
 //
 // Changes share a stretch if the rings before one would hold a row that comes before the end of what the other
 // affects. So no row is affected in two stretches, the rings before a change hold no other change, and the work is
@@ -87,20 +88,77 @@ private:
     Place last_;
 };
 
+// The rows that went, until a stored row like each is met.
+class GoneRows {
+public:
+    // Rows are told apart by the columns from `first` up to `end`.
+    GoneRows(const OpenTable& table, int first, int end, Size most_bytes) : first_(first), most_bytes_(most_bytes) {
+        const std::vector<pg::Column> columns = table.columns();
+        for (int i = first; i < end; i++)
+            types_.push_back(pg::call(pg::value_type, columns[i].type, columns[i].collation));
+    }
+
+    void add(RowView row) {
+        bytes_ += images_.insert(image_of(row))->size() + entry_bytes;
+        if (bytes_ > most_bytes_) throw Damaged{"too many rows that tie in a window's order have gone"};
+    }
+
+    bool take(RowView row) {
+        const auto found = images_.empty() ? images_.end() : images_.find(image_of(row));
+        if (found == images_.end()) return false;
+        bytes_ -= found->size() + entry_bytes;
+        images_.erase(found);
+        return true;
+    }
+
+    void require_all_met() const {
+        if (!images_.empty()) throw Damaged{"a stage lost rows that it never had"};
+    }
+
+private:
+    static constexpr Size entry_bytes = 96;
+
+    [[nodiscard]] std::string image_of(RowView row) const {
+        const StringInfoData image = pg::call_in(scratch_, [&] {
+            MemoryContextReset(scratch_);
+            StringInfoData bytes;
+            initStringInfo(&bytes);
+            int i = first_;
+            for (const pg::ValueType& type : types_) {
+                pg::append_image(&bytes, type, row.values[i], row.nulls[i]);
+                i++;
+            }
+            return bytes;
+        });
+        return {image.data, static_cast<size_t>(image.len)};
+    }
+
+    int first_;
+    Size most_bytes_;
+    Size bytes_ = 0;
+    std::vector<pg::ValueType> types_;
+    std::unordered_multiset<std::string> images_;
+    MemoryContext scratch_ = small_memory();
+};
+
+bool marks_long(const catalog::StoredTable& stored) { return stored.key.order.at(0).only_if != 0; }
+
 // The changes, and the rows to return.
 class Stretches {
 public:
-    Stretches(const OpenTable& table, const RowOrder& order, const pg::Rows& changes, pg::Workspace& workspace)
+    Stretches(const OpenTable& table, const RowOrder& order, const pg::Rows& changes, Size most_bytes,
+              pg::Workspace& workspace)
         : order_(order),
           changes_(changes),
           change_(pg::call(MakeSingleTupleTableSlot, changes.descriptor(), &TTSOpsMinimalTuple)),
           sign_(pg::call(SPI_fnumber, changes.descriptor(), core::column::sign.c_str()) - 1),
+          gone_(table, marks_long(table.stored()) ? 1 : 0, sign_, most_bytes),
           last_(order),
           row_(prefix + table.width()) {
         for (int i = 0; i < sign_; i++) table.require_type(i, changes.descriptor(), i);
         std::vector<pg::Column> columns{{core::column::stretch, INT8OID},
                                         {core::column::ring, INT4OID},
-                                        {core::column::sign, INT4OID},
+                                        {core::column::keep, BOOLOID},
                                         {core::column::tid, TIDOID}};
         std::ranges::copy(table.columns(), std::back_inserter(columns));
         rows = workspace.make(pg::describe(columns));
@@ -110,6 +168,7 @@ public:
 
     // Begins a stretch at the next change.
     void begin() {
+        gone_.require_all_met();
         number_++;
         in_partition_ = true;
     }
@@ -122,31 +181,35 @@ public:
     // For a table that marks long partitions: what the changes to come get for their first column.
     void mark(bool is_long) { mark_ = is_long; }
 
-    // Returns whether the row went.
-    bool add_change() {
-        const int sign = DatumGetInt32(change_->tts_values[sign_]);
-        add(next_change(), sign_, 0, sign, nullptr);
+    void add_change() {
+        if (DatumGetInt32(change_->tts_values[sign_]) < 0) {
+            gone_.add(next_change());
+        } else {
+            add(next_change(), sign_, 0, true, nullptr);
+        }
         last_.set(next_change());
         has_change_ = changes_.next(change_);
         in_partition_ = has_change_ && order_.same_key(next_change(), last_.row());
-        return sign < 0;
     }
 
-    void add_stored(const OpenTable& table, int ring, bool is_peer = false) {
-        add(table.row(), table.width(), ring, is_peer ? 1 : 0, table.tid());
+    void add_stored(const OpenTable& table, int ring) {
+        add(table.row(), table.width(), ring, !gone_.take(table.row()), table.tid());
     }
 
-    void close() { pg::call(ExecDropSingleTupleTableSlot, change_); }
+    void close() {
+        gone_.require_all_met();
+        pg::call(ExecDropSingleTupleTableSlot, change_);
+    }
 
     pg::Rows rows;
 
 private:
     static constexpr int prefix = 4;
 
-    void add(RowView row, int count, int ring, int sign, ItemPointer tid) {
+    void add(RowView row, int count, int ring, bool keep, ItemPointer tid) {
         row_.set(0, Int64GetDatum(number_));
         row_.set(1, Int32GetDatum(ring));
-        row_.set(2, Int32GetDatum(sign), sign == 0);
+        row_.set(2, BoolGetDatum(keep));
         row_.set(3, PointerGetDatum(tid), tid == nullptr);
         for (int i = 0; i < order_.width(); i++)
             row_.set(prefix + i, i < count ? row.values[i] : 0, i >= count || row.nulls[i]);
@@ -158,6 +221,7 @@ private:
     pg::Rows changes_;
     TupleTableSlot* change_;
     int sign_;  // where the changes have it, after their values
+    GoneRows gone_;
     bool mark_ = false;
     bool has_change_ = false;
     bool in_partition_ = false;
@@ -228,7 +292,7 @@ private:
             const std::optional<int> ring = state == affected || state == only_reading ? after_.take(row) : 0;
             if (state == affected && ring.value_or(1) > 0) state = next_change_reaches(row) ? bridging : only_reading;
             if (state == only_reading && !ring) return;
-            out_.add_stored(ahead_, state == bridging ? 0 : ring.value_or(0), state == among_peers);
+            out_.add_stored(ahead_, state == bridging ? 0 : ring.value_or(0));
         }
         while (state != only_reading && out_.partition_has_change()) out_.add_change();
     }
@@ -245,25 +309,23 @@ private:
 
 void add_whole_partition(OpenTable& table, Stretches& out) {
     out.begin();
-    bool any_went = false;
-    while (out.partition_has_change()) any_went = out.add_change() || any_went;
-    for (table.seek(out.last_change()); table.next();) out.add_stored(table, 0, any_went);
+    while (out.partition_has_change()) out.add_change();
+    for (table.seek(out.last_change()); table.next();) out.add_stored(table, 0);
 }
 
 }  // namespace
 
 pg::Rows surround(const catalog::StoredTable& stored, const pg::Rows& changes, const core::Surroundings& wanted,
-                  pg::Workspace& workspace) {
+                  Size most_bytes, pg::Workspace& workspace) {
     const pg::ScratchMemory scratch;
     OpenTable table(stored, AccessShareLock);
     const RowOrder order(table);
-    Stretches out(table, order, changes, workspace);
+    Stretches out(table, order, changes, most_bytes, workspace);
     std::optional<Walk> walk;
     if (!table.index().columns.order.empty()) walk.emplace(table, order, wanted, out, workspace);
-    const bool marks_long = stored.key.order.at(0).only_if != 0;
     while (out.has_change()) {
         bool is_long = true;
-        if (marks_long) {
+        if (marks_long(stored)) {
             table.seek(out.next_change());
             out.mark(is_long = table.next() && DatumGetBool(table.row().values[0]));
         }

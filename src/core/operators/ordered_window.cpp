@@ -113,16 +113,6 @@ std::string with_functions(const OrderedWindow& window, Strings columns, std::st
     return rows;
 }
 
-// The changes and their peers, with whether each is there afterwards. A row that went takes a stored one like it along.
-std::string paired_off(const OrderedWindow& window, const NamedRows& around) {
-    const std::string keep = fmt::format(
-        "CASE WHEN sum({0}) OVER alike >= 0 THEN row_number() OVER (alike ORDER BY {0} DESC) <= sum({0}) OVER alike "
-        "END",
-        column::sign);
-    return select({"*", as(keep, column::keep)}, around.name, column::sign + " IS NOT NULL") +
-           fmt::format("\nWINDOW alike AS (PARTITION BY {})", image(names(window.passed)));
-}
-
 // The patch, with one more column that says whether a row is a witness.
 NamedRows patch_around(const OrderedWindow& window, Evaluation& run, NodeId self, const NamedRows& changes,
                        bool with_witnesses) {
@@ -133,22 +123,16 @@ NamedRows patch_around(const OrderedWindow& window, Evaluation& run, NodeId self
     const Strings old_values = names(own, column::old);
     const Strings list = carried + each(names(own), [](const std::string& c) { return as(c, column::old + c); });
     const Strings stored = names(window.layout().columns);
-    std::string staying = select(list, around.name);
-    Strings terms;
-    if (run.machine().any(changes, "_went")) {
-        const NamedRows peers = run.run("peers", self, paired_off(window, around));
-        staying =
-            union_all({select(list, around.name, column::sign + " IS NULL"), select(list, peers.name, column::keep)});
-        terms.push_back(select(Strings{column::tid, column::keep} + stored + Strings{as("false", "_witness")},
-                               peers.name,
-                               fmt::format("{0} IS NULL OR NOT {0} AND {1} IS NOT NULL", column::keep, column::tid)));
-    }
-    terms.push_back(select(Strings{column::tid, as("true", column::keep)} + stored +
-                               Strings{as(fmt::format("{} = {}", column::ring, witness_ring), "_witness")},
-                           nested(with_functions(window, carried + old_values, staying, true), "computed"),
-                           fmt::format("{} <= 0 AND ({} IS NULL OR {} <> {})", column::ring, column::tid,
-                                       image(names(own)), image(old_values))));
-    return run.run("patch", self, union_all(terms));
+    const std::string computed =
+        with_functions(window, carried + old_values, select(list, around.name, column::keep), true);
+    const std::string changed =
+        select(Strings{column::tid, "true"} + stored + Strings{fmt::format("{} = {}", column::ring, witness_ring)},
+               nested(computed, "computed"),
+               fmt::format("{} <= 0 AND ({} IS NULL OR {} <> {})", column::ring, column::tid, image(names(own)),
+                           image(old_values)));
+    const std::string gone = select(Strings{column::tid, column::keep} + stored + Strings{as("false", "_witness")},
+                                    around.name, "NOT " + column::keep);
+    return run.run("patch", self, union_all({gone, changed}));
 }
 
 }  // namespace
@@ -202,8 +186,7 @@ std::string OrderedWindow::fill(Evaluation& run) const {
 
 std::optional<NamedRows> OrderedWindow::patch(Evaluation& run, NodeId self) const {
     const std::string net = cancelled(wanted_changes(run, self, run.changes(input)), passed);
-    const Strings list = (is_long ? Strings{as("false", name(*is_long))} : Strings{}) + signed_names(passed) +
-                         Strings{as(column::sign + " < 0", "_went")};
+    const Strings list = (is_long ? Strings{as("false", name(*is_long))} : Strings{}) + signed_names(passed);
     const NamedRows changes =
         run.run("sorted", self,
                 select(list, nested(net, "net")) + "\nORDER BY " + commas(names(keys) + Strings{sorted_by(order).sql}));
