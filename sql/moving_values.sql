@@ -92,3 +92,24 @@ CREATE TABLE ticks AS SELECT timestamptz '2026-03-29' + n * interval '5 minutes'
 SELECT define('gap', 'SELECT count(*) FROM ticks, start WHERE at >= local');
 UPDATE start SET local = '2026-03-29 03:10';
 SELECT * FROM settle('gap');
+SELECT count(rollup.drop(name)) FROM unnest('{guarded,gap}'::regclass[]) name;
+
+-- Stored groups are found by their measure, also by one that a delete leaves to be read again.
+CREATE TABLE orders (id int PRIMARY KEY, buyer int, price numeric);
+INSERT INTO orders SELECT n, n % 2000, n % 2000 + n / 2000 FROM generate_series(1, 4000) n;
+INSERT INTO orders SELECT n, 0, n - 4000 FROM generate_series(4001, 4100) n;
+CREATE INDEX ON orders (buyer);
+ANALYZE orders;
+SELECT define('by_' || f, format('SELECT buyer, %1$s(price) FROM orders GROUP BY 1
+                                  HAVING %1$s(price) > (SELECT avg(price) FROM orders)', f))
+FROM unnest('{sum,avg,max}'::text[]) f;
+UPDATE orders SET price = price + 9000 WHERE id = 5;
+SELECT name, reads(format('SELECT rollup.refresh(%L, ''incremental'')', name)) < 200 AS reads_few
+FROM unnest('{by_sum,by_avg,by_max}'::text[]) name;
+DELETE FROM orders WHERE id > 4010 OR buyer = 1500;
+UPDATE orders SET price = NULL WHERE buyer = 1600;
+TABLE verdict;
+UPDATE orders SET price = 'NaN' WHERE id = 7;
+TABLE verdict;
+UPDATE orders SET price = 1.50 WHERE id = 7;
+TABLE verdict;

@@ -47,14 +47,11 @@ std::string between(const Threshold& threshold, const std::string& low, const st
 
 Move move_of(const Moving& moving, size_t number, const NamedRows& sets, const Columns& columns) {
     const Threshold& threshold = moving.thresholds[number];
-    const std::string rows =
-        select({"*", as(of_threshold("_low", number), "_low"), as(of_threshold("_high", number), "_high")}, sets.name,
-               of_threshold("_moved", number));
     const auto lowest = [&](const std::string& value) {
-        return nested(select({value}, nested(rows, "moved")) + "\nORDER BY _low LIMIT 1");
+        return nested(select({value}, sets.name) + "\nORDER BY _low LIMIT 1");
     };
     const auto highest = [&](const std::string& value) {
-        return nested(select({value}, nested(rows, "moved")) + "\nORDER BY _high DESC LIMIT 1");
+        return nested(select({value}, sets.name) + "\nORDER BY _high DESC LIMIT 1");
     };
     // The range around all sets is a condition on the other side alone. So the planner takes it for a narrow one,
     // prunes partitions by it, and tests it before any join.
@@ -71,7 +68,7 @@ Move move_of(const Moving& moving, size_t number, const NamedRows& sets, const C
         terms.push_back("(" + between(earlier, of_threshold("_low", i), of_threshold("_high", i)) + ") IS NOT TRUE");
         std::ranges::copy(earlier.value.columns, std::back_inserter(reads));
     }
-    return {{rows, columns}, {all_of(terms), reads}};
+    return {{select({"*"}, sets.name), columns}, {all_of(terms), reads}};
 }
 
 }  // namespace
@@ -88,12 +85,19 @@ Narrowed narrow(Evaluation& run, const std::string& step, const Moving& moving, 
     const NamedRows sets = run.run(step + "_sets", run.node(), with_bounds(moving, changes));
     const Strings list = signed_names(changes.columns);
     Narrowed result{.step = step};
-    if (run.machine().any(sets, "_alone")) result.rest = {select(list, sets.name, "_alone"), changes.columns};
+    // Each kind gets rows of its own, since the planner must know how many there are.
+    const auto picked = [&](const std::string& flag, const Strings& columns) -> std::optional<NamedRows> {
+        if (!run.machine().any(sets, flag)) return std::nullopt;
+        return run.run(step + flag, run.node(), select(columns, sets.name, flag));
+    };
+    if (const auto alone = picked("_alone", list)) result.rest = {select(list, alone->name), changes.columns};
     Strings moved;
     for (size_t i = 0; i < moving.thresholds.size(); i++) {
-        if (!run.machine().any(sets, of_threshold("_moved", i))) continue;
-        moved.push_back(of_threshold("_moved", i));
-        result.moves.push_back(move_of(moving, i, sets, changes.columns));
+        const Strings columns{"*", as(of_threshold("_low", i), "_low"), as(of_threshold("_high", i), "_high")};
+        if (const auto rows = picked(of_threshold("_moved", i), columns)) {
+            moved.push_back(of_threshold("_moved", i));
+            result.moves.push_back(move_of(moving, i, *rows, changes.columns));
+        }
     }
     result.moved = select(list, sets.name, any_of(moved));
     return result;

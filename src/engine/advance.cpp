@@ -82,6 +82,8 @@ Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes
     }
     // At the usual price for a probe, the planner scans a whole table to find a hundredth of its rows.
     if (random_page_cost > 1.1) pg::set("random_page_cost", "1.1");
+    // And at the usual price for a row, it reads thirty through another index to spare one probe.
+    if (cpu_tuple_cost < 0.03) pg::set("cpu_tuple_cost", "0.03");
     Advanced result;
     for (const bool careful : {false, true}) {
         try {

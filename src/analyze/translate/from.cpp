@@ -6,6 +6,7 @@
 #include "analyze/translate/domain.h"
 #include "analyze/translate/lateral.h"
 #include "analyze/translate/lower.h"
+#include "analyze/translate/postponing.h"
 #include "analyze/translate/query.h"
 #include "analyze/translate/recursion.h"
 #include "analyze/translate/rerun.h"
@@ -109,16 +110,22 @@ private:
     }
 
     // Each binding makes a copy, and a join of n tables looks at its conditions n^2 times. So they are bound once here.
-    Needs needs_of(const std::vector<Node*>& conditions) {
+    Needs needs_of(const std::vector<Node*>& conditions, const std::vector<NodeId>& pieces) {
         Needs needs;
+        std::map<const Node*, Node*> bindings;
         for (Node* condition : conditions) {
             // Binding also gives the scans their columns.
             if (!scope_.can_bind(condition) || has(condition, Purity::is_volatile)) continue;
             Node* bound = scope_.bind(condition);
             const auto* op = PG_AS(OpExpr, bound);
             const Need need{columns_in(bound), op != nullptr && pg::call(get_mergejoin_opfamilies, op->opno) != NIL};
-            if (!need.columns.empty()) needs.emplace(condition, need);
+            if (need.columns.empty()) continue;
+            needs.emplace(condition, need);
+            bindings.emplace(condition, bound);
         }
+        const std::vector<Node*> all = core::each(bindings, [](const auto& entry) { return entry.second; });
+        std::erase_if(needs,
+                      [&](const auto& need) { return waits_for_joins(builder_, bindings[need.first], pieces, all); });
         return needs;
     }
 
@@ -136,7 +143,7 @@ private:
     }
 
     NodeId join_all(std::vector<NodeId> pieces, std::vector<Node*>& conditions, bool is_last) {
-        const Needs needs = needs_of(conditions);
+        const Needs needs = needs_of(conditions, pieces);
         for (NodeId& piece : pieces) restrict_by(piece, take_ready(conditions, needs, builder_.plan.provides(piece)));
         NodeId node = pieces[0];
         for (pieces.erase(pieces.begin()); !pieces.empty();) {

@@ -13,6 +13,7 @@
 #include "analyze/translate/rerun.h"
 #include "analyze/translate/set_operations.h"
 #include "analyze/translate/top.h"
+#include "analyze/translate/wanted_groups.h"
 #include "analyze/translate/windows.h"
 #include "pg/compat.h"
 #include "pg/sql_json.h"
@@ -57,6 +58,7 @@ public:
 
     std::vector<Node*> totals(NodeId& outer_rows, const std::function<std::vector<Node*>(const Columns&)>& match) {
         read_rows();
+        keep_wanted_groups(scope_, outer_rows, node_, match(link_.carried));
         const std::vector<Measure> measures = group_rows();
         pad(outer_rows, {match(link_.carried), {}}, measures);
         return core::each(visible_targets(query_), [&](Node* target) { return lower(scope_, outer_rows, target); });

@@ -3,8 +3,7 @@
 #include "analyze/translate/thresholds.h"
 
 #include "analyze/facts/purity.h"
-#include "analyze/translate/buckets.h"
-#include "analyze/translate/indexes.h"
+#include "analyze/translate/threshold_indexes.h"
 #include "core/properties.h"
 
 namespace rollup::analyze {
@@ -18,78 +17,6 @@ bool is_tree_of(Node* tree, const core::Expr& expression) {
     const std::string sql = Builder::render(tree).sql;
     return expression.sql == sql || expression.sql.starts_with(sql + " AND ");
 }
-
-// Whether an operand means the same outside the expression that holds it.
-bool stands_alone(Node* operand) {
-    return !pg::call(expression_returns_set, operand) && !pg::contains(operand, [](Node* node, int) {
-        return IsA(node, CaseTestExpr) || IsA(node, Param) || IsA(node, SubLink) ||
-               (IsA(node, Var) && !column_of(node));
-    });
-}
-
-// The threshold for "value op bound", or for the reverse, if the operator is an inequality of the bound's usual order.
-std::optional<core::Threshold> threshold_of(const OpExpr* op, Node* value, Node* bound, bool reversed) {
-    if (pg::collation_of(value) != op->inputcollid || pg::collation_of(bound) != op->inputcollid) return std::nullopt;
-    const Oid own_type = pg::call(getBaseType, pg::type_of(bound));
-    const Oid family = pg::call(lookup_type_cache, own_type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
-    const int strategy = pg::call(get_op_opfamily_strategy, op->opno, family);
-    if (strategy == 0 || strategy == BTEqualStrategyNumber || own_type == RECORDOID || own_type == RECORDARRAYOID ||
-        !pg::call(op_strict, op->opno)) {
-        return std::nullopt;
-    }
-    Oid value_type = InvalidOid;
-    Oid bound_type = InvalidOid;
-    pg::call(op_input_types, op->opno, &value_type, &bound_type);
-    if (reversed) std::swap(value_type, bound_type);
-    // The bounds must be put in order as they are compared. In the spring gap, local 02:59 comes after 03:01.
-    const bool is_local = bound_type == TIMESTAMPOID && value_type == TIMESTAMPTZOID;
-    if (is_local) bound_type = TIMESTAMPTZOID;
-    const auto member = [&](Oid left, int number) {
-        return pg::call(get_opfamily_member, family, left, bound_type, static_cast<int16>(number));
-    };
-    // For "value >= bound" and its negation, a value that equals the lower bound changes sides.
-    const bool with_low = (strategy == BTGreaterEqualStrategyNumber || strategy == BTLessStrategyNumber) != reversed;
-    const Oid less = member(bound_type, BTLessStrategyNumber);
-    const Oid above = member(value_type, with_low ? BTGreaterEqualStrategyNumber : BTGreaterStrategyNumber);
-    const Oid below = member(value_type, with_low ? BTLessStrategyNumber : BTLessEqualStrategyNumber);
-    if (less == InvalidOid || above == InvalidOid || below == InvalidOid) return std::nullopt;
-
-    // A cast that the operator implied is not written out by the server.
-    const auto typed = [](Node* operand, Oid type) {
-        core::Expr expression = Builder::render(operand);
-        if (!column_of(operand) || type != pg::type_of(operand))
-            expression.sql = fmt::format("({})::{}", expression.sql, pg::type_sql(type));
-        return expression;
-    };
-    return core::Threshold{typed(value, pg::call(getBaseType, pg::type_of(value))),
-                           typed(bound, is_local ? TIMESTAMPTZOID : own_type).sql, pg::operator_sql(less),
-                           pg::operator_sql(above), pg::operator_sql(below)};
-}
-
-// No index serves a time bucket, or an integer that is cast to be compared with an average. This is a range on the
-// column.
-std::optional<core::Bucket> range_on_column(const Builder& builder, NodeId rows, Node* value, Node* bound) {
-    constexpr std::array<Oid, 5> exact_casts{F_NUMERIC_INT2, F_NUMERIC_INT4, F_NUMERIC_INT8, F_FLOAT8_INT2,
-                                             F_FLOAT8_INT4};
-    if (const auto* cast = PG_AS(FuncExpr, value); cast != nullptr && core::holds(exact_casts, cast->funcid)) {
-        const auto column = column_of(static_cast<Node*>(linitial(cast->args)));
-        if (!column) return std::nullopt;
-        const auto clamped = [](const char* number) {
-            return fmt::format("least(greatest({}, {}), {})::bigint", number, PG_INT64_MIN, PG_INT64_MAX);
-        };
-        return core::Bucket{0, *column, clamped("floor(_low::numeric)"), clamped("ceil(_high::numeric)")};
-    }
-    if (pg::type_of(value) != pg::type_of(bound) && pg::type_of(bound) != DATEOID) return std::nullopt;
-    const std::string cast = "::" + pg::type_sql(pg::type_of(value));
-    return find_range(builder, rows, value, "_low" + cast, "_high" + cast);
-}
-
-struct Comparison {
-    Node* whole;
-    Node* value;  // over the other side's own columns
-    Node* bound;
-    core::Threshold threshold;
-};
 
 // Follows the columns of `side`, which are joined to the rows of `other`.
 class Follower {
@@ -119,10 +46,10 @@ public:
     }
 
     // The comparisons that count are added to `found`.
-    [[nodiscard]] core::Moving result(std::vector<Comparison>& found) const {
+    [[nodiscard]] core::Moving result(std::vector<Inequality>& found) const {
         core::Moving moving;
         core::ColumnSet wanted;
-        for (const Comparison& comparison : comparisons_) {
+        for (const Inequality& comparison : comparisons_) {
             const core::ColumnSet reads = columns_in(comparison.bound);
             if (std::ranges::includes(fixed_, sources_of(reads))) continue;
             wanted.insert(reads.begin(), reads.end());
@@ -217,15 +144,13 @@ private:
 
     bool compare(const OpExpr* op, bool reversed) {
         auto* bound = static_cast<Node*>(list_nth(op->args, reversed ? 0 : 1));
-        if (!is_bound(columns_in(bound)) || !stands_alone(bound)) return false;
+        if (!is_bound(columns_in(bound))) return false;
         int budget = 8;
         Node* value = in_own_columns(static_cast<Node*>(list_nth(op->args, reversed ? 1 : 0)), budget);
-        if (budget < 0 || columns_in(value).empty() || !stands_alone(value)) return false;
-        auto threshold = threshold_of(op, value, bound, reversed);
-        if (!threshold) return false;
-        const auto range = range_on_column(builder_, other_, value, bound);
-        if (range && core::holds(plan_.nodes[other_].columns, range->column)) threshold->bucket = range;
-        comparisons_.push_back({pg::node(pg::copy(op)), value, bound, *threshold});
+        if (budget < 0 || columns_in(value).empty()) return false;
+        const auto found = as_inequality(builder_, other_, {pg::copy(op), value, bound, reversed});
+        if (!found) return false;
+        comparisons_.push_back(*found);
         return true;
     }
 
@@ -270,48 +195,21 @@ private:
     std::vector<core::Computed> steps_;
     std::map<ColumnId, core::Expr> computed_;  // above the join, from no column of the side
     core::ColumnSet fixed_;
-    std::vector<Comparison> comparisons_;
+    std::vector<Inequality> comparisons_;
 };
 
-void explain_threshold(Builder& builder, NodeId id, NodeId other, const Comparison& comparison) {
-    Note note{builder.spell(comparison.whole), core::Strategy::delta,
-              "when " + builder.spell(comparison.bound) +
-                  " moves, only the rows between its old and its new value change sides"};
-    const auto source_of = [&](Node* value) {
-        const auto column = column_of(builder.definition(pg::without_relabel(value)));
-        const bool is_source = column && builder.origin(*column).relation != InvalidOid;
-        return is_source && builder.is_read_directly(other, *column) ? column : std::nullopt;
-    };
-    const auto& bucket = comparison.threshold.bucket;
-    if (const auto column = source_of(bucket ? builder.reference(bucket->column) : comparison.value)) {
-        const Builder::Origin& origin = builder.origin(*column);
-        Columns wanted;
-        for (const ColumnId searched : std::get<core::Join>(builder.plan.nodes[id].op).searched) {
-            const auto key = source_of(builder.reference(searched));
-            if (key && key != column && builder.origin(*key).relation == origin.relation && !core::holds(wanted, *key))
-                wanted.push_back(*key);
-        }
-        if (!is_indexed(origin, wanted.empty())) {
-            wanted.push_back(*column);
-            note.indexes = {{origin.relation, "(" + builder.spell(wanted) + ")"}};
-            note.reason += "; no index finds just those: " + note.indexes[0].sql();
-        }
-    }
-    builder.note(id, note);
-}
-
 void find_in_join(Builder& builder, NodeId id, core::Join& join, const std::vector<NodeId>& consumer) {
-    std::vector<Comparison> explained;
+    std::vector<Inequality> explained;
     const auto follow = [&](NodeId side, NodeId other, bool upwards) {
         Follower follower(builder, side, other);
         follower.read_condition(id, join.right.condition);
         if (upwards) follower.follow_from(id, consumer);
-        std::vector<Comparison> found;
+        std::vector<Inequality> found;
         core::Moving moving = follower.result(found);
-        for (const Comparison& comparison : found) {
-            const auto is_same = [&](const Comparison& one) { return pg::call(equal, one.whole, comparison.whole); };
+        for (const Inequality& comparison : found) {
+            const auto is_same = [&](const Inequality& one) { return pg::call(equal, one.op, comparison.op); };
             if (std::ranges::any_of(explained, is_same)) continue;
-            explain_threshold(builder, id, other, explained.emplace_back(comparison));
+            serve_threshold(builder, id, other, explained.emplace_back(comparison));
         }
         return moving;
     };

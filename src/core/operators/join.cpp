@@ -105,39 +105,31 @@ Strings from_left_changes(const Join& join, Evaluation& run, const Columns& out)
     return std::move(terms) + crossed(run, changes, on, meet);
 }
 
-// The old left rows that a change to their partners may flip, each once.
-Strings near_changes(const Join& join, Evaluation& run, const Narrowed& changes) {
-    const Expr& on = join.right.condition;
-    Strings tests = changes.rest ? Strings{exists(changes.rest->query, on)} : Strings{};
-    for (const Move& move : changes.moves) tests.push_back(exists(move.rows.query, move.narrowed(on)));
-    Strings terms;
-    Strings not_yet;
-    for (const std::string& test : tests) {
-        for (const std::string& left : old_left(join, run))
-            terms.push_back(select({"*"}, nested(left, "l"), all_of(not_yet + Strings{test})));
-        not_yet.push_back("NOT " + test);
-    }
-    return terms;
-}
-
-// Where a left row may have any number of partners, they are counted for the rows that a change touches.
-std::string counted_flips(const Join& join, Evaluation& run, const std::string& changes, const Strings& near) {
-    if (near.empty()) return "";
-    const Expr& on = join.right.condition;
-    const NamedRows touched = run.run(
-        "touched", run.node(), select({"*", as("row_number() OVER ()", "_number")}, nested(union_all(near), "near")));
+// Where a left row may have any number of partners, they are counted for the rows that a change touches. `pairs` is the
+// inner join of the old left rows with the changes: unlike a semi join, the planner can always start that from the
+// changes.
+std::string counted_flips(const Join& join, Evaluation& run, const std::string& changes, const Strings& pairs) {
+    if (pairs.empty()) return "";
+    const Strings columns = names(run.columns(join.left));
+    const Strings samples = each(columns, [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+    // The product is of the row's copies and the partners that each has gained.
+    const NamedRows touched =
+        run.run("touched", run.node(),
+                select(samples + Strings{as("sum(_sign)", "_product"), as("row_number() OVER ()", "_number")},
+                       nested(union_all(pairs), "pairs")) +
+                    group_by({image(columns)}) + "\nHAVING sum(_sign) <> 0");
     if (touched.rows == 0) return "";
     run.note_recompute();
     const auto total = [&](const std::string& right, const char* value) {
-        return select({"_number", as(value, "_total")}, joined("TABLE " + touched.name, "JOIN", right, on)) +
+        return select({"_number", as(value, "_total")},
+                      joined("TABLE " + touched.name, "JOIN", right, join.right.condition)) +
                group_by({"_number"});
     };
-    const std::string flip = "((coalesce(now._total, 0) > 0)::int - (coalesce(now._total, 0) > gained._total)::int)";
-    return select(names(run.columns(join.left)) + Strings{as("_sign * " + flip, column::sign)},
+    return select(columns + Strings{as("CASE WHEN _product > 0 THEN 1 ELSE -1 END", column::sign)},
                   touched.name + "\nJOIN " + nested(total(changes, "sum(r._sign)"), "gained") +
                       " USING (_number)\nLEFT JOIN " + nested(total(run.current(join.right.node), "count(*)"), "now") +
-                      " USING (_number)",
-                  flip + " <> 0");
+                      " USING (_number),\nrollup.series(1, abs(_product / gained._total))",
+                  "coalesce(now._total, 0) = greatest(gained._total, 0)");
 }
 
 std::optional<NamedRows> flips(const Join& join, Evaluation& run) {
@@ -152,10 +144,9 @@ std::optional<NamedRows> flips(const Join& join, Evaluation& run) {
     if (net.rows == 0) return std::nullopt;
     const std::string rows = "TABLE " + net.name;
     const Narrowed narrowed = narrow(run, "partners", join.moving_partners, {rows, read});
+    const Strings pairs = from_right_changes(join, run, narrowed, side.condition, run.columns(join.left));
     const std::string query =
-        join.partners || join.at_most_one
-            ? union_all(from_right_changes(join, run, narrowed, side.condition, run.columns(join.left)))
-            : counted_flips(join, run, rows, near_changes(join, run, narrowed));
+        join.partners || join.at_most_one ? union_all(pairs) : counted_flips(join, run, rows, pairs);
     if (query.empty()) return std::nullopt;
     const NamedRows found = run.run("flips", run.node(), query);
     return found.rows > 0 ? std::optional(found) : std::nullopt;
