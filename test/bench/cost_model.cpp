@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <numeric>
 #include <random>
 
 #include <fmt/format.h>
 
 #include "bench/measures.h"
+#include "bench/timing.h"
 #include "support/cluster.h"
 #include "support/oracle.h"
 
@@ -85,15 +85,6 @@ void set_up(Connection& db, long long source_rows) {
                                 quote_literal(shape.query)));
         }
     }
-}
-
-// The processor time that the session's backend has used. Unlike elapsed time, it leaves out the machine's other work.
-double processor_milliseconds(const Connection& db) {
-    clockid_t clock{};
-    timespec used{};
-    if (clock_getcpuclockid(db.backend_pid(), &clock) != 0 || clock_gettime(clock, &used) != 0)
-        throw std::runtime_error("cannot read the backend's processor time");
-    return static_cast<double>(used.tv_sec) * 1e3 + static_cast<double>(used.tv_nsec) / 1e6;
 }
 
 void time_methods(Connection& db, const Shape& shape, size_t round, Point& point) {

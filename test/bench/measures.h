@@ -26,6 +26,7 @@ Figures ragged_read(Lab& lab);
 Figures full_build(Lab& lab);
 Figures planner_hook(Lab& lab);
 Figures capture(Lab& lab);
+Figures tpch(Lab& lab);
 Figures scaling(Lab& lab);
 Figures steady_state(Lab& lab);
 Figures cost_model(Lab& lab);
@@ -54,6 +55,7 @@ inline constexpr std::array measures{
     Measure{"full_build", full_build},
     Measure{"planner_hook", planner_hook},
     Measure{"capture", capture},
+    Measure{"tpch", tpch},
     Measure{"scaling", scaling, false},
     Measure{"steady_state", steady_state, false},
     Measure{"cost_model", cost_model, false},

@@ -1,6 +1,7 @@
 #include "bench/timing.h"
 
 #include <algorithm>
+#include <ctime>
 #include <numeric>
 #include <stdexcept>
 
@@ -12,6 +13,14 @@ double milliseconds_for(Connection& db, const std::string& sql) {
     const Stopwatch watch;
     db.exec(sql);
     return watch.milliseconds();
+}
+
+double processor_milliseconds(const Connection& db) {
+    clockid_t clock{};
+    timespec used{};
+    if (clock_getcpuclockid(db.backend_pid(), &clock) != 0 || clock_gettime(clock, &used) != 0)
+        throw std::runtime_error("cannot read the backend's processor time");
+    return static_cast<double>(used.tv_sec) * 1e3 + static_cast<double>(used.tv_nsec) / 1e6;
 }
 
 double median(Samples samples) {
