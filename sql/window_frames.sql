@@ -13,6 +13,7 @@ SELECT name, define(name, format('SELECT id, account, %s AS value FROM entries
                                   WINDOW w AS (PARTITION BY account ORDER BY at, id), peers AS (ORDER BY at)', value))
 FROM (VALUES ('balance', 'sum(amount) OVER w'),
              ('before', 'count(amount) FILTER (WHERE amount > 2) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING)'),
+             ('first', 'first_value(amount) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)'),
              ('floats', 'avg(weight) OVER w'),
              ('groups', 'max(amount) OVER (peers GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING)'),
              ('moving', 'array_agg(id) OVER (w ROWS 3 PRECEDING)'),
@@ -58,6 +59,17 @@ SELECT reads($$SELECT rollup.refresh('sessions', 'incremental')$$) < 50 AS few_r
 INSERT INTO visits SELECT 1002 + i, 1, 18 + 25 * i FROM generate_series(1, 4) i;
 SELECT * FROM settle();
 SELECT rollup.drop('sessions');
+
+-- A join finds one row of a long partition.
+CREATE TABLE notes (visitor int, visit int, note text);
+SELECT define('noted', $$
+    SELECT note, n FROM notes
+    JOIN (SELECT *, row_number() OVER (PARTITION BY visitor ORDER BY at, id) AS n FROM visits) v
+      ON v.visitor = notes.visitor AND v.id = visit $$);
+INSERT INTO notes VALUES (1, 500, 'late');
+SELECT reads('TABLE noted_live') < 20 AS few_rows;
+SELECT * FROM settle();
+SELECT rollup.drop('noted');
 
 -- A short partition is read whole, until it has grown long.
 DELETE FROM visits WHERE id > 240;

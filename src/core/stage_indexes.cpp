@@ -3,6 +3,14 @@
 namespace rollup::core {
 namespace {
 
+// Whether the stage's own index leaves few rows besides those that are searched for.
+bool is_served(const Layout& layout, const Columns& columns) {
+    if (layout.order.empty()) return !layout.key.empty() && holds(columns, layout.key[0]);
+    // The rows of a window's key may be a long history. With a mark for that, the planner cannot use their order.
+    if (layout.key.empty()) return holds(columns, layout.order[0].column);
+    return holds(columns, layout.key[0]) && std::ranges::includes(with({}, layout.key), with({}, columns));
+}
+
 // Follows the columns down, through copies, to the stages that they come from.
 void search(Plan& plan, NodeId id, Columns columns) {
     Node& node = plan.nodes[id];
@@ -13,8 +21,7 @@ void search(Plan& plan, NodeId id, Columns columns) {
         for (ColumnId& column : columns) column = recurring->stored.at(column);
     }
     if (const auto layout = plan.layout(id)) {
-        const bool served = !layout->key.empty() ? holds(columns, layout->key[0])
-                                                 : !layout->order.empty() && holds(columns, layout->order[0].column);
+        const bool served = is_served(*layout, columns);
         std::ranges::sort(columns);
         columns.erase(std::unique(columns.begin(), columns.end()), columns.end());
         if (!served && !(layout->key.empty() && layout->unique) && !holds(plan.nodes[id].searched_by, columns))

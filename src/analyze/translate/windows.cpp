@@ -51,7 +51,15 @@ WindowCall bound_call(Scope& scope, NodeId& rows, const WindowFunc* call, const 
         result.call.sql += " FILTER (WHERE " + filter.sql + ")";
         std::ranges::copy(filter.columns, std::back_inserter(result.call.columns));
     }
-    result.frame = frame(window);
+    // The first row of the whole partition is also the first of those so far.
+    constexpr int whole = FRAMEOPTION_START_UNBOUNDED_PRECEDING | FRAMEOPTION_END_UNBOUNDED_FOLLOWING;
+    if ((window->frameOptions & (whole | FRAMEOPTION_EXCLUSION)) == whole && result.is({"first_value"}) &&
+        !scope.builder().as_0_1) {
+        WindowClause* so_far = pg::copy(window);
+        so_far->frameOptions = FRAMEOPTION_DEFAULTS;
+        result.window = so_far;
+    }
+    result.frame = frame(result.window);
     result.column = scope.builder().add_column(call->wintype, call->wincollid);
     return result;
 }
