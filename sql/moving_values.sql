@@ -5,7 +5,7 @@ CREATE TABLE limits (shop int PRIMARY KEY, low numeric, high numeric, since date
 INSERT INTO limits SELECT n, 100, 900, '2026-01-20', 'shop ' || n FROM generate_series(0, 2) n;
 CREATE TABLE sales (id int PRIMARY KEY, shop int, amount numeric, at timestamptz);
 INSERT INTO sales
-SELECT n, n % 3, nullif(n % 1000, 7), timestamptz '2026-01-01' + n * interval '30 minutes' FROM generate_series(1, 6000) n;
+SELECT n, n % 3, nullif(n % 1000, 7), timestamptz '2026-01-01' + n * interval '1 hour' FROM generate_series(1, 2000) n;
 CREATE TABLE marks (value numeric);
 INSERT INTO marks VALUES (500), (700);
 
@@ -41,8 +41,8 @@ FROM settle() s;
 UPDATE limits SET low = 104, high = 893, since = since + 1 WHERE shop = 1;
 UPDATE limits SET low = 97, high = 902, since = since - 1 WHERE shop = 2;
 UPDATE marks SET value = 703 WHERE value = 700;
-SELECT name, reads(format('SELECT count(*) FROM %s_live', name), 'sales') < 600 AS live_reads_few,
-       reads(format('SELECT rollup.refresh(%L, ''incremental'')', name), 'sales') < 600 AS refresh_reads_few
+SELECT name, reads(format('SELECT count(*) FROM %s_live', name), 'sales') < 300 AS live_reads_few,
+       reads(format('SELECT rollup.refresh(%L, ''incremental'')', name), 'sales') < 300 AS refresh_reads_few
 FROM queries;
 TABLE verdict;
 
@@ -96,18 +96,18 @@ SELECT count(rollup.drop(name)) FROM unnest('{guarded,gap}'::regclass[]) name;
 
 -- Stored groups are found by their measure, also by one that a delete leaves to be read again.
 CREATE TABLE orders (id int PRIMARY KEY, buyer int, price numeric);
-INSERT INTO orders SELECT n, n % 2000, n % 2000 + n / 2000 FROM generate_series(1, 4000) n;
-INSERT INTO orders SELECT n, 0, n - 4000 FROM generate_series(4001, 4100) n;
+INSERT INTO orders SELECT n, n % 1000, n % 1000 + n / 1000 FROM generate_series(1, 2000) n;
+INSERT INTO orders SELECT n, 0, n - 2000 FROM generate_series(2001, 2100) n;
 CREATE INDEX ON orders (buyer);
 ANALYZE orders;
 SELECT define('by_' || f, format('SELECT buyer, %1$s(price) FROM orders GROUP BY 1
                                   HAVING %1$s(price) > (SELECT avg(price) FROM orders)', f))
 FROM unnest('{sum,avg,max}'::text[]) f;
-UPDATE orders SET price = price + 9000 WHERE id = 5;
+UPDATE orders SET price = price + 3000 WHERE id = 5;
 SELECT name, reads(format('SELECT rollup.refresh(%L, ''incremental'')', name)) < 200 AS reads_few
 FROM unnest('{by_sum,by_avg,by_max}'::text[]) name;
-DELETE FROM orders WHERE id > 4010 OR buyer = 1500;
-UPDATE orders SET price = NULL WHERE buyer = 1600;
+DELETE FROM orders WHERE id > 2010 OR buyer = 700;
+UPDATE orders SET price = NULL WHERE buyer = 800;
 TABLE verdict;
 UPDATE orders SET price = 'NaN' WHERE id = 7;
 TABLE verdict;

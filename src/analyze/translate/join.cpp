@@ -140,7 +140,8 @@ private:
                 continue;
             const Builder::Origin& origin = builder_.origin(*source);
             if (is_indexed(origin, true)) served.insert(origin.relation);
-            unindexed[origin.relation].push_back(builder_.spell(builder_.reference(*source)));
+            const std::string name = builder_.spell(builder_.reference(*source));
+            if (!core::holds(unindexed[origin.relation], name)) unindexed[origin.relation].push_back(name);
         }
         std::vector<WantedIndex> indexes;
         for (const auto& [table, columns] : unindexed) {

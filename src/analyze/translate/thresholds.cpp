@@ -59,10 +59,10 @@ public:
         for (const auto& [column, sources] : moving_) {
             if (sources.contains(column) && !fixed_.contains(column)) moving.columns.push_back(column);
         }
-        for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
-            if (!wanted.contains(step->column)) continue;
-            wanted = core::with(std::move(wanted), step->expression.columns);
-            moving.steps.insert(moving.steps.begin(), *step);
+        for (const core::Computed& step : std::vector(steps_.rbegin(), steps_.rend())) {
+            if (!wanted.contains(step.column)) continue;
+            wanted = core::with(std::move(wanted), step.expression.columns);
+            moving.steps.insert(moving.steps.begin(), step);
         }
         return moving;
     }
