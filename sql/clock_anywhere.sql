@@ -60,6 +60,7 @@ UPDATE tenants SET keep = id * interval '0.1 s';
 SELECT define('kept', 'SELECT tenant, count(*) FROM events JOIN tenants t ON t.id = tenant WHERE at > now() - keep GROUP BY 1');
 SELECT define('since', $$WITH p AS (SELECT now() - interval '0.1 s' AS since) SELECT count(*) FROM events, p WHERE at > since$$);
 SELECT pg_sleep(0.11);
+SELECT name FROM unnest('{kept, since}'::text[]) name WHERE reads(format('SELECT rollup.refresh(%L)', name), 'events') > 1500;
 TABLE outcome;
 SELECT pg_sleep(0.11);
 INSERT INTO events VALUES (-3, 1, now());

@@ -15,6 +15,7 @@ CREATE FUNCTION weigh(numeric, text) RETURNS numeric STABLE RETURN $1 + coalesce
 CREATE AGGREGATE weight(text) (sfunc = weigh, stype = numeric, initcond = 0);
 CREATE VIEW converted AS SELECT amount * rate_of(currency) AS amount FROM sales;
 CREATE VIEW frozen_view AS SELECT upper(currency) AS currency, rate FROM frozen;
+CREATE VIEW counted AS SELECT count(*) FROM sales;
 ANALYZE sales;
 
 CREATE TABLE queries (name text, query text);
@@ -44,6 +45,9 @@ INSERT INTO queries VALUES
                  SELECT list, count(*) FROM sales, (SELECT string_agg(currency, ',') AS list FROM sorted) l GROUP BY 1$$),
     ('correlated', $$SELECT (SELECT string_agg(currency, ',') FROM (TABLE rates ORDER BY rate DESC, 1) r WHERE rate > s.amount),
                             count(*) FROM sales s GROUP BY 1$$),
+    ('above_groups', $$SELECT json_agg(t)::text FROM (SELECT currency, currency AS again, sum(amount) FROM sales GROUP BY 1 ORDER BY 3, 1) t$$),
+    ('above_cte', $$WITH t AS (SELECT currency, count(*) AS n FROM sales GROUP BY 1), u AS (SELECT * FROM t WHERE n > 1)
+                    SELECT weight(currency), steps('eur'), max(c) FROM u, counted v (c)$$),
     ('listed', 'SELECT ARRAY(SELECT currency FROM frozen ORDER BY rate DESC, 1), count(*) FROM sales');
 SELECT name, define(name, query) FROM queries;
 

@@ -177,6 +177,36 @@ std::vector<core::Bucket> find_buckets(const Builder& builder, NodeId input, con
     return buckets;
 }
 
+std::vector<core::Bucket> ranges_of_joined_buckets(const Builder& builder, const std::vector<Node*>& conditions,
+                                                   NodeId left, NodeId right) {
+    std::vector<core::Bucket> ranges;
+    const auto add = [&](Node* bucket, Node* value, NodeId own, NodeId other) {
+        const Oid type = pg::type_of(bucket);
+        // Local times and instants do not convert back and forth.
+        const bool converts = type == pg::type_of(value) || type == DATEOID || pg::type_of(value) == DATEOID;
+        if (!converts || columns_in(value).empty() ||
+            !std::ranges::includes(builder.plan.provides(other), columns_in(value)))
+            return;
+        const std::string bound = "(" + Builder::render(value).sql + ")::" + pg::type_sql(type);
+        const auto range = find_range(builder, own, bucket, bound, bound);
+        if (range && builder.is_read_directly(own, range->column)) ranges.push_back(*range);
+    };
+    const auto is_point_in_time = [](Node* side) {
+        return core::holds(std::array<Oid, 3>{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID}, pg::type_of(side));
+    };
+    for (Node* condition : builder.as_0_1 ? std::vector<Node*>{} : conditions) {
+        const auto* op = PG_AS(OpExpr, condition);
+        if (op == nullptr || pg::operator_sql(op->opno) != "=") continue;
+        const std::vector<Node*> sides = pg::items<Node>(op->args);
+        if (!std::ranges::all_of(sides, is_point_in_time)) continue;
+        for (const auto& [bucket, value] : {std::pair(sides[0], sides[1]), std::pair(sides[1], sides[0])}) {
+            add(bucket, value, left, right);
+            add(bucket, value, right, left);
+        }
+    }
+    return ranges;
+}
+
 std::vector<core::Bucket> indexed(const Builder& builder, std::vector<core::Bucket> buckets) {
     for (core::Bucket& bucket : buckets)
         bucket.indexed = is_stage_key(builder, bucket.column) || is_indexed(builder.origin(bucket.column), false);

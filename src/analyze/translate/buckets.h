@@ -13,6 +13,11 @@ std::vector<core::Bucket> find_buckets(const Builder& builder, NodeId input, con
 std::optional<core::Bucket> find_range(const Builder& builder, NodeId input, Node* value, const std::string& low,
                                        const std::string& high);
 
+// For the conditions of a join that equate a bucket of one side's source with a value of the other side's, as a
+// calendar does: the range that each implies.
+std::vector<core::Bucket> ranges_of_joined_buckets(const Builder& builder, const std::vector<Node*>& conditions,
+                                                   NodeId left, NodeId right);
+
 // The buckets whose range an index or partition pruning can use.
 std::vector<core::Bucket> indexed(const Builder& builder, std::vector<core::Bucket> buckets);
 

@@ -1,6 +1,7 @@
 #include "analyze/translate/join.h"
 
 #include "analyze/facts/purity.h"
+#include "analyze/translate/buckets.h"
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/domain.h"
 #include "analyze/translate/grouping.h"
@@ -32,7 +33,7 @@ public:
         place_conditions();
         find_keys();
         join_.marked = marked;
-        join_.right.condition = render(match_);
+        join_.right.condition = render(match_, join_.right.node);
         join_.at_most_one = core::is_unique(plan_, join_.right.node, key_columns_);
         const NodeId right = join_.right.node;
         if (join_.kind != Join::inner && !join_.at_most_one && only_keys_) count_partners();
@@ -96,11 +97,16 @@ private:
         }
     }
 
-    [[nodiscard]] core::Expr render(const Match& match) const {
+    [[nodiscard]] core::Expr render(const Match& match, NodeId right_rows) {
         core::Expr result = match.conditions.empty() ? core::Expr{"true"} : Builder::render(make_and(match.conditions));
         for (const auto& [left, right] : match.same) {
             result.sql += " AND " + core::nested(core::null_safe_equal(plan_, {left}, "", {right}, ""));
             result.columns.insert(result.columns.end(), {left, right});
+        }
+        for (const core::Bucket& range : ranges_of_joined_buckets(builder_, match.conditions, join_.left, right_rows)) {
+            result.sql += fmt::format(" AND {} BETWEEN {} AND {}", core::name(range.column), range.low, range.high);
+            result.columns.push_back(range.column);
+            join_.searched.push_back(range.column);
         }
         return result;
     }
@@ -120,9 +126,9 @@ private:
         }
         for (auto& pair : match.same) pair.second = *next++;
         if (join_.kind == Join::left_outer) {
-            join_.partners = {node, render(match)};
+            join_.partners = {node, render(match, node)};
         } else {
-            join_.right = {node, render(match)};
+            join_.right = {node, render(match, node)};
             join_.at_most_one = true;
         }
     }

@@ -239,15 +239,16 @@ std::vector<Node*> visible_targets(const Query* query) {
 }
 
 Table translate(Builder& builder, Query* query, Scope* outer, Link& link) {
-    // Whoever asks for a view or a correlated subquery knows best what to run again in its place.
-    if (outer == nullptr || link.domain || !link.keys.empty() || !link.conditions.empty())
+    // Whoever asks for a correlated subquery knows best what to run again in its place.
+    if (builder.as_0_1 || link.domain || !link.keys.empty() || !link.conditions.empty())
         return translate_by_rules(builder, query, outer, link);
     const Query* untouched = pg::copy(query);
     try {
         require_something_watched(builder, outer, untouched);
         return translate_by_rules(builder, query, outer, link);
     } catch (const Unsupported& unsupported) {
-        return rerun_query(builder, outer, std::nullopt, untouched, nullptr, {"subquery", unsupported.reason});
+        return rerun_query(builder, outer, std::nullopt, untouched, nullptr,
+                           {outer != nullptr ? "subquery" : "query", unsupported.reason});
     }
 }
 

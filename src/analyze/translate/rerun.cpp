@@ -3,6 +3,7 @@
 #include "analyze/facts/purity.h"
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/domain.h"
+#include "analyze/translate/feeding.h"
 #include "analyze/translate/lower.h"
 #include "analyze/translate/query.h"
 #include "analyze/translate/standalone.h"
@@ -66,12 +67,15 @@ Table rerun_beside(Builder& builder, Scope* outer, std::optional<NodeId> rows, c
         domain.emplace(builder, rows.value(), outside, "values for " + excuse.subject);
         query = castNode(Query, domain->redirected(query));
     }
+    const bool is_ordered = !one_row && has_natural_order(query);
+    const std::vector<core::Rerun::Fed> fed = feed_subqueries(builder, query);
     core::Rerun rerun = stage_for(builder, query, excuse);
+    rerun.fed = fed;
     watch_all(builder, rerun, survey(query));
     rerun.one_row = one_row;
     if (domain) std::tie(rerun.input, rerun.keys) = std::pair(domain->table().node, domain->table().columns);
     Table table{0, rerun.columns};
-    if (!one_row && has_natural_order(query)) {
+    if (is_ordered) {
         table.order = core::Expr::of(rerun.columns.emplace_back(builder.add_column(INT8OID)));
         rerun.item.sql = core::nested(core::select({"*", "row_number() OVER ()"}, rerun.item.sql + " sorted"));
     }

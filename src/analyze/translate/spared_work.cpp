@@ -18,7 +18,11 @@ void require_some_work_spared(const Builder& builder) {
             const auto* join = std::get_if<core::Join>(&op);
             if (reason.empty() || join != nullptr || !std::get<core::Rerun>(op).one_row)
                 reason = builder.reasons.at(node);
-            if (join != nullptr) spared.try_emplace(join->left, false);
+            if (join != nullptr) {
+                spared.try_emplace(join->left, false);
+            } else {
+                for (const core::Rerun::Fed& fed : std::get<core::Rerun>(op).fed) spared.try_emplace(fed.node, false);
+            }
             continue;
         }
         // A stage's few rows stand for all that it reads.

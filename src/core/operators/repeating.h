@@ -7,6 +7,13 @@ namespace rollup::core {
 
 // A part of the query that has no rule for changes. It is run again, beside each input row, and compared.
 struct Rerun {
+    // A subquery of the part that does have rules. The item reads its rows by a name.
+    struct Fed {
+        NodeId node;
+        std::string name;
+        Columns columns;
+        Expr order;
+    };
     NodeId input;  // one row, or the distinct values that the item refers to
     Columns keys;  // those values
     Expr item;     // a FROM item without an alias, which names its tables itself
@@ -17,7 +24,8 @@ struct Rerun {
     bool one_row = false;  // for each input row
     Expr condition{};      // on the item's rows; empty for none
     std::string views{};   // the definitions of those that it names
-    Columns kept{};        // of `columns`; set by prune()
+    std::vector<Fed> fed{};
+    Columns kept{};  // of `columns`; set by prune()
 
     [[nodiscard]] Nodes inputs() const;
     [[nodiscard]] Provided provides() const;

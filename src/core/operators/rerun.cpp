@@ -1,9 +1,40 @@
-#include "core/evaluation.h"
+#include "core/reread.h"
 
 namespace rollup::core {
+namespace {
+
+// The item's rows beside those of a query for some of the input.
+std::string rows_beside(const Rerun& rerun, Evaluation& run, const std::string& input) {
+    const Strings fed = each(rerun.fed, [&](const Rerun::Fed& one) {
+        return one.name + " AS " +
+               nested(select({"*"}, nested(run.current(one.node), "fed")) +
+                      (one.order.sql.empty() ? "" : "\nORDER BY " + one.order.sql));
+    });
+    const std::string item =
+        fed.empty() ? rerun.item.sql : nested("WITH " + commas(fed) + "\n" + select({"*"}, rerun.item.sql + " part"));
+    const std::string aliases = rerun.columns.empty() ? "" : " (" + commas(names(rerun.columns)) + ")";
+    const std::string beside = rerun.keys.empty() ? "" : nested(input, "input") + "\nCROSS JOIN LATERAL ";
+    return select(names(rerun.layout().columns), beside + item + " item" + aliases, rerun.condition.sql);
+}
+
+// Where only the input has changed, the item is run for the values that came.
+NamedRows patch_for_input(const Rerun& rerun, Evaluation& run, NodeId self) {
+    const std::string changes = nested(run.changes(rerun.input).query, "changes");
+    const Columns columns = rerun.layout().columns;
+    run.note_recompute();
+    const NamedRows gone = run.machine().match(Evaluation::step_name("matched", self), self,
+                                               run.run("gone", self, select(names(rerun.keys), changes, "_sign < 0")));
+    const std::string came = rows_beside(rerun, run, select(names(rerun.keys), changes, "_sign > 0"));
+    return run.run("patch", self,
+                   difference(matched_rows(gone, columns), "TABLE " + run.run("came", self, came).name, names(columns),
+                              std::nullopt));
+}
+
+}  // namespace
 
 Nodes Rerun::inputs() const {
     Nodes all = watched;
+    for (const Fed& one : fed) all.push_back(one.node);
     all.push_back(input);
     return all;
 }
@@ -15,7 +46,9 @@ Provided Rerun::provides() const {
 
 ColumnSet Rerun::prune(const ColumnSet& needed) {
     std::ranges::copy_if(columns, std::back_inserter(kept), [&](ColumnId column) { return needed.contains(column); });
-    return with(with({}, keys), watched_columns);
+    ColumnSet reads = with(with({}, keys), watched_columns);
+    for (const Fed& one : fed) reads = with(with(std::move(reads), one.columns), one.order.columns);
+    return reads;
 }
 
 Layout Rerun::layout() const {
@@ -24,18 +57,17 @@ Layout Rerun::layout() const {
     return {stored, keys, one_row};
 }
 
-std::string Rerun::fill(Evaluation& run) const {
-    const std::string aliases = columns.empty() ? "" : " (" + commas(names(columns)) + ")";
-    const std::string beside = keys.empty() ? "" : nested(run.current(input), "input") + "\nCROSS JOIN LATERAL ";
-    return select(names(layout().columns), beside + item.sql + " item" + aliases, condition.sql);
-}
+std::string Rerun::fill(Evaluation& run) const { return rows_beside(*this, run, run.current(input)); }
 
 std::optional<NamedRows> Rerun::patch(Evaluation& run, NodeId self) const {
+    const auto has_changed = [&](NodeId node) { return node != input && run.changes(node); };
+    if (!always && std::ranges::none_of(inputs(), has_changed)) return patch_for_input(*this, run, self);
     return patch_to_hold(run, self, fill(run));
 }
 
 Strings Rerun::structure() const {
-    return {"rerun", item.sql, condition.sql, views, listed(layout().columns), always ? "always" : ""};
+    return Strings{"rerun", item.sql, condition.sql, views, listed(layout().columns), always ? "always" : ""} +
+           each(fed, [](const Fed& one) { return one.order.sql; });
 }
 
 }  // namespace rollup::core

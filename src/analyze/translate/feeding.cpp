@@ -1,0 +1,119 @@
+#include "analyze/translate/feeding.h"
+
+#include "analyze/facts/purity.h"
+#include "analyze/translate/query.h"
+#include "analyze/translate/recursion.h"
+#include "analyze/translate/standalone.h"
+#include "pg/compat.h"
+
+namespace rollup::analyze {
+namespace {
+
+// A subquery is planned once more for each level above it that has no rule, and so are all below it.
+constexpr size_t most_nodes_for_feeding = 3000;
+
+// Whether a stage stands for some of the rows that the node comes from.
+bool has_summary(const core::Plan& plan, NodeId node) {
+    for (std::set<NodeId> waiting{node}; !waiting.empty();) {
+        const NodeId next = waiting.extract(*waiting.rbegin()).value();
+        if (const auto* rerun = std::get_if<core::Rerun>(&plan.nodes[next].op)) {
+            if (!rerun->fed.empty()) return true;
+        } else if (core::is_stage(plan.nodes[next].op)) {
+            return true;
+        } else {
+            std::ranges::copy(plan.inputs(next), std::inserter(waiting, waiting.end()));
+        }
+    }
+    return false;
+}
+
+bool refers_outside(Query* query) {
+    return pg::contains(query, [](Node* node, int depth) {
+        return column_of(node) || (IsA(node, Var) && static_cast<int>(castNode(Var, node)->varlevelsup) >= depth);
+    });
+}
+
+class Feeder {
+public:
+    Feeder(Builder& builder, Query* query) : builder_(builder), scope_(builder, pg::copy(query), nullptr) {}
+
+    // A query that reads the planned rows of one a level below, or null.
+    Query* feed(Query* subquery) {
+        const auto has_type = [](Node* target) { return pg::call(get_typtype, pg::type_of(target)) != TYPTYPE_PSEUDO; };
+        if (builder_.plan.nodes.size() > most_nodes_for_feeding || refers_outside(subquery) ||
+            !std::ranges::all_of(visible_targets(subquery), has_type))
+            return nullptr;
+        try {
+            const Table table = translate(builder_, pg::copy(subquery), &scope_);
+            if (!has_summary(builder_.plan, table.node) || may_be_endless(builder_.plan, table.node)) return nullptr;
+            fed.push_back({table.node, fmt::format("_fed_{}_{}_", table.node, fed.size()), table.columns, table.order});
+            return reading(fed.back(), subquery);
+        } catch (const Unsupported&) {
+            return nullptr;
+        }
+    }
+
+    std::vector<core::Rerun::Fed> fed;
+
+private:
+    [[nodiscard]] Query* reading(const core::Rerun::Fed& rows, const Query* original) const {
+        auto* entry = pg::call([] { return makeNode(RangeTblEntry); });
+        entry->rtekind = RTE_CTE;
+        entry->inFromCl = true;
+        entry->ctename = pg::call(pstrdup, rows.name.c_str());
+        entry->eref = pg::call(makeAlias, entry->ctename, NIL);
+        Columns distinct;
+        const std::vector<Node*> targets = core::each(rows.columns, [&](ColumnId column) {
+            if (!core::holds(distinct, column)) distinct.push_back(column);
+            const auto number = static_cast<AttrNumber>(core::positions(distinct, {column})[0] + 1);
+            return pg::node(pg::call(makeVar, 1, number, builder_.type(column), -1,
+                                     pg::collation_of(builder_.reference(column)), 0));
+        });
+        for (const ColumnId column : distinct) {
+            const std::string name = core::name(column);
+            const Oid type = builder_.type(column);
+            pg::call([&] {
+                entry->eref->colnames = lappend(entry->eref->colnames, makeString(pstrdup(name.c_str())));
+                entry->coltypes = lappend_oid(entry->coltypes, type);
+                entry->coltypmods = lappend_int(entry->coltypmods, -1);
+                entry->colcollations = lappend_oid(entry->colcollations, InvalidOid);
+            });
+        }
+        Query* query = make_select(targets, entry);
+        for (TargetEntry* target : pg::items<TargetEntry>(query->targetList))
+            target->resname = list_nth_node(TargetEntry, original->targetList, target->resno - 1)->resname;
+        return query;
+    }
+
+    Builder& builder_;
+    Scope scope_;
+};
+
+}  // namespace
+
+std::vector<core::Rerun::Fed> feed_subqueries(Builder& builder, Query* query) {
+    Feeder feeder(builder, query);
+    for (CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
+        // Another reader of it has its own plan, and would see other results of volatile calls.
+        const bool is_plain = !cte->cterecursive && !has(cte->ctequery, Purity::is_volatile);
+        if (Query* fed = is_plain ? feeder.feed(castNode(Query, cte->ctequery)) : nullptr)
+            cte->ctequery = pg::node(fed);
+    }
+    for (RangeTblEntry* entry : pg::items<RangeTblEntry>(query->rtable)) {
+        const bool is_view = entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW && entry->inFromCl;
+        // The whole row of a view has the view's type, and what a view reads unwatched it reads with its owner's
+        // rights.
+        if (is_view && (selected_attributes(query, entry).contains(0) || !builder.survey().unwatched_relations.empty()))
+            continue;
+        Query* subquery = is_view                          ? pg::view_query(entry->relid)
+                          : entry->rtekind == RTE_SUBQUERY ? entry->subquery
+                                                           : nullptr;
+        Query* fed = subquery != nullptr ? feeder.feed(subquery) : nullptr;
+        if (fed == nullptr) continue;
+        if (is_view) entry->alias = entry->eref;
+        pg::become_subquery(entry, fed);
+    }
+    return feeder.fed;
+}
+
+}  // namespace rollup::analyze
