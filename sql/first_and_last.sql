@@ -34,6 +34,15 @@ SELECT define('ends', $$
            (array_agg(at ORDER BY id) FILTER (WHERE at < 9))[cardinality(array_agg(id) FILTER (WHERE at < 9))] AS e,
            (array_agg(DISTINCT at ORDER BY at))[1] AS f
     FROM trades GROUP BY 1 $$);
+SELECT define('outer_ends', $$
+    WITH lists AS (SELECT symbol, array_agg(price ORDER BY id) AS prices, array_agg(id ORDER BY at DESC, id) AS ids,
+                          (array_remove(array_agg(price ORDER BY id DESC), NULL))[1] AS known
+                   FROM trades GROUP BY 1)
+    SELECT symbol, prices[1] AS open, prices[array_upper(prices, 1)] AS close, (SELECT ids[1]), known
+    FROM lists LEFT JOIN (VALUES ('big')) v (symbol) USING (symbol) $$);
+SELECT define('whole_arrays', $$
+    SELECT a[1] AS a, cardinality(a), b[1] AS b, md5(two::text)
+    FROM (SELECT array_agg(at ORDER BY id) FROM trades) one (a), (SELECT array_agg(id ORDER BY id) FROM trades) two (b) $$);
 SELECT part, strategy FROM rollup.explain($$
     SELECT (array_agg(at ORDER BY id))[1], (array_agg(price ORDER BY id))[2], (array_agg(note ORDER BY id))[count(at)],
            (array_agg(id ORDER BY id) FILTER (WHERE at > 1))[count(*)]
@@ -84,7 +93,7 @@ SELECT define('hours', $$
     SELECT symbol, at / 10 AS hour, rollup.first(price, at), rollup.last(id, (price, id)) FILTER (WHERE price < 3),
            (array_agg(price ORDER BY at DESC, id))[1], (array_agg(id ORDER BY price, id) FILTER (WHERE price > 95))[1] AS high
     FROM trades GROUP BY 1, 2 $$);
-SELECT count(rollup.drop(name)) FROM unnest('{market, bars, ends, tagged}'::regclass[]) name;
+SELECT count(rollup.drop(name)) FROM unnest('{market, bars, ends, outer_ends, whole_arrays, tagged}'::regclass[]) name;
 CREATE TABLE symbols AS SELECT unnest('{big, none}'::text[]) AS symbol;
 UPDATE trades SET price = 0.5 WHERE id % 500 = 0;
 SELECT * FROM answer(

@@ -1,5 +1,6 @@
 #include "analyze/analysis.h"
 
+#include "analyze/translate/array_ends.h"
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/limits.h"
 #include "analyze/translate/ordered_windows.h"
@@ -49,6 +50,7 @@ void make_plan(Analysis& analysis, const Query* query, bool as_0_1, bool trusts_
     builder.as_0_1 = as_0_1;
     Query* own = pg::copy(query);
     require_within_limits(own);
+    if (!as_0_1) shorten_arrays(own);
     const Table result = translate(builder, own, nullptr);
     core::Plan& plan = builder.plan;
     plan.root = result.node;

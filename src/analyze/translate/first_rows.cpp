@@ -1,6 +1,7 @@
 #include "analyze/translate/first_rows.h"
 
 #include "analyze/translate/aggregates.h"
+#include "analyze/translate/deparse.h"
 #include "pg/queries.h"
 
 namespace rollup::analyze {
@@ -44,31 +45,27 @@ const Aggref* as_array_agg(Node* node) {
     return call != nullptr && call->aggfnoid == F_ARRAY_AGG_ANYNONARRAY && call->agglevelsup == 0 ? call : nullptr;
 }
 
-bool is_one(Node* node) {
-    const auto* value = PG_AS(Const, node);
-    return value != nullptr && value->consttype == INT4OID && !value->constisnull &&
-           DatumGetInt32(value->constvalue) == 1;
-}
-
 // Whether the subscript is the number of the array's elements.
 bool is_length(Node* subscript, const Aggref* array, const std::function<bool(Node*)>& is_never_null) {
-    const auto* function = PG_AS(FuncExpr, subscript);
-    if (function == nullptr) return false;
-    const std::vector<Node*> arguments = pg::items<Node>(function->args);
     const auto has_same_rows = [&](const Aggref* other) {
         return other != nullptr && other->agglevelsup == 0 && other->aggdistinct == NIL && array->aggdistinct == NIL &&
                pg::call(equal, other->aggfilter, array->aggfilter);
     };
-    if (function->funcid == F_INT4_INT8) {
-        const auto* count = PG_AS(Aggref, arguments[0]);
-        if (!has_same_rows(count) || count->aggfnoid != F_COUNT_ANY)
-            return has_same_rows(count) && count->aggfnoid == F_COUNT_;
-        return is_one(arguments_of(count)[0]) || is_never_null(arguments_of(count)[0]);
-    }
-    const bool measures =
-        function->funcid == F_CARDINALITY ||
-        ((function->funcid == F_ARRAY_LENGTH || function->funcid == F_ARRAY_UPPER) && is_one(arguments[1]));
-    return measures && (pg::call(equal, arguments[0], array) || has_same_rows(as_array_agg(arguments[0])));
+    if (Node* measured = array_measured_by(subscript))
+        return pg::call(equal, measured, array) || has_same_rows(as_array_agg(measured));
+    const auto* cast = PG_AS(FuncExpr, subscript);
+    const auto* count = cast != nullptr && cast->funcid == F_INT4_INT8 ? PG_AS(Aggref, linitial(cast->args)) : nullptr;
+    if (count == nullptr || !has_same_rows(count)) return false;
+    if (count->aggfnoid != F_COUNT_ANY) return count->aggfnoid == F_COUNT_;
+    return is_one(arguments_of(count)[0]) || is_never_null(arguments_of(count)[0]);
+}
+
+// The array in array_remove(array, NULL), or null.
+Node* array_rid_of_nulls(Node* node) {
+    const auto* call = PG_AS(FuncExpr, node);
+    const auto* removed =
+        call != nullptr && call->funcid == F_ARRAY_REMOVE ? PG_AS(Const, lsecond(call->args)) : nullptr;
+    return removed != nullptr && removed->constisnull ? static_cast<Node*>(linitial(call->args)) : nullptr;
 }
 
 }  // namespace
@@ -94,20 +91,49 @@ Aggref* make_head(const std::vector<SortedBy>& fields) {
     return castNode(Aggref, pg::parse_expression("rollup.head(x ORDER BY " + core::commas(order) + ")", trees));
 }
 
-Aggref* as_head(Node* node, const std::function<bool(Node*)>& is_never_null) {
+const SubscriptingRef* as_element(Node* node) {
     const auto* element = PG_AS(SubscriptingRef, node);
-    if (element == nullptr || element->reflowerindexpr != NIL || list_length(element->refupperindexpr) != 1)
-        return nullptr;
-    const Aggref* array = as_array_agg(pg::node(element->refexpr));
+    const bool is_plain =
+        element != nullptr && element->reflowerindexpr == NIL && list_length(element->refupperindexpr) == 1;
+    return is_plain ? element : nullptr;
+}
+
+bool is_one(Node* node) {
+    const auto* value = PG_AS(Const, node);
+    return value != nullptr && value->consttype == INT4OID && !value->constisnull &&
+           DatumGetInt32(value->constvalue) == 1;
+}
+
+Node* array_measured_by(Node* subscript) {
+    const auto* call = PG_AS(FuncExpr, subscript);
+    if (call == nullptr) return nullptr;
+    const std::vector<Node*> arguments = pg::items<Node>(call->args);
+    const bool takes_dimension = call->funcid == F_ARRAY_LENGTH || call->funcid == F_ARRAY_UPPER;
+    return call->funcid == F_CARDINALITY || (takes_dimension && is_one(arguments[1])) ? arguments[0] : nullptr;
+}
+
+Aggref* as_head(Node* node, const std::function<bool(Node*)>& is_never_null) {
+    const SubscriptingRef* element = as_element(node);
+    if (element == nullptr) return nullptr;
+    Node* with_nulls = array_rid_of_nulls(pg::node(element->refexpr));
+    const Aggref* array = as_array_agg(with_nulls != nullptr ? with_nulls : pg::node(element->refexpr));
+    if (array == nullptr) return nullptr;
     auto* subscript = static_cast<Node*>(linitial(element->refupperindexpr));
-    if (array == nullptr || (!is_one(subscript) && !is_length(subscript, array, is_never_null))) return nullptr;
+    const bool is_last = with_nulls != nullptr ? pg::call(equal, array_measured_by(subscript), element->refexpr)
+                                               : is_length(subscript, array, is_never_null);
     std::vector<SortedBy> fields = by_order_clause(array);
-    if (fields.empty()) return nullptr;
-    if (!is_one(subscript)) {
+    if (fields.empty() || (!is_last && !is_one(subscript))) return nullptr;
+    if (is_last) {
         for (auto& [key, direction] : fields) direction = {!direction.descending, !direction.nulls_first};
     }
+    Node* filter = pg::copy(pg::node(array->aggfilter));
+    if (with_nulls != nullptr) {
+        // IS NOT NULL would look into the fields of a row.
+        Node* present = pg::parse_expression("x IS DISTINCT FROM NULL", {{"x", fields[0].expression}});
+        filter = filter != nullptr ? make_case({{filter, present}}, make_bool(false)) : present;
+    }
     Aggref* head = make_head(fields);
-    head->aggfilter = pg::copy(array->aggfilter);
+    head->aggfilter = reinterpret_cast<Expr*>(filter);
     return head;
 }
 

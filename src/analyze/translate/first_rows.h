@@ -17,6 +17,13 @@ std::vector<SortedBy> value_and_sort_keys(const Aggref* call);
 // rollup.head(value ORDER BY keys), where those are given as above.
 Aggref* make_head(const std::vector<SortedBy>& fields);
 
+// The node if it is array[subscript], or else null.
+const SubscriptingRef* as_element(Node* node);
+bool is_one(Node* node);
+
+// The array in cardinality(array), array_length(array, 1) or array_upper(array, 1), or null.
+Node* array_measured_by(Node* subscript);
+
 // If the node is the first or the last element of an ordered array_agg, a call of rollup.head that gives the same.
 // Otherwise null.
 Aggref* as_head(Node* node, const std::function<bool(Node*)>& is_never_null);

@@ -35,7 +35,12 @@ Layout Annex::layout() const {
 }
 
 std::string Annex::fill(Evaluation& run) const {
-    return contents_of(run.plan(), *this, run.current(input), large_group);
+    // To count the groups' rows costs much less than to sort them.
+    const std::string rows = run.current(input);
+    const std::string large = select({}, nested(rows, "input"), own_rows) + group_by(names(keys)) +
+                              fmt::format("\nHAVING count(*) >= {}", large_group);
+    return select({"*"}, nested(contents_of(run.plan(), *this, rows, large_group) + "\nOFFSET 0", "contents"),
+                  "EXISTS " + nested(large + "\nOFFSET 0"));
 }
 
 Strings Annex::structure() const {
