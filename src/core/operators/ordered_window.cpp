@@ -57,11 +57,12 @@ Surroundings surroundings(const OrderedWindow& window, bool with_witnesses) {
     } else if (std::ranges::any_of(window.layers, has_seed)) {
         wanted.after.push_back({0, {.rows = std::numeric_limits<int64_t>::max()}});
     }
-    for (auto layer = window.layers.rbegin(); layer != window.layers.rend(); ++layer) {
-        const int last = seed_ring(window, *layer);
-        wanted.before.push_back({last - 1, reach_of(*layer, &Function::back)});
-        if (has_seed(*layer)) wanted.before.push_back({last, {.groups = 1}, true});
-        wanted.after.push_back({last - 1, reach_of(*layer, &Function::ahead)});
+    for (size_t i = window.layers.size(); i-- > 0;) {
+        const Layer& layer = window.layers[i];
+        const int last = seed_ring(window, layer);
+        wanted.before.push_back({last - 1, reach_of(layer, &Function::back)});
+        if (has_seed(layer)) wanted.before.push_back({last, {.groups = 1}, true});
+        wanted.after.push_back({last - 1, reach_of(layer, &Function::ahead)});
     }
     return wanted;
 }
@@ -153,22 +154,23 @@ ColumnSet OrderedWindow::prune(const ColumnSet& needed) {
         for (const auto& item : list) read = with(std::move(read), item.expression.columns);
     };
     kept.clear();
-    for (auto layer = layers.rbegin(); layer != layers.rend(); ++layer) {
-        for (const Function& function : layer->functions) {
+    for (size_t i = layers.size(); i-- > 0;) {
+        Layer& layer = layers[i];
+        for (const Function& function : layer.functions) {
             if (!read.contains(function.column)) continue;
             read = with(std::move(read), function.states);
             stored = with(std::move(stored), function.states);
         }
-        keep_read(layer->functions);
-        for (const Function& function : layer->functions) {
+        keep_read(layer.functions);
+        for (const Function& function : layer.functions) {
             if (stored.contains(function.column)) kept.push_back(function.column);
         }
-        std::for_each(layer->maps.rbegin(), layer->maps.rend(), keep_read);
-        std::erase_if(layer->maps, [](const std::vector<Computed>& map) { return map.empty(); });
+        std::for_each(layer.maps.rbegin(), layer.maps.rend(), keep_read);
+        std::erase_if(layer.maps, [](const std::vector<Computed>& map) { return map.empty(); });
     }
     // A key is mostly narrow, and then shares a word of the row with `is_long`.
     passed.assign(read.begin(), read.end());
-    std::ranges::stable_partition(passed, [&](ColumnId column) { return holds(keys, column); });
+    std::stable_partition(passed.begin(), passed.end(), [&](ColumnId column) { return holds(keys, column); });
     return read;
 }
 
