@@ -31,6 +31,7 @@ INSERT INTO queries VALUES
                    LEFT JOIN (SELECT *, current_date AS day FROM events WHERE tenant = 0) e
                    ON tenant = t.id AND at >= date_trunc('day', now(), zone) GROUP BY 1$$),
     ('inner_aggregate', 'SELECT tenant, (SELECT max(current_date) FROM generate_series(0, tenant)), count(*) FROM events GROUP BY 1'),
+    ('birthdays', 'SELECT extract(year FROM age(now(), day)) AS years, count(*) FROM (SELECT at::date - 360 AS day FROM events) e GROUP BY 1'),
     ('pinned', $$SELECT (at AT TIME ZONE current_setting('timezone'))::date AS day, count(*) FROM events GROUP BY 1$$);
 SELECT name, define(name, query) FROM queries;
 
@@ -59,8 +60,19 @@ SELECT define('ticks', $$
 UPDATE tenants SET keep = id * interval '0.1 s';
 SELECT define('kept', 'SELECT tenant, count(*) FROM events JOIN tenants t ON t.id = tenant WHERE at > now() - keep GROUP BY 1');
 SELECT define('since', $$WITH p AS (SELECT now() - interval '0.1 s' AS since) SELECT count(*) FROM events, p WHERE at > since$$);
+CREATE INDEX ON events ((nullif(id, 1)));
+SELECT define('running', 'SELECT sum(CASE WHEN nullif(id, 1) IS NULL THEN now() - at END), max(coalesce(at, now())) FROM events');
+SELECT define('measured', $$
+    SELECT count(*) FILTER (WHERE extract(epoch FROM now() - at) < 0.1) AS a, count(*) FILTER (WHERE 0 = round(date_part('epoch', at - now()) * 10)) AS b,
+           count(*) FILTER (WHERE (extract(epoch FROM now() - at) * 100)::int / 10 >= -1) AS c,
+           count(*) FILTER (WHERE extract(day FROM now() + interval '2 days' - at) = 2) AS d FROM events $$);
+SELECT define('ranges', $$
+    SELECT count(*) FILTER (WHERE at <@ tstzrange(now() - interval '0.1 s', now())) AS a, count(*) FILTER (WHERE tstzrange(at, NULL) @> now()) AS b
+    FROM events $$);
+SELECT define('periods', $$
+    SELECT sum(id) FROM (SELECT id, tstzrange(at, at + interval '0.1 s', '(]') AS period FROM events) e WHERE period @> now() $$);
 SELECT pg_sleep(0.11);
-SELECT name FROM unnest('{kept, since}'::text[]) name WHERE reads(format('SELECT rollup.refresh(%L)', name), 'events') > 1500;
+SELECT name FROM unnest('{kept, since, measured, ranges, running}'::text[]) name WHERE reads(format('SELECT rollup.refresh(%L)', name), 'events') > 1500;
 TABLE outcome;
 SELECT pg_sleep(0.11);
 INSERT INTO events VALUES (-3, 1, now());

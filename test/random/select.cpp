@@ -131,9 +131,12 @@ std::optional<std::string> QueryBuilder::clock_condition(const Scope& scope, siz
     std::erase_if(times, [](const Expr& time) { return !time.stored; });
     if (!features_.nested || !schema_.near_now || times.empty() || !dice_.chance(percent)) return std::nullopt;
     reads_clock_ = true;
-    const char* pattern = dice_.pick({"({} > now())", "({} <= now())", "({} >= current_timestamp - interval '40 ms')",
-                                      "({} BETWEEN now() - interval '60 ms' AND now())", "({} >= current_date)",
-                                      "(now() - least(greatest({}, '2000-01-01'), '3000-01-01') < interval '30 ms')"});
+    const char* pattern =
+        dice_.pick({"({} > now())", "({} <= now())", "({} >= current_timestamp - interval '40 ms')",
+                    "({} BETWEEN now() - interval '60 ms' AND now())", "({} >= current_date)",
+                    "({} <@ tstzrange(now() - interval '60 ms', now()))", "(tstzrange({}, NULL) @> now())",
+                    "(floor(extract(epoch FROM now() - least(greatest({}, '2000-01-01'), '3000-01-01')) * 20) = 0)",
+                    "(now() - least(greatest({}, '2000-01-01'), '3000-01-01') < interval '30 ms')"});
     return expand(pattern, dice_.pick(times).sql);
 }
 

@@ -3,8 +3,10 @@
 #include "analyze/facts/purity.h"
 #include "analyze/translate/clock.h"
 #include "analyze/translate/deparse.h"
+#include "analyze/translate/join.h"
 #include "analyze/translate/lower.h"
 #include "analyze/translate/rerun.h"
+#include "analyze/translate/standalone.h"
 #include "core/properties.h"
 #include "pg/restore.h"
 
@@ -98,12 +100,15 @@ Node* with_parts_replaced(Node* value, const std::vector<Node*>& parts,
     });
 }
 
-// A call that cannot be watched needs its arguments. The clock is worth a row's zone or offset, which few rows differ
-// in.
+// A call that cannot be watched needs its arguments. The clock is worth what few rows differ in: a zone or an offset,
+// or a date if the result seldom changes, as that of extract(year FROM age(now(), born)).
 bool is_worth_its_operands(Node* node) {
     if (purity_of(node).kind == Purity::unwatched) return true;
-    return (IsA(node, FuncExpr) || IsA(node, OpExpr)) && is_time(node) &&
-           std::ranges::any_of(operands_of(node), is_restless) && std::ranges::none_of(taken_from_row(node), is_time);
+    if (std::ranges::none_of(operands_of(node), is_restless) || (!IsA(node, FuncExpr) && !IsA(node, OpExpr)))
+        return false;
+    if (is_time(node) && std::ranges::none_of(taken_from_row(node), is_time)) return true;
+    return !is_restless(node) &&
+           !pg::contains(node, [](Node* inner, int) { return IsA(inner, Var) && pg::type_of(inner) != DATEOID; });
 }
 
 // If the value is to be stored as a whole, what it takes from the row.
@@ -196,6 +201,9 @@ private:
             for (CaseWhen* when : pg::items<CaseWhen>(test->args))
                 when->result = reinterpret_cast<Expr*>(make_bool(last_holds && when == llast(test->args)));
             test->defresult = reinterpret_cast<Expr*>(make_bool(!last_holds));
+            // An index can serve the bare condition.
+            if (count == 1 && last_holds && test->arg == nullptr)
+                return pg::node(linitial_node(CaseWhen, test->args)->expr);
             return count == 0 ? make_bool(true) : pg::node(test);
         };
         int count = 0;
@@ -214,7 +222,8 @@ private:
             replace_in_branch(*value, [&] {
                 auto* earlier = pg::copy(choice);
                 earlier->args = pg::list_of(std::vector(values.begin(), value));
-                return earlier->args == NIL ? make_bool(true) : make_is_null(pg::node(earlier));
+                if (earlier->args == NIL) return make_bool(true);
+                return make_is_null(list_length(earlier->args) == 1 ? values[0] : pg::node(earlier));
             });
         }
         choice->args = pg::list_of(values);
@@ -237,7 +246,19 @@ private:
         }
     }
 
+    // In coalesce(ended, now()), only the rows that have not ended follow the clock.
+    Node* store_for_branch(Node* value) {
+        const Table table = rerun_query(builder_, nullptr, std::nullopt, make_select({value}), nullptr,
+                                        {builder_.spell(value), "it reads the clock"});
+        std::get<core::Rerun>(builder_.plan.nodes[table.node].op).one_row = true;
+        Scope none(builder_, nullptr, nullptr);
+        rows_ = join(none, core::Join::left_outer, rows_, table.node, Match{}.with(guard_));
+        return builder_.reference(table.columns[0]);
+    }
+
     Node* store(Node* value, const std::vector<Node*>& operands) {
+        if (operands.empty() && guard_ != nullptr && is_restless(value) && !core::holds(compared_, value))
+            return store_for_branch(value);
         Node* guard = !operands.empty() && has(value, Purity::unwatched) ? guard_ : nullptr;
         const auto only_if = [](Node* condition, Node* result) {
             return condition != nullptr ? make_case({{condition, result}}, make_null_like(result)) : result;
