@@ -92,6 +92,11 @@ INSERT INTO queries VALUES
                   SELECT count(*) FROM r JOIN nodes USING (id)$$),
     ('endless', $$WITH RECURSIVE r (id) AS (SELECT max(id)::int FROM starts UNION ALL SELECT id + 1 FROM r)
                   SELECT sum(id) FROM (TABLE r LIMIT 5) r JOIN nodes USING (id)$$),
+    ('crumbs', $$WITH RECURSIVE up AS (SELECT id, parent FROM nodes WHERE id = 1999 UNION ALL SELECT n.id, n.parent FROM nodes n JOIN up ON n.id = up.parent)
+                 SELECT count(*), ARRAY(SELECT id FROM up), (SELECT string_agg(id, '/') FROM (SELECT id::text FROM up) u) FROM starts$$),
+    ('looped', $$SELECT id, CASE WHEN id < 0 THEN (WITH RECURSIVE r (n) AS (SELECT id::int UNION ALL SELECT target FROM r JOIN links ON source = n)
+                                                  SELECT count(*) FROM r) END FROM starts
+                 WHERE id IN (WITH RECURSIVE r (n) AS (SELECT id::int UNION ALL SELECT target FROM r JOIN links ON source = n) TABLE r)$$),
     ('in_order', $$SELECT id, ARRAY(WITH RECURSIVE up AS (SELECT s.id::int + 500 AS id UNION ALL SELECT parent FROM nodes JOIN up USING (id))
                                     TABLE up) FROM starts s$$);
 SELECT name, define(name, query) FROM queries;

@@ -48,6 +48,8 @@ INSERT INTO queries VALUES
     ('above_groups', $$SELECT json_agg(t)::text FROM (SELECT currency, currency AS again, sum(amount) FROM sales GROUP BY 1 ORDER BY 3, 1) t$$),
     ('above_cte', $$WITH t AS (SELECT currency, count(*) AS n FROM sales GROUP BY 1), u AS (SELECT * FROM t WHERE n > 1)
                     SELECT weight(currency), steps('eur'), max(c) FROM u, counted v (c)$$),
+    ('inherited', $$SELECT string_agg(c, ',') FROM (SELECT currency || n AS c FROM (
+                        SELECT currency, count(*) AS n FROM sales GROUP BY 1 ORDER BY 1 DESC) a) b$$),
     ('listed', 'SELECT ARRAY(SELECT currency FROM frozen ORDER BY rate DESC, 1), count(*) FROM sales');
 SELECT name, define(name, query) FROM queries;
 
@@ -106,6 +108,31 @@ SELECT define('clerks', 'SELECT sum(price) FROM priced JOIN sales USING (id)');
 UPDATE sales SET amount = 100 WHERE id = 3003;
 SELECT difference('clerks_live', 'SELECT sum(price) FROM priced'), method FROM rollup.refresh('clerks');
 RESET ROLE;
+
+-- A volatile call is made for each row, and once for a CTE, as the query makes it. A rename repeats none.
+SET client_min_messages = warning;
+SELECT define('drawn', 'SELECT u FROM rates, LATERAL (SELECT gen_random_uuid() AS u FROM generate_series(1, rate)) s');
+SELECT count(*) = count(DISTINCT u) FROM drawn;
+SELECT define('shared', $$
+    WITH a AS (SELECT currency, random()::numeric AS r FROM sales)
+    SELECT array_agg(currency), sum(r) = (SELECT sum(r) FROM a) AS agrees FROM (SELECT currency, sum(r) AS r FROM a GROUP BY 1 ORDER BY 1) g $$);
+SELECT agrees FROM shared;
+SELECT define('marked', 'SELECT rate, mark FROM (SELECT currency, random() AS mark FROM sales) s JOIN frozen USING (currency)');
+ALTER MATERIALIZED VIEW frozen RENAME TO thawed;
+SELECT method, rows_written FROM rollup.refresh('marked');
+ALTER MATERIALIZED VIEW thawed RENAME TO frozen;
+
+-- Some forms would not read back with an extension's operators, and some values not with their domains.
+CREATE EXTENSION citext;
+SELECT define('compared', $$SELECT count(*) FROM sales WHERE (0, currency::citext) >= (0, 'USD'::citext)$$);
+SELECT define('paired', $$
+    SELECT count(*) FROM sales, (SELECT FROM frozen WHERE (rate, currency::citext) IN (SELECT rate, upper(currency)::citext FROM frozen)) f $$);
+SELECT define('coded', 'SELECT array_agg(currency) FROM (SELECT currency, count(*) FROM rates GROUP BY 1 ORDER BY 1) r');
+CREATE FUNCTION kind_of(code) RETURNS text STABLE RETURN 'code';
+CREATE FUNCTION kind_of(text) RETURNS text STABLE RETURN 'text';
+SELECT define('overloaded', 'SELECT kind_of(f.currency), ARRAY[f.currency], count(*) FROM frozen f JOIN sales USING (currency) GROUP BY 1, 2');
+UPDATE sales SET currency = 'eur' WHERE id = 1;
+SELECT name, live, stored FROM settle('compared', 'paired', 'coded', 'overloaded');
 
 -- Where that part would be all of the work, the rollup is full.
 SELECT reason FROM unnest(ARRAY[

@@ -28,7 +28,7 @@ core::ColumnSet columns_in(void* tree);
 struct Table {
     NodeId node;
     Columns columns;
-    core::Expr order{};  // its ORDER BY list
+    core::Expr order{};  // its ORDER BY list, or "true" for an order that no column holds
 };
 
 class Builder {

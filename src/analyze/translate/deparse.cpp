@@ -1,5 +1,8 @@
 #include "analyze/translate/deparse.h"
 
+#include "analyze/facts/clock_words.h"
+#include "analyze/facts/purity.h"
+
 namespace rollup::analyze {
 namespace {
 
@@ -49,6 +52,37 @@ Node* with_operator_named(Node* node) {
         make_not(as_operator(op)));
 }
 
+// A comparison of rows is written with the name of its first operator alone, which the safe search path may not find
+// for the others.
+bool compares_rows_by_own_operator(Node* node) {
+    const auto* link = PG_AS(SubLink, node);
+    const auto* rows = PG_AS(RowCompareExpr, link != nullptr ? link->testexpr : node);
+    if (rows != nullptr) return !std::ranges::all_of(pg::items<Oid>(rows->opnos), pg::is_builtin);
+    const auto* terms = PG_AS(BoolExpr, link != nullptr ? link->testexpr : nullptr);
+    return terms != nullptr && std::ranges::any_of(pg::items<Node>(terms->args), [](Node* term) {
+               return IsA(term, OpExpr) && !pg::is_builtin(castNode(OpExpr, term)->opno);
+           });
+}
+
+// A stage's columns have base types. This gives a copy of the node with its operands cast back to their domains where
+// that may choose another function or another type of array, or null.
+Node* with_domains_named(Node* node) {
+    const bool is_call = IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, Aggref);
+    if ((!is_call && !IsA(node, ArrayExpr)) || omits_clock_checks) return nullptr;
+    const auto is_domain = [](Oid type) { return pg::call(get_typtype, type) == TYPTYPE_DOMAIN; };
+    const auto needs_cast = [&](Node* operand) {
+        return is_domain(pg::type_of(operand)) && !IsA(operand, CoerceToDomain) && !columns_in(operand).empty();
+    };
+    std::vector<Node*> operands = is_call ? operands_of(node) : pg::items<Node>(castNode(ArrayExpr, node)->elements);
+    std::erase_if(operands, [&](Node* operand) { return IsA(operand, NamedArgExpr) || !needs_cast(operand); });
+    if (operands.empty()) return nullptr;
+    const Oid called = is_call ? functions_of(node).at(0) : InvalidOid;
+    if (pg::is_builtin(called) && called != F_PG_TYPEOF && !is_domain(pg::call(get_element_type, pg::type_of(node))))
+        return nullptr;
+    return pg::rewrite_children(
+        node, [&](Node* inner, int) { return core::holds(operands, inner) ? make_domain_cast(inner) : nullptr; }, 0);
+}
+
 Node* connect(BoolExprType how, const std::vector<Node*>& conditions) {
     if (conditions.size() < 2) return conditions.empty() ? nullptr : conditions[0];
     return pg::node(pg::call(makeBoolExpr, how, pg::list_of(conditions), -1));
@@ -62,6 +96,9 @@ std::string deparse(Node* expression, const std::function<std::string(ColumnId)>
     List* names = NIL;
     const std::function<Node*(Node*, int)> prepare = [&](Node* node, int depth) -> Node* {
         if (Node* named = with_operator_named(node)) return pg::rewrite_children(named, prepare, depth);
+        if (Node* named = with_domains_named(node)) return pg::rewrite_children(named, prepare, depth);
+        if (compares_rows_by_own_operator(node))
+            throw Unsupported{"rows are compared by an operator that is not built in; compare their fields one by one"};
         const auto* field = PG_AS(FieldSelect, node);
         if (field != nullptr && column_of(pg::node(field->arg)) && pg::type_of(pg::node(field->arg)) == RECORDOID) {
             throw Unsupported{"the query takes a field from a row value without a named type"};
@@ -87,6 +124,18 @@ std::string deparse(Node* expression, const std::function<std::string(ColumnId)>
         PlannedStmt* statement = makeNode(PlannedStmt);
         statement->rtable = list_make1(entry);
         return deparse_expression(prepared, deparse_context_for_plan_tree(statement, list_make1(nullptr)), false, true);
+    });
+}
+
+Node* make_domain_cast(Node* value) {
+    return pg::call([&] {
+        CoerceToDomain* cast = makeNode(CoerceToDomain);
+        cast->arg = reinterpret_cast<Expr*>(value);
+        cast->resulttype = exprType(value);
+        cast->resulttypmod = -1;
+        cast->resultcollid = exprCollation(value);
+        cast->coercionformat = COERCE_EXPLICIT_CAST;
+        return pg::node(cast);
     });
 }
 

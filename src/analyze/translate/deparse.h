@@ -8,6 +8,7 @@ namespace rollup::analyze {
 std::string deparse(Node* expression, const std::function<std::string(ColumnId)>& name);
 
 // Server-made trees for a bound expression.
+Node* make_domain_cast(Node* value);  // to its own type
 Node* make_not(Node* condition);
 Node* make_is_null(Node* value);
 Node* make_and(const std::vector<Node*>& conditions);  // null for none

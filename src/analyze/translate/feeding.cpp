@@ -1,6 +1,7 @@
 #include "analyze/translate/feeding.h"
 
 #include "analyze/facts/purity.h"
+#include "analyze/translate/deparse.h"
 #include "analyze/translate/query.h"
 #include "analyze/translate/recursion.h"
 #include "analyze/translate/standalone.h"
@@ -35,17 +36,54 @@ bool refers_outside(Query* query) {
 
 class Feeder {
 public:
-    Feeder(Builder& builder, Query* query) : builder_(builder), scope_(builder, pg::copy(query), nullptr) {}
+    explicit Feeder(Builder& builder) : builder_(builder) {}
+
+    void feed_all_in(Query* query, Scope* outer) {
+        pg::call([] { check_stack_depth(); });
+        // What is planned and what is run again would each call it, and get other results.
+        if (has(query->cteList, Purity::is_volatile)) return;
+        Scope scope(builder_, pg::copy(query), outer);
+        for (CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
+            if (!cte->cterecursive) cte->ctequery = pg::node(fed_or_searched(castNode(Query, cte->ctequery), scope));
+        }
+        for (RangeTblEntry* entry : pg::items<RangeTblEntry>(query->rtable)) {
+            if (entry->rtekind == RTE_SUBQUERY) entry->subquery = fed_or_searched(entry->subquery, scope);
+            if (entry->rtekind != RTE_RELATION || entry->relkind != RELKIND_VIEW || !entry->inFromCl) continue;
+            // The whole row of a view has the view's type, and what cannot be watched is read with its owner's rights.
+            if (selected_attributes(query, entry).contains(0) || !builder_.survey().unwatched_relations.empty())
+                continue;
+            if (Query* rows = feed(pg::view_query(entry->relid), scope)) {
+                entry->alias = entry->eref;
+                pg::become_subquery(entry, rows);
+            }
+        }
+    }
+
+    std::vector<core::Rerun::Fed> fed;
+
+private:
+    Query* fed_or_searched(Query* subquery, Scope& scope) {
+        if (refers_outside(subquery)) return subquery;
+        if (Query* rows = feed(subquery, scope)) return rows;
+        feed_all_in(subquery, &scope);
+        return subquery;
+    }
 
     // A query that reads the planned rows of one a level below, or null.
-    Query* feed(Query* subquery) {
-        const auto has_type = [](Node* target) { return pg::call(get_typtype, pg::type_of(target)) != TYPTYPE_PSEUDO; };
-        if (builder_.plan.nodes.size() > most_nodes_for_feeding || refers_outside(subquery) ||
-            !std::ranges::all_of(visible_targets(subquery), has_type))
+    Query* feed(Query* subquery, Scope& scope) {
+        const auto keeps_type = [](Node* target) {
+            return pg::call(get_typtype, pg::type_of(target)) != TYPTYPE_PSEUDO;
+        };
+        // Sorted again, the rows of one call would lose their order.
+        if (subquery->hasTargetSRFs) return nullptr;
+        if (builder_.plan.nodes.size() > most_nodes_for_feeding ||
+            !std::ranges::all_of(visible_targets(subquery), keeps_type))
             return nullptr;
         try {
-            const Table table = translate(builder_, pg::copy(subquery), &scope_);
-            if (!has_summary(builder_.plan, table.node) || may_be_endless(builder_.plan, table.node)) return nullptr;
+            const Table table = translate(builder_, pg::copy(subquery), &scope);
+            if (!has_summary(builder_.plan, table.node) || may_be_endless(builder_.plan, table.node) ||
+                table.order.sql == "true")
+                return nullptr;
             fed.push_back({table.node, fmt::format("_fed_{}_{}_", table.node, fed.size()), table.columns, table.order});
             return reading(fed.back(), subquery);
         } catch (const Unsupported&) {
@@ -53,9 +91,6 @@ public:
         }
     }
 
-    std::vector<core::Rerun::Fed> fed;
-
-private:
     [[nodiscard]] Query* reading(const core::Rerun::Fed& rows, const Query* original) const {
         auto* entry = pg::call([] { return makeNode(RangeTblEntry); });
         entry->rtekind = RTE_CTE;
@@ -80,39 +115,23 @@ private:
             });
         }
         Query* query = make_select(targets, entry);
-        for (TargetEntry* target : pg::items<TargetEntry>(query->targetList))
+        for (TargetEntry* target : pg::items<TargetEntry>(query->targetList)) {
+            // A stage's columns have base types.
+            if (pg::call(get_typtype, pg::type_of(pg::node(target->expr))) == TYPTYPE_DOMAIN)
+                target->expr = reinterpret_cast<Expr*>(make_domain_cast(pg::node(target->expr)));
             target->resname = list_nth_node(TargetEntry, original->targetList, target->resno - 1)->resname;
+        }
         return query;
     }
 
     Builder& builder_;
-    Scope scope_;
 };
 
 }  // namespace
 
 std::vector<core::Rerun::Fed> feed_subqueries(Builder& builder, Query* query) {
-    Feeder feeder(builder, query);
-    for (CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
-        // Another reader of it has its own plan, and would see other results of volatile calls.
-        const bool is_plain = !cte->cterecursive && !has(cte->ctequery, Purity::is_volatile);
-        if (Query* fed = is_plain ? feeder.feed(castNode(Query, cte->ctequery)) : nullptr)
-            cte->ctequery = pg::node(fed);
-    }
-    for (RangeTblEntry* entry : pg::items<RangeTblEntry>(query->rtable)) {
-        const bool is_view = entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW && entry->inFromCl;
-        // The whole row of a view has the view's type, and what a view reads unwatched it reads with its owner's
-        // rights.
-        if (is_view && (selected_attributes(query, entry).contains(0) || !builder.survey().unwatched_relations.empty()))
-            continue;
-        Query* subquery = is_view                          ? pg::view_query(entry->relid)
-                          : entry->rtekind == RTE_SUBQUERY ? entry->subquery
-                                                           : nullptr;
-        Query* fed = subquery != nullptr ? feeder.feed(subquery) : nullptr;
-        if (fed == nullptr) continue;
-        if (is_view) entry->alias = entry->eref;
-        pg::become_subquery(entry, fed);
-    }
+    Feeder feeder(builder);
+    feeder.feed_all_in(query, nullptr);
     return feeder.fed;
 }
 

@@ -15,7 +15,6 @@ namespace {
 // Returns what `join` does, or else the value of `expression`, which is then run again whenever its tables change.
 Node* join_or_rerun(Scope& scope, NodeId& rows, Node* expression, const std::function<Node*(NodeId&)>& join) {
     try {
-        require_no_reliance_on_rounds(expression);
         NodeId joined = rows;
         Node* value = join(joined);
         rows = joined;
@@ -28,7 +27,7 @@ Node* join_or_rerun(Scope& scope, NodeId& rows, Node* expression, const std::fun
 // `only_truth` holds where NULL and false come to the same, as in WHERE under AND and OR alone.
 Node* join_parts(Scope& scope, NodeId& rows, Node* expression, bool only_truth) {
     core::Plan& plan = scope.builder().plan;
-    if (only_truth && (is_andclause(expression) || is_orclause(expression))) {
+    if (only_truth && (is_andclause(expression) || is_orclause(expression)) && !may_stop_a_recursion(expression)) {
         auto* both = pg::copy(castNode(BoolExpr, expression));
         both->args = pg::list_of(
             core::each(pg::items<Node>(both->args), [&](Node* term) { return join_parts(scope, rows, term, true); }));
@@ -36,6 +35,11 @@ Node* join_parts(Scope& scope, NodeId& rows, Node* expression, bool only_truth) 
     }
     const auto is_at_hand = [&](Node* node) { return std::ranges::includes(plan.provides(rows), columns_in(node)); };
     Node* joined = pg::rewrite(expression, [&](Node* node, int depth) -> Node* {
+        if (depth == 0 && may_stop_a_recursion(node)) {
+            const Excuse excuse{"value of a subquery",
+                                "it may be all that ends a recursion with UNION ALL; use UNION or CYCLE"};
+            return is_at_hand(node) ? rerun_value(scope.builder(), &scope, rows, node, excuse) : node;
+        }
         if (depth > 0 || !is_table_sublink(node)) return nullptr;
         if (!is_at_hand(node)) return node;
         return join_or_rerun(scope, rows, node, [&](NodeId& tried) {
@@ -110,7 +114,7 @@ Node* lower(Scope& scope, NodeId& rows, Node* expression) { return lower(scope, 
 
 void keep_where(Scope& scope, NodeId& rows, Node* condition) {
     Node* operand = condition != nullptr && is_notclause(condition) ? pg::node(get_notclausearg(condition)) : condition;
-    if (operand != nullptr && is_table_sublink(operand)) {
+    if (operand != nullptr && is_table_sublink(operand) && !may_stop_a_recursion(operand)) {
         condition = join_or_rerun(scope, rows, condition, [&](NodeId& tried) {
             return filter_by_sublink(scope, tried, condition) ? nullptr : condition;
         });

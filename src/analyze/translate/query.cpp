@@ -53,7 +53,10 @@ public:
             throw Unsupported{"a LIMIT without ORDER BY takes the first rows of a recursion or of a part with no rule"};
         limit(scope_, node_, link_.carried);
         const auto column = [](Node* target) { return column_of(target).value(); };
-        return {node_, core::each(visible_targets(query_), column), sort_order(query_->sortClause, query_)};
+        const bool keeps_order = scope_.reads_sorted_rows && query_->sortClause == NIL && !is_grouped(query_) &&
+                                 query_->distinctClause == NIL && !builder_.as_0_1;
+        return {node_, core::each(visible_targets(query_), column),
+                keeps_order ? core::Expr{"true"} : sort_order(query_->sortClause, query_)};
     }
 
     std::vector<Node*> totals(NodeId& outer_rows, const std::function<std::vector<Node*>(const Columns&)>& match) {

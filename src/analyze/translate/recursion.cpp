@@ -217,17 +217,18 @@ bool may_be_endless(const core::Plan& plan, NodeId node) {
     return false;
 }
 
-void require_no_reliance_on_rounds(Node* expression) {
-    const auto* link = PG_AS(SubLink, is_notclause(expression) ? pg::node(get_notclausearg(expression)) : expression);
-    const auto* query = castNode(Query, link->subselect);
-    for (const CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
-        if (!cte->cterecursive) continue;
-        if (link->subLinkType == ARRAY_SUBLINK && query->sortClause == NIL)
-            throw Unsupported{"an array relies on the order of a recursion; give its subquery an ORDER BY"};
-        if (link->subLinkType == EXISTS_SUBLINK &&
-            castNode(SetOperationStmt, castNode(Query, cte->ctequery)->setOperations)->all)
-            throw Unsupported{"EXISTS may be all that ends a recursion with UNION ALL; use UNION"};
-    }
+bool may_stop_a_recursion(Node* expression) {
+    const auto* link = PG_AS(SubLink, expression);
+    const bool is_lazy = link != nullptr
+                             ? link->subLinkType == EXISTS_SUBLINK || link->subLinkType == ANY_SUBLINK ||
+                                   link->subLinkType == ALL_SUBLINK
+                             : IsA(expression, CaseExpr) || IsA(expression, CoalesceExpr) || is_orclause(expression);
+    return is_lazy && pg::contains(expression, [&](Node* node, int) {
+               const auto* cte = PG_AS(CommonTableExpr, node);
+               if (cte == nullptr || !cte->cterecursive || cte->cycle_clause != nullptr) return false;
+               return castNode(SetOperationStmt, castNode(Query, cte->ctequery)->setOperations)->all &&
+                      (!columns_in(cte->ctequery).empty() || (link != nullptr && link->subLinkType == EXISTS_SUBLINK));
+           });
 }
 
 }  // namespace rollup::analyze

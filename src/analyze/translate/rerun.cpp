@@ -64,6 +64,8 @@ Table rerun_beside(Builder& builder, Scope* outer, std::optional<NodeId> rows, c
         throw Unsupported{excuse.reason};
     std::optional<Domain> domain;
     if (!outside.empty()) {
+        // The server would run it for each row, also for those with equal values.
+        if (survey(query).calls_volatile) throw Unsupported{excuse.reason};
         domain.emplace(builder, rows.value(), outside, "values for " + excuse.subject);
         query = castNode(Query, domain->redirected(query));
     }
@@ -168,11 +170,13 @@ void require_watched(const Builder& builder, const RangeTblEntry* relation) {
     const auto& unwatched = builder.survey().unwatched_relations;
     if (relation->tablesample != nullptr) throw Unsupported{purity_of(pg::node(relation->tablesample)).reason};
     if (unwatched.contains(relation->relid)) throw Unsupported{unwatched.at(relation->relid)};
-    if (relation->relkind != RELKIND_VIEW || unwatched.empty()) return;
-    const Survey part = survey(pg::view_query(relation->relid));
-    if (part.unwatched_relations.empty()) return;
-    // The rights to what a view reads, and the user mapping for a foreign table, are its owner's.
-    if (part.watches_nothing() || pg::relation_facts(relation->relid).value().owner != GetUserId())
+    if (relation->relkind != RELKIND_VIEW) return;
+    // The rights to lock rows or to read what is no source, and the user mapping for a foreign table, are its owner's.
+    const bool is_anothers = pg::relation_facts(relation->relid).value().owner != GetUserId();
+    const auto locks = [](Node* node, int) { return IsA(node, Query) && castNode(Query, node)->rowMarks != NIL; };
+    if (is_anothers && pg::contains(pg::view_query(relation->relid), locks)) throw Unsupported{"the query locks rows"};
+    const Survey part = unwatched.empty() ? Survey{} : survey(pg::view_query(relation->relid));
+    if (!part.unwatched_relations.empty() && (is_anothers || part.watches_nothing()))
         throw Unsupported{part.unwatched_relations.begin()->second};
 }
 

@@ -56,6 +56,9 @@ private:
             query = castNode(Query, substituted(builder_, query, link_.domain->columns, link.domain->columns));
         }
         Table table = translate(builder_, query, &scope_, link);
+        const bool appends = castNode(SetOperationStmt, scope_.query()->setOperations)->all;
+        scope_.reads_sorted_rows =
+            scope_.reads_sorted_rows || (appends && !table.order.sql.empty() && !builder_.as_0_1);
         std::ranges::copy(link.carried, std::back_inserter(table.columns));
         return table;
     }

@@ -118,6 +118,8 @@ std::vector<Node*> join_single_row(Scope& scope, NodeId& rows, Query* query) {
 Node* join_array(Scope& scope, NodeId& rows, SubLink* link) {
     Correlated inner = decorrelate(scope, rows, query_of(link), true);
     const core::Expr order = inner.table.order;
+    if (order.sql == "true")
+        throw Unsupported{"an array relies on the order of a subquery; give its own query an ORDER BY"};
     const ColumnId element = inner.table.columns[0];
     Columns reads = order.columns;
     reads.push_back(element);

@@ -66,7 +66,9 @@ std::optional<NamedRows> Rerun::patch(Evaluation& run, NodeId self) const {
 }
 
 Strings Rerun::structure() const {
-    return Strings{"rerun", item.sql, condition.sql, views, listed(layout().columns), always ? "always" : ""} +
+    // The next refresh mends the rows whatever has changed, and a renamed table need not cost a rebuild.
+    if (always) return {"rerun always", listed(layout().columns)};
+    return Strings{"rerun", item.sql, views, listed(layout().columns)} +
            each(fed, [](const Fed& one) { return one.order.sql; });
 }
 
