@@ -31,6 +31,7 @@ INSERT INTO queries VALUES
     ('guarded_call', 'SELECT sum(CASE WHEN amount > 0 THEN length(shown(7 / amount)) END) FROM sales'),
     ('guarded_twice', $$SELECT coalesce(nullif(amount, 2)::text, CASE currency WHEN 'gbp' THEN '' ELSE shown(1 / (id % 7 - 3)) END),
                                count(*) FROM sales WHERE amount = id % 7 GROUP BY 1$$),
+    ('filtered_call', $$SELECT min(shown(7 / amount)) FILTER (WHERE amount > 0), max(coalesce(id::text, current_setting('no.such'))) FROM sales$$),
     ('set_in_from', $$SELECT step, count(*) FROM steps('eur') step JOIN sales ON amount = step GROUP BY 1$$),
     ('lateral_set', 'SELECT step, count(*) FROM sales, steps(currency) step GROUP BY 1'),
     ('optional_set', 'SELECT step, count(*) FROM sales LEFT JOIN steps(currency) step ON step > 1 GROUP BY 1'),
@@ -132,7 +133,8 @@ CREATE FUNCTION kind_of(code) RETURNS text STABLE RETURN 'code';
 CREATE FUNCTION kind_of(text) RETURNS text STABLE RETURN 'text';
 SELECT define('overloaded', 'SELECT kind_of(f.currency), ARRAY[f.currency], count(*) FROM frozen f JOIN sales USING (currency) GROUP BY 1, 2');
 UPDATE sales SET currency = 'eur' WHERE id = 1;
-SELECT name, live, stored FROM settle('compared', 'paired', 'coded', 'overloaded');
+SELECT define('spared', 'SELECT bool_and(id > 0 OR pg_relation_size(currency::regclass) > 0) FROM sales');
+SELECT name, live, stored FROM settle('spared', 'compared', 'paired', 'coded', 'overloaded');
 
 -- Where that part would be all of the work, the rollup is full.
 SELECT reason FROM unnest(ARRAY[

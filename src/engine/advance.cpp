@@ -92,7 +92,7 @@ Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes
             });
             break;
         } catch (const pg::Error& error) {
-            if (!may_be_spurious(error)) throw;
+            if (!may_be_spurious(error, request.rollup)) throw;
             result.failure = fmt::format("applying the changes failed: {}", error.what());
             result.sqlstate = error.sqlstate();
             if (careful && request.rollup.analysis.remembers()) throw;
@@ -115,7 +115,14 @@ Advanced gather_and_evaluate(const Advance& request) {
 
 }  // namespace
 
-bool may_be_spurious(const pg::Error& error) {
+bool may_be_spurious(const pg::Error& error, const catalog::Rollup& rollup) {
+    // A call that reads the server's state may also fail for want of a table, a setting or a right.
+    constexpr std::array of_state{ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION, ERRCODE_INVALID_SCHEMA_NAME,
+                                  ERRCODE_INVALID_CATALOG_NAME};
+    if (rollup.analysis.plan && rollup.analysis.plan->has<core::Rerun>() &&
+        (core::holds(of_state, ERRCODE_TO_CATEGORY(error.sqlstate())) ||
+         error.sqlstate() == ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE))
+        return true;
     constexpr std::array categories{
         ERRCODE_DATA_EXCEPTION,        ERRCODE_CARDINALITY_VIOLATION,      ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
         ERRCODE_PLPGSQL_ERROR,         ERRCODE_EXTERNAL_ROUTINE_EXCEPTION, ERRCODE_SQL_ROUTINE_EXCEPTION,

@@ -43,6 +43,6 @@ struct Advanced {
 Advanced advance(const Advance& request);
 
 // Whether an error may come from a row that the query itself would never see.
-bool may_be_spurious(const pg::Error& error);
+bool may_be_spurious(const pg::Error& error, const catalog::Rollup& rollup);
 
 }  // namespace rollup::engine

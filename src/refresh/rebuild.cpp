@@ -177,7 +177,7 @@ Rebuilt rebuild(const catalog::Rollup& rollup, bool may_repeat_keys) {
             return result;
         } catch (const pg::Error& error) {
             // A stage may compute what the query itself never gets to, such as a group that no row joins.
-            if (error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED || !engine::may_be_spurious(error)) throw;
+            if (error.sqlstate() == ERRCODE_PROGRAM_LIMIT_EXCEEDED || !engine::may_be_spurious(error, rollup)) throw;
             if (rollup.analysis.remembers()) throw;
             if (error.sqlstate() != ERRCODE_UNIQUE_VIOLATION) break;
         }

@@ -50,8 +50,10 @@ public:
         for (Node* item : cluster.items) {
             // An item that refers to others is computed beside those, which are joined first.
             const core::ColumnSet wanted = outside_columns(item);
-            const auto split = std::stable_partition(pieces.begin(), pieces.end(),
-                                                     [&](NodeId piece) { return !provides_any(piece, wanted); });
+            // A recursion may be long, or endless, for the rows that a join would drop.
+            const bool needs_all = !wanted.empty() && is_recursive(item);
+            const auto split = std::stable_partition(
+                pieces.begin(), pieces.end(), [&](NodeId piece) { return !needs_all && !provides_any(piece, wanted); });
             const std::vector<NodeId> needed(split, pieces.end());
             pieces.erase(split, pieces.end());
             pieces.push_back(read_item(
@@ -65,6 +67,12 @@ private:
     [[nodiscard]] bool provides_any(NodeId node, const core::ColumnSet& columns) const {
         const core::ColumnSet provided = builder_.plan.provides(node);
         return std::ranges::any_of(columns, [&](ColumnId column) { return provided.contains(column); });
+    }
+
+    [[nodiscard]] bool is_recursive(Node* item) const {
+        const auto* reference = PG_AS(RangeTblRef, item);
+        const Query* subquery = reference != nullptr ? scope_.entry(reference->rtindex)->subquery : nullptr;
+        return subquery != nullptr && subquery->hasRecursive;
     }
 
     // The columns, of items before it or of outer queries, that an item refers to.

@@ -259,7 +259,7 @@ private:
     Node* store(Node* value, const std::vector<Node*>& operands) {
         if (operands.empty() && guard_ != nullptr && is_restless(value) && !core::holds(compared_, value))
             return store_for_branch(value);
-        Node* guard = !operands.empty() && has(value, Purity::unwatched) ? guard_ : nullptr;
+        Node* guard = !operands.empty() || has(value, Purity::unwatched) ? guard_ : nullptr;
         const auto only_if = [](Node* condition, Node* result) {
             return condition != nullptr ? make_case({{condition, result}}, make_null_like(result)) : result;
         };

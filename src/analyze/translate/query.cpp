@@ -136,7 +136,17 @@ private:
             }
             if (!IsA(node, Aggref)) return nullptr;
             auto* call = pg::copy(castNode(Aggref, node));
+            const auto moves = [](TargetEntry* argument) { return is_moving(argument); };
+            const bool guards = call->aggfilter != nullptr && !builder_.as_0_1 &&
+                                std::ranges::any_of(pg::items<TargetEntry>(call->args), moves);
+            if (guards) call->aggfilter = reinterpret_cast<Expr*>(lower(scope_, node_, pg::node(call->aggfilter)));
             for (TargetEntry* argument : pg::items<TargetEntry>(call->args)) {
+                // A value that is stored must not be worked out for the rows that FILTER leaves out.
+                if (guards && moves(argument)) {
+                    argument->expr =
+                        reinterpret_cast<Expr*>(make_case({{pg::node(call->aggfilter), pg::node(argument->expr)}},
+                                                          make_null_like(pg::node(argument->expr))));
+                }
                 argument->expr = reinterpret_cast<Expr*>(lower(scope_, node_, pg::node(argument->expr)));
             }
             call->aggfilter = reinterpret_cast<Expr*>(lower(scope_, node_, pg::node(call->aggfilter)));
