@@ -113,3 +113,10 @@ UPDATE orders SET price = 'NaN' WHERE id = 7;
 TABLE verdict;
 UPDATE orders SET price = 1.50 WHERE id = 7;
 TABLE verdict;
+
+-- A real has more digits than its cast to numeric shows.
+CREATE TABLE wide AS SELECT 1234560 + n AS x FROM generate_series(1, 40) n;
+CREATE TABLE mark AS SELECT 1234567::real AS r;
+SELECT define('above_real', 'SELECT x FROM wide WHERE x > (SELECT max(r) FROM mark)');
+UPDATE mark SET r = 1234584;
+SELECT * FROM settle('above_real');

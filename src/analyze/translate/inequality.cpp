@@ -60,10 +60,13 @@ std::optional<core::Bucket> range_on_column(const Builder& builder, NodeId rows,
     if (const auto* cast = PG_AS(FuncExpr, value); cast != nullptr && core::holds(exact_casts, cast->funcid)) {
         const auto column = column_of(static_cast<Node*>(linitial(cast->args)));
         if (!column) return std::nullopt;
-        const auto clamped = [](const char* number) {
-            return fmt::format("least(greatest({}, {}), {})::bigint", number, PG_INT64_MIN, PG_INT64_MAX);
+        // Cast straight to numeric, a real keeps only six digits.
+        const char* widen = cast->funcresulttype == FLOAT8OID ? "::float8" : "";
+        const auto clamped = [&](const char* rounding, const char* end) {
+            return fmt::format("least(greatest({}({}{}::numeric), {}), {})::bigint", rounding, end, widen, PG_INT64_MIN,
+                               PG_INT64_MAX);
         };
-        return core::Bucket{0, *column, clamped("floor(_low::numeric)"), clamped("ceil(_high::numeric)")};
+        return core::Bucket{0, *column, clamped("floor", "_low"), clamped("ceil", "_high")};
     }
     if (pg::type_of(value) != pg::type_of(bound) && pg::type_of(bound) != DATEOID) return std::nullopt;
     const std::string cast = "::" + pg::type_sql(pg::type_of(value));
