@@ -20,7 +20,7 @@ const std::map<std::string, std::string> stored_by_0_1{
      "sum(units::numeric), array_agg(units ORDER BY id) FROM usage GROUP BY ROLLUP (1)"},
     {"joined", "SELECT body, count(u.id) FROM notes n FULL JOIN usage u ON u.customer = n.id GROUP BY 1"},
     {"marked", "SELECT id, id IN (SELECT customer FROM usage WHERE units < 6) AS has FROM notes"},
-    {"ranked", "SELECT id, sum(units) OVER (PARTITION BY customer ORDER BY id) FROM usage"},
+    {"ranked", "SELECT id, sum(units) OVER (PARTITION BY customer) FROM usage"},
     {"leading_rows", "SELECT id, units FROM usage ORDER BY units, id LIMIT 5"},
     {"recent", "SELECT count(*) FROM usage WHERE date '2020-01-01' + units * 100 < current_date"},
     {"parsed", "SELECT (('2020-01-0' || id) || left(body, 0))::date AS day, count(*) FROM notes GROUP BY 1"},
@@ -149,24 +149,41 @@ TEST_F(Update, KeepsARebuildThatWasDue) {
     EXPECT_EQ(db.value(paid_rows), "1|A\n2|B");
 }
 
-TEST_F(Update, RebuildsOnceWhereAMeasureIsKeptInANewWay) {
+TEST_F(Update, RebuildsOnceForABetterPlanAndKeepsSealsAndVolatileResults) {
     const std::map<std::string, std::string> improved{
         {"modes", "SELECT customer, count(*), mode() WITHIN GROUP (ORDER BY units) FROM usage GROUP BY 1"},
-        {"openings", "SELECT customer, (array_agg(units ORDER BY id))[1] FROM usage GROUP BY 1"}};
+        {"openings", "SELECT customer, (array_agg(units ORDER BY id))[1] FROM usage GROUP BY 1"},
+        {"balances", "SELECT id, sum(units) OVER (PARTITION BY customer ORDER BY id) FROM usage"},
+        {"halves", "WITH RECURSIVE h (n) AS (SELECT id FROM usage UNION SELECT n / 2 FROM h) TABLE h"},
+        {"stamped", "SELECT customer, count(*), current_date - current_date AS days FROM usage GROUP BY 1"}};
+    const std::string kept =
+        "SELECT (SELECT array_agg(m ORDER BY m)::text FROM sealed_modes m WHERE customer < 5), "
+        "(SELECT array_agg(d ORDER BY d)::text FROM drawn d WHERE id < 50)";
+    std::string before;
     {
         Connection old = cluster->connect();
         for (const auto& [name, query] : improved) make(old, name, query);
+        make(old, "sealed_modes", improved.at("modes"));
+        make(old, "drawn", "SELECT id, random(), lag(units) OVER (ORDER BY id) FROM usage");
+        old.exec("SELECT rollup.seal('sealed_modes', 'customer < 5')");
+        before = old.value(kept);
     }
     cluster->restart_in_default_installation();
     Connection db = cluster->connect();
     db.exec("ALTER EXTENSION rollup UPDATE");
+    const auto is_rebuilt = [&](const std::string& name) {
+        return db.value("SELECT method = 'full' FROM rollup.refresh('" + name + "', 'incremental')");
+    };
     for (const char* rebuilds : {"t", "f"}) {
         db.exec(one_write);
         for (const auto& [name, query] : improved) {
             EXPECT_EQ(difference(db, name + "_live", query), "") << name;
-            EXPECT_EQ(db.value("SELECT method = 'full' FROM rollup.refresh('" + name + "', 'incremental')"), rebuilds);
+            EXPECT_EQ(is_rebuilt(name), rebuilds) << name;
             EXPECT_EQ(difference(db, name, query), "") << name;
         }
+        EXPECT_EQ(is_rebuilt("sealed_modes"), rebuilds);
+        EXPECT_EQ(is_rebuilt("drawn"), "f");
+        EXPECT_EQ(db.value(kept), before);
     }
 }
 
