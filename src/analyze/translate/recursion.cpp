@@ -12,13 +12,13 @@ namespace {
 // The stage's columns are the CTE's, then the outer values that it refers to, then the two of a CYCLE clause.
 class RecursionBuilder {
 public:
-    RecursionBuilder(const Scope::Cte& cte, Query* query, const std::optional<Table>& domain)
+    RecursionBuilder(const Scope::Cte& cte, Query* query, std::optional<Table> domain)
         : builder_(cte.owner->builder()),
           owner_(*cte.owner),
           cte_(cte.definition),
           scope_(builder_, query, cte.owner),
           operation_(castNode(SetOperationStmt, query->setOperations)),
-          domain_(domain),
+          domain_(std::move(domain)),
           width_(list_length(operation_->colTypes)) {}
 
     Table build() {
