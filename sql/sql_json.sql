@@ -4,8 +4,8 @@ SET client_min_messages = warning;
 CREATE TABLE t (id int, k int, at timestamptz, doc jsonb, word text, rel regclass);
 INSERT INTO t SELECT i, i % 2, '2024-01-01', '{"at": "2024-01-01 00:00", "n": [1, 2]}', '{"a": 1}' FROM generate_series(1, 4) i;
 
-CREATE TABLE cases (name serial, since int, is_full boolean, query text);
-INSERT INTO cases (since, is_full, query) VALUES
+CREATE TABLE cases (name serial, since int, is_rerun boolean, query text);
+INSERT INTO cases (since, is_rerun, query) VALUES
     (16, false, 'SELECT k, JSON_ARRAYAGG(id ORDER BY id RETURNING jsonb) FROM t GROUP BY 1'),
     (16, false, 'SELECT k, JSON_ARRAYAGG(word FORMAT JSON NULL ON NULL RETURNING varchar(99)) FILTER (WHERE id = 3) FROM t GROUP BY 1'),
     (16, false, $$SELECT JSON_OBJECTAGG(id: at ABSENT ON NULL WITH UNIQUE RETURNING jsonb) FROM t
@@ -24,7 +24,8 @@ INSERT INTO cases (since, is_full, query) VALUES
     (17, true, $$SELECT j.* FROM t, JSON_TABLE(doc, '$' COLUMNS (NESTED '$.n.time_tz()' COLUMNS (n text PATH '$'))) j$$);
 DELETE FROM cases WHERE since > current_setting('server_version_num')::int / 10000;
 
-SELECT query FROM cases WHERE (define('r' || name, query) = 'full') <> is_full;
+SELECT query FROM cases
+WHERE (define('r' || name, query) = 'full' OR EXISTS (SELECT FROM rollup.explain(query) WHERE reason LIKE 'it is run again%')) <> is_rerun;
 INSERT INTO t SELECT id + 4, k, at, doc, word FROM t;
 DELETE FROM t WHERE id = 2;
 SELECT * FROM settle() WHERE (live, stored) <> ('right', 'right');
