@@ -56,8 +56,7 @@ std::string SortedRuns::advanced(const Plan& plan, const Columns& keys, const st
     const std::string placed = select(
         {"*", fmt::format("count(_stored_tid) OVER ({}ORDER BY _value NULLS FIRST) AS _run", within_group(keys))},
         nested(both, "both_kinds"));
-    const Strings stored = each(Strings{column::tid, "_rows"} + names(body),
-                                [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+    const Strings stored = samples_of(Strings{column::tid, "_rows"} + names(body));
     const std::string runs = select(names(keys) + stored +
                                         Strings{"rollup.first(_value) FILTER (WHERE _sign IS NULL) AS _low",
                                                 "array_agg(_value) FILTER (WHERE _sign IS NOT NULL) AS _values",

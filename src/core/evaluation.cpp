@@ -5,7 +5,7 @@ namespace rollup::core {
 Strings signed_names(const Columns& columns) { return names(columns) + Strings{column::sign}; }
 
 std::string cancelled(const std::string& changes, const Columns& columns) {
-    const Strings samples = each(names(columns), [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+    const Strings samples = samples_of(names(columns));
     const std::string totals = select(samples + Strings{as("sum(_sign)", "_total")}, nested(changes, "changes")) +
                                group_by({image(names(columns))});
     return select(names(columns) + Strings{as("CASE WHEN _total > 0 THEN 1 ELSE -1 END", column::sign)},
@@ -131,9 +131,8 @@ const Changes& Evaluation::net_changes(NodeId node) {
 }
 
 std::optional<NamedRows> Evaluation::own_patch(NodeId stage) {
-    const auto* rerun = std::get_if<Rerun>(&plan_.nodes[stage].op);
     const auto is_unchanged = [&](NodeId input) { return !changes(input); };
-    if ((rerun == nullptr || !rerun->always) && std::ranges::all_of(plan_.inputs(stage), is_unchanged))
+    if (!always_runs(plan_.nodes[stage].op) && std::ranges::all_of(plan_.inputs(stage), is_unchanged))
         return std::nullopt;
     const std::optional<NamedRows> patch = std::visit(
         [&]<typename Op>(const Op& op) -> std::optional<NamedRows> {

@@ -25,6 +25,16 @@ concept Stage = requires(const Op& op) {
     op.layout();
 };
 
+// Whether a stage may change though none of its inputs has.
+inline bool always_runs(const Operator& any) {
+    return std::visit(
+        [](const auto& op) {
+            if constexpr (requires { op.always; }) return op.always;
+            return false;
+        },
+        any);
+}
+
 inline bool is_stage(const Operator& any) {
     return std::visit([]<typename Op>(const Op&) { return Stage<Op>; }, any);
 }

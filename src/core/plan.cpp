@@ -54,6 +54,15 @@ Nodes Plan::inputs(NodeId node) const {
     return std::visit([](const auto& op) { return op.inputs(); }, nodes.at(node).op);
 }
 
+bool Plan::reaches(NodeId node, const Test& is_wanted, const Test& stops) const {
+    for (std::set<NodeId> waiting{node}; !waiting.empty();) {
+        const NodeId next = waiting.extract(*waiting.rbegin()).value();
+        if (is_wanted(nodes.at(next).op)) return true;
+        if (!stops(nodes.at(next).op)) std::ranges::copy(inputs(next), std::inserter(waiting, waiting.end()));
+    }
+    return false;
+}
+
 ColumnSet Plan::provides(NodeId node) const {
     ColumnSet result;
     // From the last node back, so that one which is reached in many ways is visited once.

@@ -53,6 +53,10 @@ struct Plan {
     [[nodiscard]] ColumnSet provides(NodeId node) const;
     [[nodiscard]] std::optional<Layout> layout(NodeId node) const;  // for a stage
 
+    // Whether the node is wanted, or one below it that is reached without passing one that stops the search.
+    using Test = std::function<bool(const Operator&)>;
+    [[nodiscard]] bool reaches(NodeId node, const Test& is_wanted, const Test& stops) const;
+
     // Keeps only what the output needs. Call it once, when the plan is complete.
     void prune();
 

@@ -9,11 +9,6 @@ constexpr int64_t work_of_a_statement = 25;
 constexpr int64_t work_of_a_stored_row = 4;
 constexpr int64_t work_without_asking = 50'000;
 
-const Recursive* as_recursive(const Operator& op) {
-    if (const auto* recursion = std::get_if<Recursion>(&op)) return recursion;
-    return std::get_if<Closure>(&op);
-}
-
 bool takes_rows_singly(const Operator& op, NodeId from) {
     if (const auto* join = std::get_if<Join>(&op)) return join->kind == Join::inner || join->left == from;
     if (const auto* all = std::get_if<Union>(&op)) return all->branches.size() == 1;
@@ -23,25 +18,9 @@ bool takes_rows_singly(const Operator& op, NodeId from) {
 
 }  // namespace
 
-Provided Recurring::provides() const {
-    return {each(stored, [](const auto& entry) { return entry.first; })};
-}
-
-Strings Recurring::current(Evaluation& run, const Columns& out) const {
-    return {select(each(out, [&](ColumnId column) { return as(name(stored.at(column)), name(column)); }),
-                   run.start_of_step(*this) + " recurring")};
-}
-
-Changes Recurring::changes(Evaluation&, const Columns&) { return {}; }
-
-Strings Recurring::structure() const { return {"recurring", name(level)}; }
-
-NodeId Recurring::stage(const Plan& plan) const {
-    const auto is_it = [&](const Node& node) {
-        const Recursive* recursion = as_recursive(node.op);
-        return recursion != nullptr && recursion->level == level;
-    };
-    return static_cast<NodeId>(std::ranges::find_if(plan.nodes, is_it) - plan.nodes.begin());
+const Recursive* as_recursive(const Operator& op) {
+    if (const auto* recursion = std::get_if<Recursion>(&op)) return recursion;
+    return std::get_if<Closure>(&op);
 }
 
 std::string recursive_item(Evaluation& run, const Recursive& recursion, const std::string& name, const char* unite,

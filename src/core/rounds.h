@@ -5,6 +5,9 @@
 
 namespace rollup::core {
 
+// Either kind of recursion, or null.
+const Recursive* as_recursive(const Operator& op);
+
 // The WITH item `name` for a recursion's rows. `seen` is the select list by which the step reads them. `values` are
 // selected from either input, after the recursion's columns.
 std::string recursive_item(Evaluation& run, const Recursive& recursion, const std::string& name, const char* unite,

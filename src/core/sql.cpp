@@ -83,6 +83,10 @@ std::string image(const Strings& values) {
     return image({image({values.begin(), middle}), image({middle, values.end()})});
 }
 
+Strings samples_of(const Strings& columns) {
+    return each(columns, [](const std::string& column) { return as("rollup.first(" + column + ")", column); });
+}
+
 std::string literal(std::string_view text) {
     std::string result = "'";
     for (const char c : text) result.append(c == '\'' ? 2 : 1, c);

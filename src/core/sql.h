@@ -39,6 +39,9 @@ std::string group_by(const Strings& keys);  // empty for none
 // The bytes of the values. Equal images mean values that nothing can tell apart, whatever their types.
 std::string image(const Strings& values);
 
+// A select list with each column's value in some row of the group, under the column's own name.
+Strings samples_of(const Strings& columns);
+
 std::string literal(std::string_view text);
 
 // Calls `make` for each element and collects the results.

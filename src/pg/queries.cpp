@@ -206,6 +206,13 @@ Query* union_all(const std::vector<Query*>& branches) {
     return query;
 }
 
+Node* make_subquery(Node* query) {
+    auto* link = call([] { return makeNode(SubLink); });
+    link->subLinkType = EXPR_SUBLINK;
+    link->subselect = query;
+    return node(link);
+}
+
 Node* make_not_in(Node* value, Query* query) {
     return call([&] {
         SubLink* link = makeNode(SubLink);

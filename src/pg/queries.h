@@ -33,6 +33,9 @@ void add_group_key(Query* query, Node* expression, bool is_shown);
 // The branches' targets must agree in type, modifier and collation.
 Query* union_all(const std::vector<Query*>& branches);
 
+// "(query)", as an expression.
+Node* make_subquery(Node* query);
+
 // "value NOT IN (query)"
 Node* make_not_in(Node* value, Query* query);
 

@@ -6,6 +6,8 @@
 
 namespace rollup::pg {
 
+inline bool is_point_in_time(Oid type) { return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID; }
+
 // The DTK_ constant for a unit of date_trunc or a field of extract, however it is spelled, or -1.
 int time_unit(std::string_view word);
 

@@ -7,6 +7,7 @@
 #include "lifecycle/lifecycle.h"
 #include "log/entry.h"
 #include "pg/spi.h"
+#include "pg/time_spans.h"
 #include "refresh/progress.h"
 
 namespace rollup::refresh {
@@ -22,9 +23,7 @@ bool is_empty(Oid relation) {
 std::string in_time_order(const std::string& query, const catalog::StoredTable& stored) {
     const pg::OpenRelation table(stored.relation, AccessShareLock);
     for (const int attribute : stored.key.attributes) {
-        if (!core::holds(std::array<Oid, 3>{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID},
-                         table.attribute(attribute)->atttypid))
-            continue;
+        if (!pg::is_point_in_time(table.attribute(attribute)->atttypid)) continue;
         const auto place = std::ranges::find(stored.attributes, attribute) - stored.attributes.begin();
         // The fence keeps the planner from sorting the whole input for the sake of that order.
         return fmt::format("{}\nORDER BY {}", core::select({"*"}, core::nested(query + "\nOFFSET 0", "groups")),

@@ -150,7 +150,6 @@ std::optional<core::Bucket> find_range(const Builder& builder, NodeId input, Nod
                                        const std::string& high) {
     // Each change of zone triples the text of the bounds.
     constexpr int max_steps = 5;
-    constexpr std::array<Oid, 3> times{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID};
     std::optional<Bounded> bounded = Bounded{builder.definition(value), low, high};
     for (int steps = 0; steps < max_steps; steps++) {
         bounded = step(*bounded);
@@ -158,7 +157,7 @@ std::optional<core::Bucket> find_range(const Builder& builder, NodeId input, Nod
         if (!is_stage_key(builder, column_of(bounded->value))) bounded->value = builder.definition(bounded->value);
         const auto column = column_of(bounded->value);
         if (!column) continue;
-        if (!core::holds(times, pg::call(getBaseType, builder.type(*column))) ||
+        if (!pg::is_point_in_time(pg::call(getBaseType, builder.type(*column))) ||
             !builder.plan.provides(input).contains(*column))
             break;
         return core::Bucket{0, *column, bounded->low, bounded->high};
@@ -191,9 +190,7 @@ std::vector<core::Bucket> ranges_of_joined_buckets(const Builder& builder, const
         const auto range = find_range(builder, own, bucket, bound, bound);
         if (range && builder.is_read_directly(own, range->column)) ranges.push_back(*range);
     };
-    const auto is_point_in_time = [](Node* side) {
-        return core::holds(std::array<Oid, 3>{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID}, pg::type_of(side));
-    };
+    const auto is_point_in_time = [](Node* side) { return pg::is_point_in_time(pg::type_of(side)); };
     for (Node* condition : builder.as_0_1 ? std::vector<Node*>{} : conditions) {
         const auto* op = PG_AS(OpExpr, condition);
         if (op == nullptr || pg::operator_sql(op->opno) != "=") continue;

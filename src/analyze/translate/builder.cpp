@@ -147,15 +147,11 @@ std::string Builder::spell(const Columns& columns) const {
 }
 
 bool Builder::is_read_directly(NodeId node, ColumnId column) const {
-    std::set<NodeId> waiting{node};
-    while (!waiting.empty()) {
-        const core::Operator& op = plan.nodes[*waiting.rbegin()].op;
-        const core::Nodes inputs = plan.inputs(waiting.extract(*waiting.rbegin()).value());
-        if (const auto* scan = std::get_if<core::Scan>(&op); scan != nullptr && scan->attributes.contains(column))
-            return true;
-        if (!core::is_stage(op)) waiting.insert(inputs.begin(), inputs.end());
-    }
-    return false;
+    const auto scans_it = [&](const core::Operator& op) {
+        const auto* scan = std::get_if<core::Scan>(&op);
+        return scan != nullptr && scan->attributes.contains(column);
+    };
+    return plan.reaches(node, scans_it, core::is_stage);
 }
 
 Table renumbered(Builder& builder, const Table& table) {

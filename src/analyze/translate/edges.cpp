@@ -21,19 +21,13 @@ bool is_boundary(Node* side) {
            });
 }
 
-const Const* folded_constant(Node* value) {
-    const auto* constant =
-        PG_AS(Const, needs_lowering(value) ? nullptr : pg::call(eval_const_expressions, nullptr, value));
-    return constant != nullptr && !constant->constisnull ? constant : nullptr;
-}
-
 std::string interval_sql(int64 days, int64 microseconds) {
     return fmt::format("interval '{:+} hours {:+} microseconds'", days * HOURS_PER_DAY, microseconds);
 }
 
 // A constant distance as SQL. Intervals compare as if a month had 30 days and a day 24 hours, whatever the calendar.
 std::optional<std::string> distance_sql(Node* distance) {
-    const Const* constant = folded_constant(distance);
+    const Const* constant = known_value(distance);
     if (constant == nullptr) return std::nullopt;
     if (constant->consttype == INT4OID) {
         const int64 days = DatumGetInt32(constant->constvalue);
@@ -65,7 +59,7 @@ bool is_exact_enough(Node* value) {
 }
 
 std::optional<double> number_in(Node* value) {
-    const Const* constant = is_exact_enough(value) ? folded_constant(value) : nullptr;
+    const Const* constant = is_exact_enough(value) ? known_value(value) : nullptr;
     if (constant == nullptr) return std::nullopt;
     return std::strtod(pg::call([&] {
                            Oid output = InvalidOid;
@@ -127,7 +121,7 @@ std::vector<Edge> edges_of_measured(Node* measured, double limit) {
                            functions_of(measured).at(0));
     };
     while (is_call() && !extracts()) measured = turns.step_into(measured);
-    const Const* field = is_call() ? folded_constant(operands_of(measured)[0]) : nullptr;
+    const Const* field = is_call() ? known_value(operands_of(measured)[0]) : nullptr;
     if (field == nullptr) return {};
     const std::string unit = pg::to_string(field->constvalue);
     if (pg_strcasecmp(unit.c_str(), "day") == 0 || pg_strcasecmp(unit.c_str(), "days") == 0) {

@@ -15,17 +15,11 @@ constexpr size_t most_nodes_for_feeding = 3000;
 
 // Whether a stage stands for some of the rows that the node comes from.
 bool has_summary(const core::Plan& plan, NodeId node) {
-    for (std::set<NodeId> waiting{node}; !waiting.empty();) {
-        const NodeId next = waiting.extract(*waiting.rbegin()).value();
-        if (const auto* rerun = std::get_if<core::Rerun>(&plan.nodes[next].op)) {
-            if (!rerun->fed.empty()) return true;
-        } else if (core::is_stage(plan.nodes[next].op)) {
-            return true;
-        } else {
-            std::ranges::copy(plan.inputs(next), std::inserter(waiting, waiting.end()));
-        }
-    }
-    return false;
+    const auto is_summary = [](const core::Operator& op) {
+        const auto* rerun = std::get_if<core::Rerun>(&op);
+        return rerun != nullptr ? !rerun->fed.empty() : core::is_stage(op);
+    };
+    return plan.reaches(node, is_summary, core::is_stage);
 }
 
 bool refers_outside(Query* query) {

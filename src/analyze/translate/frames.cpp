@@ -18,12 +18,6 @@ bool is_shift(const WindowCall& call) { return call.is({"lag", "lead"}); }
 
 bool has_option(const WindowCall& call, int option) { return (call.window->frameOptions & option) != 0; }
 
-Const* known_value(Node* expression) {
-    if (needs_lowering(expression)) return nullptr;
-    auto* value = PG_AS(Const, pg::call(eval_const_expressions, nullptr, expression));
-    return value != nullptr && !value->constisnull ? value : nullptr;
-}
-
 // Adding days or months does not keep times in order: a month after January 30 at noon is later than a month after
 // January 31 at dawn, and days differ in length. The server never moves the edge of a frame back, so there it depends
 // on earlier rows. This is SQL for an interval that covers all that, or empty.

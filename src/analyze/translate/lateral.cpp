@@ -5,6 +5,7 @@
 #include "analyze/translate/moving.h"
 #include "analyze/translate/query.h"
 #include "pg/compat.h"
+#include "pg/queries.h"
 
 namespace rollup::analyze {
 namespace {
@@ -69,13 +70,11 @@ bool reads_tables(Query* query) {
 }
 
 Table beside(Builder& builder, NodeId rows, Query* query, const OuterCondition& outer) {
-    auto* link = pg::call([] { return makeNode(SubLink); });
-    link->subLinkType = EXPR_SUBLINK;
-    link->subselect = store_moving_values(builder, rows, pg::node(query));
+    Node* link = pg::make_subquery(store_moving_values(builder, rows, pg::node(query)));
     const Columns columns = core::each(visible_targets(query), [&](Node* target) {
         return builder.add_column(pg::type_of(target), pg::collation_of(target));
     });
-    const core::Expr item = Builder::render(pg::node(link));
+    const core::Expr item = Builder::render(link);
     return add_lateral(builder, rows, item, columns, outer);
 }
 

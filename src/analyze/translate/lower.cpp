@@ -86,6 +86,15 @@ bool needs_lowering(Node* expression) {
                         [](Node* node, int) { return is_table_sublink(node) || purity_of(node).kind != Purity::pure; });
 }
 
+Const* folded(Node* expression) {
+    return PG_AS(Const, needs_lowering(expression) ? nullptr : pg::call(eval_const_expressions, nullptr, expression));
+}
+
+Const* known_value(Node* expression) {
+    Const* value = folded(expression);
+    return value != nullptr && !value->constisnull ? value : nullptr;
+}
+
 bool only_moves(Node* expression) {
     return !has(expression, Purity::is_volatile) &&
            !pg::contains(expression, [](Node* node, int) { return is_table_sublink(node); });

@@ -9,6 +9,10 @@ namespace rollup::analyze {
 bool needs_lowering(Node* expression);
 bool is_table_sublink(Node* node);
 
+// The value of an expression that needs no lowering and folds to a constant, or null. The second also leaves out NULL.
+Const* folded(Node* expression);
+Const* known_value(Node* expression);
+
 // Whether it has no subquery on tables and no volatile call.
 bool only_moves(Node* expression);
 

@@ -9,6 +9,7 @@
 #include "analyze/translate/standalone.h"
 #include "core/properties.h"
 #include "pg/restore.h"
+#include "pg/time_spans.h"
 
 namespace rollup::analyze {
 namespace {
@@ -52,10 +53,7 @@ bool is_storable_value(Node* node) {
            !has(node, Purity::is_volatile);
 }
 
-bool is_time(Node* value) {
-    return core::holds(std::array<Oid, 3>{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID},
-                       pg::call(getBaseType, pg::type_of(value)));
-}
+bool is_time(Node* value) { return pg::is_point_in_time(pg::call(getBaseType, pg::type_of(value))); }
 
 bool counts_seconds(Node* field) {
     const auto* name = PG_AS(Const, field);
@@ -248,9 +246,7 @@ private:
 
     // In coalesce(ended, now()), only the rows that have not ended follow the clock.
     Node* store_for_branch(Node* value) {
-        const Table table = rerun_query(builder_, nullptr, std::nullopt, make_select({value}), nullptr,
-                                        {builder_.spell(value), "it reads the clock"});
-        std::get<core::Rerun>(builder_.plan.nodes[table.node].op).one_row = true;
+        const Table table = rerun_constant(builder_, value, {builder_.spell(value), "it reads the clock"});
         Scope none(builder_, nullptr, nullptr);
         rows_ = join(none, core::Join::left_outer, rows_, table.node, Match{}.with(guard_));
         return builder_.reference(table.columns[0]);

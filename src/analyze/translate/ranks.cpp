@@ -2,6 +2,7 @@
 // to spare. Other functions of that window are right for the rows that are left, unless they look ahead.
 #include "analyze/translate/ranks.h"
 
+#include "analyze/translate/lower.h"
 #include "analyze/translate/top.h"
 #include "core/properties.h"
 
@@ -23,7 +24,7 @@ std::optional<int64> greatest_of(Node* values) {
     const auto* array = PG_AS(ArrayExpr, values);
     std::optional<int64> greatest;
     for (Node* value : array != nullptr ? pg::items<Node>(array->elements) : std::vector{values}) {
-        const auto number = whole_number(PG_AS(Const, pg::call(eval_const_expressions, nullptr, value)));
+        const auto number = whole_number(folded(value));
         if (!number) return std::nullopt;
         greatest = std::max(greatest.value_or(*number), *number);
     }

@@ -206,15 +206,14 @@ Table join_recursion(const Scope::Cte& cte, NodeId rows, Query* query, const Out
 }
 
 bool may_be_endless(const core::Plan& plan, NodeId node) {
-    for (std::set<NodeId> waiting{node}; !waiting.empty();) {
-        const NodeId next = waiting.extract(*waiting.rbegin()).value();
-        const core::Operator& op = plan.nodes[next].op;
+    const auto is_endless = [](const core::Operator& op) {
         const auto* rerun = std::get_if<core::Rerun>(&op);
-        if (std::holds_alternative<core::Recurring>(op) || (rerun != nullptr && !rerun->one_row)) return true;
-        if (rerun != nullptr || std::holds_alternative<core::Aggregate>(op)) continue;
-        std::ranges::copy(plan.inputs(next), std::inserter(waiting, waiting.end()));
-    }
-    return false;
+        return std::holds_alternative<core::Recurring>(op) || (rerun != nullptr && !rerun->one_row);
+    };
+    const auto reads_all = [](const core::Operator& op) {
+        return std::holds_alternative<core::Rerun>(op) || std::holds_alternative<core::Aggregate>(op);
+    };
+    return plan.reaches(node, is_endless, reads_all);
 }
 
 bool may_stop_a_recursion(Node* expression) {

@@ -166,6 +166,10 @@ Node* rerun_value(Builder& builder, Scope* scope, NodeId& rows, Node* expression
     return builder.reference(table.columns[0]);
 }
 
+Table rerun_constant(Builder& builder, Node* expression, const Excuse& excuse) {
+    return rerun_beside(builder, nullptr, std::nullopt, make_select({expression}), true, nullptr, excuse);
+}
+
 void require_watched(const Builder& builder, const RangeTblEntry* relation) {
     const auto& unwatched = builder.survey().unwatched_relations;
     if (relation->tablesample != nullptr) throw Unsupported{purity_of(pg::node(relation->tablesample)).reason};

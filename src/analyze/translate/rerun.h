@@ -31,6 +31,9 @@ void narrow_rerun(Builder& builder, NodeId relation, std::vector<Node*>& conditi
 // Adds a column to `rows` for a bound expression, which is worked out for the distinct values of its columns.
 Node* rerun_value(Builder& builder, Scope* scope, NodeId& rows, Node* expression, const Excuse& excuse);
 
+// The one row of an expression without columns.
+Table rerun_constant(Builder& builder, Node* expression, const Excuse& excuse);
+
 // These throw for a relation or subquery that has to be run again as a whole, or that is best so.
 void require_watched(const Builder& builder, const RangeTblEntry* relation);
 void require_something_watched(const Builder& builder, Scope* outer, const Query* query);

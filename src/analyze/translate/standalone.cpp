@@ -2,6 +2,7 @@
 
 #include "analyze/facts/purity.h"
 #include "analyze/translate/deparse.h"
+#include "pg/queries.h"
 
 namespace rollup::analyze {
 namespace {
@@ -107,10 +108,7 @@ std::optional<core::Expr> standalone_sql(Query* query) {
     const core::Strings names = core::names(columns);
     if (pg::contains(query, [&](Node* node, int) { return hides_own_operator(node) || shadows_any(node, names); }))
         return std::nullopt;
-    auto* link = pg::call([] { return makeNode(SubLink); });
-    link->subLinkType = EXPR_SUBLINK;
-    link->subselect = pg::node(query);
-    return core::Expr{deparse(pg::node(link), core::name), columns};
+    return core::Expr{deparse(pg::make_subquery(pg::node(query)), core::name), columns};
 }
 
 }  // namespace rollup::analyze

@@ -16,8 +16,8 @@ Query* query_of(const SubLink* link) {
     Query* query = pg::copy(castNode(Query, link->subselect));
     if (link->subLinkType != EXISTS_SUBLINK) return query;
     // Only whether there is a row counts.
-    const auto* count = PG_AS(Const, pg::call(eval_const_expressions, nullptr, query->limitCount));
-    if (count != nullptr && !count->constisnull && DatumGetInt64(count->constvalue) > 0) query->limitCount = nullptr;
+    const Const* count = known_value(query->limitCount);
+    if (count != nullptr && DatumGetInt64(count->constvalue) > 0) query->limitCount = nullptr;
     if (is_plain(query) && !query->hasTargetSRFs) query->targetList = query->sortClause = NIL;
     return query;
 }

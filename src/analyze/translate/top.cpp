@@ -54,8 +54,7 @@ void keep_leading(Scope& scope, NodeId& rows, const Columns& keys, core::Ranking
 // A constant's value, with `if_null` for NULL or none. Nothing for any other expression.
 std::optional<int64> constant(Node* expression, int64 if_null) {
     if (expression == nullptr) return if_null;
-    const auto* value =
-        PG_AS(Const, needs_lowering(expression) ? nullptr : pg::call(eval_const_expressions, nullptr, expression));
+    const Const* value = folded(expression);
     if (value == nullptr) return std::nullopt;
     if (!value->constisnull && DatumGetInt64(value->constvalue) < 0) throw Unsupported{"LIMIT or OFFSET is negative"};
     return value->constisnull ? if_null : DatumGetInt64(value->constvalue);

@@ -104,7 +104,7 @@ private:
 
     bool count_in(const std::string& signed_ways, const Strings& known) {
         const Strings keys = names(closure_.columns);
-        const Strings samples = each(keys, [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+        const Strings samples = samples_of(keys);
         const NamedRows matched = rounds_.match(rounds_.run(
             "ways",
             select(samples + Strings{as(level_, "_from"), as("sum(_sign)", "_number")}, nested(signed_ways, "ways")) +

@@ -111,7 +111,7 @@ Strings from_left_changes(const Join& join, Evaluation& run, const Columns& out)
 std::string counted_flips(const Join& join, Evaluation& run, const std::string& changes, const Strings& pairs) {
     if (pairs.empty()) return "";
     const Strings columns = names(run.columns(join.left));
-    const Strings samples = each(columns, [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+    const Strings samples = samples_of(columns);
     // The product is of the row's copies and the partners that each has gained.
     const NamedRows touched =
         run.run("touched", run.node(),

@@ -13,7 +13,7 @@ namespace {
 std::string summed(const Recursion& recursion, const std::string& rows) {
     const Strings identity = names(recursion.columns) + Strings{name(recursion.level)};
     const std::string copies = name(recursion.copies);
-    const Strings samples = each(identity, [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+    const Strings samples = samples_of(identity);
     return select(samples + Strings{as("sum(" + copies + ")::bigint", copies)}, nested(rows, "derived")) +
            group_by({image(identity)}) + "\nHAVING sum(" + copies + ") <> 0";
 }

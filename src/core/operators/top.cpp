@@ -66,7 +66,7 @@ std::string pooled(const Top& top, const NamedRows& before, const std::string& c
         union_all({select(columns + Strings{as("1", column::sign), as("true", "_stored"), as(name(top.more), "_more")},
                           nested(matched_rows(before, top.layout().columns), "stored")),
                    select(columns + Strings{column::sign, "false", "false"}, nested(changes, "changes"))});
-    const Strings samples = each(columns, [](const std::string& c) { return as("rollup.first(" + c + ")", c); });
+    const Strings samples = samples_of(columns);
     const std::string totals = select(samples + Strings{as("sum(_sign)", "_total"), as("bool_or(_stored)", "_stored"),
                                                         as("bool_or(_more)", "_more")},
                                       nested(both, "both_kinds")) +
