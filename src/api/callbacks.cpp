@@ -5,6 +5,7 @@
 #include "catalog/seals.h"
 #include "core/sql.h"
 #include "ddl/events.h"
+#include "ddl/truncation.h"
 #include "lifecycle/restore.h"
 #include "lifecycle/update.h"
 #include "live/wrapper.h"
@@ -48,6 +49,9 @@ ROLLUP_FUNCTION(guard) {
     const Oid table = reinterpret_cast<TriggerData*>(fcinfo->context)->tg_relation->rd_id;
     if (catalog::in_own_ddl() && pg::relation_name(table).ends_with(catalog::seals_suffix)) return 0;
     if (lifecycle::admit_restore(*reinterpret_cast<TriggerData*>(fcinfo->context))) return 0;
+    if (TRIGGER_FIRED_BY_TRUNCATE(reinterpret_cast<TriggerData*>(fcinfo->context)->tg_event) &&
+        ddl::admit_truncation(table))
+        return 0;
     const auto rollup = catalog::find_definition(table);
     if (!rollup) {
         pg::fail(ERRCODE_WRONG_OBJECT_TYPE,

@@ -1,8 +1,8 @@
-// rollup.create.
+#include "api/create.h"
+
 #include "analyze/lineage/lineage.h"
 #include "analyze/measures.h"
 #include "api/entry.h"
-#include "api/input.h"
 #include "capture/wal/decoder.h"
 #include "catalog/hll.h"
 #include "catalog/own_tables.h"
@@ -17,17 +17,6 @@
 
 namespace rollup::api {
 namespace {
-
-// Before anything is made, so that bad input is refused quickly and without locking out writers.
-analyze::Analysis check_query(Query* query, Oid owner) {
-    analyze::Analysis analysis = analyze::analyze(query);
-    catalog::require_read_rights(analysis.survey, owner);
-    catalog::require_trigger_rights(analysis.survey.sources, owner);
-    for (const analyze::Source& source : analysis.survey.sources) {
-        refresh::require_captured(catalog::members(source, AccessShareLock), "create");
-    }
-    return analysis;
-}
 
 // A column that an upstream rollup only passes on is judged where it was computed.
 void warn_unless_additive(const std::string& function, Oid table, int attribute) {
@@ -55,23 +44,9 @@ void warn_unless_additive(const std::string& function, Oid table, int attribute)
                       "an hll sketch for a distinct count, a tdigest for a percentile."});
 }
 
-void tell_about(const analyze::Analysis& analysis, const Query* query, const std::string& name) {
-    if (!analysis.plan) {
-        pg::report(NOTICE, {fmt::format("rollup \"{}\" will be refreshed in full: {}", name, analysis.why_full),
-                            "A refresh runs the whole query, and writes only the rows that differ."});
-    }
-    if (analysis.remembers()) {
-        pg::report(NOTICE,
-                   {fmt::format("rollup \"{}\" calls a volatile function", name),
-                    "It is called once for each new or changed row, and the result is kept until a full refresh."});
-    }
-    for (const auto& [function, table, attribute] : analyze::summed_columns(query))
-        warn_unless_additive(function, table, attribute);
-}
-
-Query* read_query(const std::string& text, const catalog::Options& options) {
+Query* read_query(const Creation& creation, const catalog::Options& options) {
     Query* query = nullptr;
-    pg::with_settings(options.settings, [&] { query = parse_query(text); });
+    pg::with_settings(options.settings, [&] { query = creation.query(); });
     if (options.lineage.empty()) return query;
     return catalog::parse_select(analyze::with_lineage(query, options.lineage, [](Oid table) {
         const auto upstream = catalog::find_definition(table);
@@ -88,26 +63,51 @@ std::optional<catalog::Definition> to_replace(const NewName& name) {
     return catalog::get_definition(table);
 }
 
+}  // namespace
+
+analyze::Analysis check_query(Query* query, Oid owner) {
+    analyze::Analysis analysis = analyze::analyze(query);
+    catalog::require_read_rights(analysis.survey, owner);
+    catalog::require_trigger_rights(analysis.survey.sources, owner);
+    for (const analyze::Source& source : analysis.survey.sources) {
+        refresh::require_captured(catalog::members(source, AccessShareLock), "create");
+    }
+    return analysis;
+}
+
+void tell_about(const analyze::Analysis& analysis, const Query* query, const std::string& name) {
+    if (!analysis.plan) {
+        pg::report(NOTICE, {fmt::format("rollup \"{}\" will be refreshed in full: {}", name, analysis.why_full),
+                            "A refresh runs the whole query, and writes only the rows that differ."});
+    }
+    if (analysis.remembers()) {
+        pg::report(NOTICE,
+                   {fmt::format("rollup \"{}\" calls a volatile function", name),
+                    "It is called once for each new or changed row, and the result is kept until a full refresh."});
+    }
+    for (const auto& [function, table, attribute] : analyze::summed_columns(query))
+        warn_unless_additive(function, table, attribute);
+}
+
 bool is_populated(Oid table) {
     const auto control = catalog::read_control(table, GetActiveSnapshot());
     return !control || control->refreshed_at;
 }
 
-Oid create(const Arguments& arguments) {
-    const NewName name = parse_name(arguments.text(0, "name"));
-    const auto existing = arguments.flag(5, "replace") ? to_replace(name) : std::nullopt;
+Created create(const Creation& creation) {
+    const NewName& name = creation.name;
+    const auto existing = creation.replace ? to_replace(name) : std::nullopt;
     catalog::Options options = existing ? existing->options : catalog::Options();
     if (!existing) options.settings = catalog::current_settings();
     if (options.hll_defaults.empty()) options.hll_defaults = catalog::current_hll_defaults();
-    if (!arguments.flag(6, "lineage")) {
+    if (!creation.lineage) {
         options.lineage.clear();
     } else if (options.lineage.empty()) {
         options.lineage = name.name;
     }
-    Query* query = read_query(arguments.text(1, "query"), options);
-    set_capture(options, arguments.word(3, "capture"));
-    set_refresh(options, arguments.word(2, "refresh"));
-    const bool populate = arguments.flag(4, "populate");
+    Query* query = read_query(creation, options);
+    set_capture(options, creation.capture);
+    set_refresh(options, creation.refresh);
     require_consistent(options);
     if (!existing) require_free(name);
     const analyze::Analysis analysis = check_query(query, existing ? existing->owner : GetUserId());
@@ -127,11 +127,10 @@ Oid create(const Arguments& arguments) {
         table = lifecycle::create_rollup(name.schema, name.name, query, std::move(options));
     }
     if (is_new) tell_about(analysis, query, name.name);
-    if (is_new || !is_populated(table)) refresh::fill(table, populate);
-    return table;
+    if (creation.before_fill) creation.before_fill(table);
+    return {table, is_new || !is_populated(table) ? refresh::fill(table, creation.populate) : 0};
 }
 
-}  // namespace
 }  // namespace rollup::api
 
 using namespace rollup;
@@ -140,7 +139,13 @@ using namespace rollup::api;
 ROLLUP_FUNCTION(create) {
     require_writable("rollup.create()");
     catalog::require_updated();
+    const Arguments arguments(fcinfo);
+    const Creation creation{
+        parse_name(arguments.text(0, "name")), [&] { return parse_query(arguments.text(1, "query")); },
+        arguments.word(2, "refresh"),          arguments.word(3, "capture"),
+        arguments.flag(4, "populate"),         arguments.flag(5, "replace"),
+        arguments.flag(6, "lineage")};
     Oid table = InvalidOid;
-    pg::giving_way([&] { table = create(Arguments(fcinfo)); });
+    pg::giving_way([&] { table = create(creation).table; });
     return ObjectIdGetDatum(table);
 }

@@ -27,8 +27,10 @@ Datum Arguments::value(int position, const char* name) const {
     return call_->args[position].value;
 }
 
-std::string Arguments::word(int position, const char* name) const {
-    std::string word = trimmed(text(position, name), "");
+std::string Arguments::word(int position, const char* name) const { return as_word(text(position, name)); }
+
+std::string as_word(const std::string& text) {
+    std::string word = trimmed(text, "");
     std::ranges::transform(word, word.begin(), [](unsigned char c) { return pg_ascii_tolower(c); });
     return word;
 }

@@ -35,6 +35,9 @@ private:
     FunctionCallInfo call_;
 };
 
+// As Arguments::word() gives it.
+std::string as_word(const std::string& text);
+
 using Value = std::optional<Datum>;
 
 Value text_or_null(const std::string& text);

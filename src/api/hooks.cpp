@@ -1,5 +1,6 @@
 // What the library sets up when it is loaded, whether that is at the server's start or at first use.
 #include "api/entry.h"
+#include "api/materialized_views.h"
 #include "api/settings.h"
 #include "board/announce.h"
 #include "board/board.h"
@@ -14,6 +15,7 @@
 #include "ddl/dropping.h"
 #include "ddl/events.h"
 #include "ddl/new_children.h"
+#include "ddl/truncation.h"
 #include "lifecycle/cron.h"
 #include "live/wrapper.h"
 #include "log/batch_scan.h"
@@ -65,6 +67,8 @@ void follow_unreported(const Node* command) {
     const auto* transaction = PG_AS(TransactionStmt, command);
     // What that transaction wrote is not known here.
     if (transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED) board::announce(InvalidOid);
+    if (const auto* truncate = PG_AS(TruncateStmt, command); truncate != nullptr && !catalog::in_own_ddl())
+        ddl::follow_truncation(truncate);
     const auto* rename = PG_AS(RenameStmt, command);
     const bool renames_role = rename != nullptr && rename->renameType == OBJECT_ROLE;
     if (!renames_role && !IsA(command, ReassignOwnedStmt)) return;
@@ -73,24 +77,50 @@ void follow_unreported(const Node* command) {
     if (renames_role) renamed_for_cron_in = lifecycle::cron_database();
 }
 
-void on_utility(PlannedStmt* statement, const char* text, bool read_only, ProcessUtilityContext context,
+// The statement as the server is to run it.
+PlannedStmt* adapted(PlannedStmt* statement) {
+    const Node* command = statement->utilityStmt;
+    if (IsA(command, CopyStmt)) return capture::with_copy_shortcut(statement);
+    const auto* truncate = PG_AS(TruncateStmt, command);
+    Node* other = truncate != nullptr ? pg::node(ddl::sparing_own_tables(truncate)) : as_table_command(command);
+    if (other == nullptr) return statement;
+    PlannedStmt* copy = pg::copy(statement);
+    copy->utilityStmt = other;
+    return copy;
+}
+
+// Returns false if the command has still to be run, in the ordinary way.
+bool ran_giving_way(const Node* command, const std::function<void()>& run) {
+    const auto* truncate = PG_AS(TruncateStmt, command);
+    if (truncate != nullptr ? !ddl::may_meet_refresh(truncate) : !ddl::takes_extra_locks(command)) return false;
+    try {
+        pg::giving_way(run);
+    } catch (const pg::Error& error) {
+        if (truncate == nullptr || error.sqlstate() != ERRCODE_T_R_DEADLOCK_DETECTED) throw;
+        // A refresh waits for a lock from an earlier statement. It has waited longer, so it will be the victim.
+        return false;
+    }
+    return true;
+}
+
+void on_utility(PlannedStmt* given, const char* text, bool read_only, ProcessUtilityContext context,
                 ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                 QueryCompletion* completion) {
     ddl::NewChild::note_statement();
-    if (IsA(statement->utilityStmt, CopyStmt))
-        statement = pg::boundary([&] { return capture::with_copy_shortcut(statement); });
+    PlannedStmt* statement = pg::boundary([&] { return adapted(given); });
     const Node* command = statement->utilityStmt;
     const auto run = [&](bool keeps_tree) {
         (next_process_utility != nullptr ? next_process_utility : standard_ProcessUtility)(
-            statement, text, keeps_tree, context, parameters, environment, receiver, completion);
+            statement, text, keeps_tree || read_only, context, parameters, environment, receiver, completion);
     };
     const size_t truncations = capture::truncations_under_way();
     if (IsTransactionState()) flush_batches();
-    if (context != PROCESS_UTILITY_SUBCOMMAND && !catalog::in_own_ddl() &&
-        pg::boundary([&] { return ddl::takes_extra_locks(command); })) {
-        pg::boundary([&] { pg::giving_way([&] { pg::call([&] { run(true); }); }); });
-    } else {
-        run(read_only);
+    const bool is_users = context != PROCESS_UTILITY_SUBCOMMAND && !catalog::in_own_ddl();
+    if (!is_users || !pg::boundary([&] {
+            return run_on_rollup(statement, text, completion) ||
+                   ran_giving_way(command, [&] { pg::call([&] { run(true); }); });
+        })) {
+        run(false);
     }
     capture::end_truncations(truncations);
     if (IsTransactionState()) flush_batches();

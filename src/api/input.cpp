@@ -61,6 +61,12 @@ bool looks_like_cron(const std::string& word) {
     return fields.size() == 5 && (fields[0] + fields[1]).find_first_not_of("0123456789/,-") == std::string::npos;
 }
 
+void require_unused_name(Oid schema, const std::string& name) {
+    if (pg::find_relation(schema, name) == InvalidOid) return;
+    pg::fail(ERRCODE_DUPLICATE_TABLE, {fmt::format("relation \"{}\" already exists", name), "",
+                                       "A rollup takes its name, and that name followed by \"_live\"."});
+}
+
 }  // namespace
 
 void refuse_word(const char* option, const std::string& word, const std::string& hint) {
@@ -68,7 +74,10 @@ void refuse_word(const char* option, const std::string& word, const std::string&
 }
 
 NewName parse_name(const std::string& text) {
-    RangeVar* name = pg::call([&] { return makeRangeVarFromNameList(pg::parse_qualified_name(text.c_str())); });
+    return check_name(pg::call([&] { return makeRangeVarFromNameList(pg::parse_qualified_name(text.c_str())); }));
+}
+
+NewName check_name(RangeVar* name) {
     constexpr size_t longest = NAMEDATALEN - 1 - lifecycle::live_suffix.size();
     if (strlen(name->relname) > longest) {
         pg::fail(ERRCODE_NAME_TOO_LONG,
@@ -84,11 +93,12 @@ NewName parse_name(const std::string& text) {
 }
 
 void require_free(const NewName& name) {
-    for (const std::string& wanted : {name.name, name.name + std::string(lifecycle::live_suffix)}) {
-        if (pg::find_relation(name.schema, wanted) == InvalidOid) continue;
-        pg::fail(ERRCODE_DUPLICATE_TABLE, {fmt::format("relation \"{}\" already exists", wanted), "",
-                                           "A rollup takes its name, and that name followed by \"_live\"."});
-    }
+    require_unused_name(name.schema, name.name);
+    require_free_live_name(name);
+}
+
+void require_free_live_name(const NewName& name) {
+    require_unused_name(name.schema, name.name + std::string(lifecycle::live_suffix));
 }
 
 Query* parse_query(const std::string& text) {
@@ -108,13 +118,17 @@ Query* parse_query(const std::string& text) {
         pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, {"a rollup cannot read a temporary table or view", "",
                                                  "Other sessions cannot see it. Use a permanent one."});
     }
+    require_storable(query);
+    return query;
+}
+
+void require_storable(const Query* query) {
     for (const catalog::ColumnSpec& column : catalog::columns_of(query)) {
         if (column.collation != InvalidOid || !pg::call(type_is_collatable, column.type)) continue;
         pg::fail(ERRCODE_INDETERMINATE_COLLATION,
                  {fmt::format("no collation was derived for column \"{}\"", column.name), "",
                   "Use the COLLATE clause to set the collation explicitly."});
     }
-    return query;
 }
 
 void set_refresh(catalog::Options& options, const std::string& word) {

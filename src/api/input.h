@@ -12,10 +12,15 @@ struct NewName {
 
 // The user may create a table by this name, if it is free.
 NewName parse_name(const std::string& text);
+NewName check_name(RangeVar* name);
 void require_free(const NewName& name);
+void require_free_live_name(const NewName& name);
 
 // One SELECT, analysed under the user's settings.
 Query* parse_query(const std::string& text);
+
+// A table can have the columns of the query.
+void require_storable(const Query* query);
 
 // These take a word from Arguments::word().
 void set_refresh(catalog::Options& options, const std::string& word);

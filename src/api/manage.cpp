@@ -1,4 +1,6 @@
 // rollup.alter, refresh and drop.
+#include "api/manage.h"
+
 #include "api/entry.h"
 #include "api/input.h"
 #include "board/board.h"
@@ -28,13 +30,12 @@ refresh::Method parse_method(const std::string& word) {
     return refresh::Method::full;
 }
 
-void alter(Oid table, const Arguments& arguments) {
-    catalog::lock_rollup(table);
+void alter_locked(Oid table, const Alteration& change) {
     catalog::Options options = catalog::get_definition(table).options;
-    if (arguments.given(1)) set_refresh(options, arguments.word(1, "refresh"));
-    if (arguments.given(2)) set_capture(options, arguments.word(2, "capture"));
-    if (arguments.given(3)) options.paused = arguments.flag(3, "paused");
-    if (arguments.given(4)) options.rewrite = arguments.flag(4, "rewrite");
+    if (change.refresh) set_refresh(options, *change.refresh);
+    if (change.capture) set_capture(options, *change.capture);
+    options.paused = change.paused.value_or(options.paused);
+    options.rewrite = change.rewrite.value_or(options.rewrite);
     require_consistent(options);
     lifecycle::choose_capture(options, core::each(catalog::get_definition(table).captured,
                                                   [](const auto& captured) { return captured.source; }));
@@ -51,11 +52,24 @@ void drop(Oid table, bool cascade) {
                               core::commas(readers)),
                   "", "Use cascade => true to drop them too."});
     }
-    lifecycle::drop_rollup(catalog::get_definition(table), cascade ? DROP_CASCADE : DROP_RESTRICT);
-    ddl::follow_ddl();
+    ddl::drop_by_name({catalog::get_definition(table)}, cascade ? DROP_CASCADE : DROP_RESTRICT);
 }
 
 }  // namespace
+
+void alter(Oid table, const Alteration& change) {
+    pg::giving_way([&] {
+        catalog::lock_rollup(table);
+        alter_locked(table, change);
+    });
+    if (change.capture) drop_unused_slot();
+}
+
+void tidy_after_drop() {
+    drop_unused_slot();
+    if (!board::has_board() && catalog::is_updated()) log::trim_all();
+}
+
 }  // namespace rollup::api
 
 using namespace rollup;
@@ -66,8 +80,12 @@ ROLLUP_FUNCTION(alter) {
     catalog::require_updated();
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
-    pg::giving_way([&] { alter(table, arguments); });
-    if (arguments.given(2)) drop_unused_slot();
+    Alteration change;
+    if (arguments.given(1)) change.refresh = arguments.word(1, "refresh");
+    if (arguments.given(2)) change.capture = arguments.word(2, "capture");
+    if (arguments.given(3)) change.paused = arguments.flag(3, "paused");
+    if (arguments.given(4)) change.rewrite = arguments.flag(4, "rewrite");
+    alter(table, change);
     PG_RETURN_VOID();
 }
 
@@ -113,7 +131,6 @@ ROLLUP_FUNCTION(drop) {
     require_writable("rollup.drop()");
     const Oid table = arguments.owned_rollup();
     pg::giving_way([&] { drop(table, arguments.flag(1, "cascade")); });
-    drop_unused_slot();
-    if (!board::has_board() && catalog::is_updated()) log::trim_all();
+    tidy_after_drop();
     PG_RETURN_VOID();
 }

@@ -205,6 +205,8 @@ void remove_seals(const Rollup& rollup, const std::string& predicate) {
                     pg::quote_text(predicate), pg::quote_text(opened), core::commas(narrowed)));
 }
 
+void remove_all_seals(const Definition& rollup) { remove_seals(*open_rollup(rollup.table), "true"); }
+
 std::string rows_where(size_t width, const std::vector<int>& keys, const std::string& relation,
                        const std::string& condition) {
     core::Strings columns;
@@ -218,6 +220,12 @@ std::string rows_where(size_t width, const std::vector<int>& keys, const std::st
 
 std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition) {
     return rows_where(rollup.result.names.size(), rollup.keys, relation, condition);
+}
+
+std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys) {
+    const std::vector<Seal> seals = read_seals(rollup, find_seals_table(rollup));
+    if (seals.empty()) return "";
+    return rows_where(columns_of(rollup.table).size(), keys, "ONLY " + pg::relation_sql(rollup.table), any_seal(seals));
 }
 
 std::string any_seal(const std::vector<Seal>& seals) {

@@ -21,6 +21,7 @@ void add_seal(const Rollup& rollup, const std::string& predicate);
 
 // Takes the groups that match out of every seal.
 void remove_seals(const Rollup& rollup, const std::string& predicate);
+void remove_all_seals(const Definition& rollup);
 
 // Checks a user's predicate, and returns it as a condition.
 std::string to_condition(const Rollup& rollup, const std::string& predicate);
@@ -32,6 +33,9 @@ Node* parse_condition(const Rollup& rollup, const std::string& condition);
 std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition);
 std::string rows_where(size_t width, const std::vector<int>& keys, const std::string& relation,
                        const std::string& condition);
+
+// A FROM item for the sealed rows of NAME, or empty if there are no seals. It analyses no query, and evaluates no seal.
+std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys);
 
 // The condition for being sealed.
 std::string any_seal(const std::vector<Seal>& seals);

@@ -37,6 +37,7 @@ struct Found {
     bool works = false;
     bool disabled = false;
     core::Strings arguments{};
+    bool is_ordinary = false;
 };
 
 Found find(Relation relation, const Kind& kind, bool or_ordinary = false) {
@@ -50,7 +51,8 @@ Found find(Relation relation, const Kind& kind, bool or_ordinary = false) {
         return {trigger.tgoid,
                 fires && trigger.tgfoid == function && trigger.tgtype == type && trigger.tgqual == nullptr &&
                     trigger.tgnattr == 0 && !trigger.tgdeferrable,
-                trigger.tgenabled == TRIGGER_DISABLED, core::Strings(trigger.tgargs, trigger.tgargs + trigger.tgnargs)};
+                trigger.tgenabled == TRIGGER_DISABLED, core::Strings(trigger.tgargs, trigger.tgargs + trigger.tgnargs),
+                trigger.tgenabled == TRIGGER_FIRES_ON_ORIGIN};
     }
     return {};
 }
@@ -61,7 +63,7 @@ Found find(Oid table, const Kind& kind) { return find(pg::OpenRelation(table, Ac
 void ensure(Oid table, const Kind& kind, const std::optional<core::Strings>& arguments = std::nullopt) {
     const Found found = find(table, kind);
     const core::Strings& wanted = arguments ? *arguments : found.arguments;
-    if (found.works && found.arguments == wanted) return;
+    if (found.works && !found.is_ordinary && found.arguments == wanted) return;
     own_ddl([&] {
         pg::call([&] {
             CreateTrigStmt* statement = makeNode(CreateTrigStmt);

@@ -44,8 +44,12 @@ void refuse_lone_drop(const DropStmt* command) {
     if (command->behavior == DROP_CASCADE || std::ranges::any_of(relations, is_hidden)) return;
     for (const Oid relation : relations) {
         if (relation == InvalidOid || !pg::call(pg::owns_relation, relation, GetUserId())) continue;
+        if (command->removeType == OBJECT_MATVIEW && pg::call(get_rel_relkind, relation) != RELKIND_MATVIEW &&
+            !catalog::find_definition(relation))
+            return;
         core::Strings readers;
         for (const auto& [table, rollup] : rollups_needing(relation)) {
+            if (command->removeType == OBJECT_MATVIEW && core::holds(relations, table)) continue;
             readers.push_back(pg::relation_sql(table));
             if (relation != table && relation != rollup.live) continue;
             pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
@@ -61,20 +65,21 @@ void refuse_lone_drop(const DropStmt* command) {
     }
 }
 
+bool may_cascade(const Node* command) {
+    if (const auto* drop = PG_AS(DropStmt, command)) return !drop->concurrent && drop->behavior == DROP_CASCADE;
+    if (const auto* alter = PG_AS(AlterTableStmt, command))
+        return std::ranges::count(pg::items<AlterTableCmd>(alter->cmds), DROP_CASCADE, &AlterTableCmd::behavior) > 0;
+    return IsA(command, DropOwnedStmt);
+}
+
 bool takes_extra_locks(const Node* command) {
-    // A cascade may reach a rollup from any kind of object.
-    const auto cascades = [](DropBehavior behavior) {
-        return behavior == DROP_CASCADE && pg::find_schema(catalog::data_schema) != InvalidOid;
-    };
-    if (const auto* drop = PG_AS(DropStmt, command)) return !drop->concurrent && cascades(drop->behavior);
-    if (IsA(command, DropOwnedStmt)) return cascades(DROP_CASCADE);
+    if (may_cascade(command)) return pg::find_schema(catalog::data_schema) != InvalidOid;
     const auto* alter = PG_AS(AlterTableStmt, command);
-    if (alter == nullptr) return false;
-    return std::ranges::any_of(pg::items<AlterTableCmd>(alter->cmds), [&](const AlterTableCmd* step) {
-        if (step->subtype != AT_AlterColumnType) return cascades(step->behavior);
-        const Oid relation = pg::find_relation(alter->relation);
-        return relation != InvalidOid && !rollups_needing(relation).empty();
-    });
+    if (alter == nullptr ||
+        std::ranges::count(pg::items<AlterTableCmd>(alter->cmds), AT_AlterColumnType, &AlterTableCmd::subtype) == 0)
+        return false;
+    const Oid relation = pg::find_relation(alter->relation);
+    return relation != InvalidOid && !rollups_needing(relation).empty();
 }
 
 }  // namespace rollup::ddl

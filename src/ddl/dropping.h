@@ -8,6 +8,9 @@ namespace rollup::ddl {
 // Without CASCADE the server refuses, but names hidden views. This names the rollup, and the way to drop it.
 void refuse_lone_drop(const DropStmt* command);
 
+// A cascade may reach a rollup from any kind of object.
+bool may_cascade(const Node* command);
+
 // Whether the extension may take locks for the command that it would not take by itself: it retypes a column of a
 // source, or drops a rollup.
 bool takes_extra_locks(const Node* command);

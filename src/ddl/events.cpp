@@ -2,6 +2,7 @@
 
 #include "board/announce.h"
 #include "catalog/control.h"
+#include "ddl/cascade.h"
 #include "ddl/dropping.h"
 #include "ddl/follow_source.h"
 #include "ddl/follow_table.h"
@@ -10,8 +11,10 @@
 #include "ddl/retype.h"
 #include "lifecycle/cron.h"
 #include "lifecycle/lifecycle.h"
+#include "lifecycle/restore.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "pg/restore.h"
 
 namespace rollup::ddl {
 namespace {
@@ -32,8 +35,10 @@ struct Touch {
 
 struct State {
     std::vector<Touch> touches;
-    std::weak_ptr<Moves> moves;  // of the touch that is to follow them
-    std::vector<Oid> dropped;    // tables whose rows have been captured as gone
+    std::weak_ptr<Moves> moves;                 // of the touch that is to follow them
+    std::vector<Oid> dropped;                   // the tables that a drop names, whose rows have been captured as gone
+    std::map<Oid, std::weak_ptr<Loss>> losses;  // of the touches that are to follow them, by definition
+    bool follows_at_once = false;               // the extension is dropping a rollup, and will then follow what is due
 };
 
 State& state() {
@@ -67,15 +72,19 @@ Oid table_of_trigger(Oid trigger) {
     return table;
 }
 
-// Without the extension nothing can be dropped in its name, and sealed rows have no other copy.
-void follow_lost_definition(const catalog::Definition& rollup) {
-    if (pg::find_schema(catalog::data_schema) != InvalidOid) return lifecycle::drop_rollup(rollup, DROP_CASCADE);
-    later([=] { lifecycle::remove_cron_job(rollup); }, Touch::before_commit);
-    if (rollup.options.from_wal()) board::announce(board::decoder_job, true);
-    if (!pg::relation_facts(rollup.table)) return;
-    pg::report(WARNING, {fmt::format("{} is now an ordinary table, which nothing keeps up to date",
-                                     pg::relation_sql(rollup.table)),
-                         "", "Drop it unless you need its rows."});
+void note_loss(const catalog::Definition& rollup) {
+    std::erase_if(state().losses, [](const auto& loss) { return loss.second.expired(); });
+    if (state().losses.contains(rollup.view)) return;
+    const auto loss = std::make_shared<Loss>(rollup, core::holds(state().dropped, rollup.table));
+    state().losses[rollup.view] = loss;
+    // What is read now lasts only as long as the statement.
+    if (is_in_command() || state().follows_at_once) loss->rescue();
+    later([=] {
+        const pg::Restore leave(state().follows_at_once, true);
+        loss->follow();
+        if (pg::find_schema(catalog::data_schema) == InvalidOid)
+            later([=] { lifecycle::remove_cron_job(rollup); }, Touch::before_commit);
+    });
 }
 
 void note_rule(ObjectAccessType access, Oid rule) {
@@ -86,7 +95,7 @@ void note_rule(ObjectAccessType access, Oid rule) {
         if (pg::view_query(view) != nullptr) later([=] { follow_new_meaning(view); });
     } else if (auto rollup = catalog::read_definition(view); rollup && rollup->is_trusted()) {
         // Whatever depends on an object goes before it, so all that the definition links is still there.
-        later([gone = std::move(*rollup)] { follow_lost_definition(gone); });
+        note_loss(*rollup);
     }
 }
 
@@ -167,6 +176,12 @@ void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int colu
     });
 }
 
+// A refresh that began later would wait for this table, while it holds the sources that a TRUNCATE is about to need.
+void take_turn_to_disable(Oid table) {
+    const auto rollup = lifecycle::rollup_owning(table);
+    if (rollup && pg::call(pg::owns_relation, table, GetUserId())) catalog::lock_rollup(rollup->table);
+}
+
 void begin_altering(AlterTableStmt* command) {
     const auto at_its_end = [=](void (*follow)(Oid)) {
         later([=] { follow(pg::find_relation(command->relation)); }, Touch::at_own_end, pg::node(command));
@@ -174,6 +189,8 @@ void begin_altering(AlterTableStmt* command) {
     for (const AlterTableCmd* step : pg::items<AlterTableCmd>(command->cmds)) {
         if (step->subtype == AT_DetachPartition && castNode(PartitionCmd, step->def)->concurrent)
             later([=] { follow_pending_detach(command); }, Touch::before_commit);
+        if (core::holds(std::array{AT_DisableTrig, AT_DisableTrigAll, AT_DisableTrigUser}, step->subtype))
+            take_turn_to_disable(pg::find_relation(command->relation));
         if (step->subtype == AT_SetLogged) follow_logging(pg::find_relation(command->relation));
         if (step->subtype == AT_ReplicaIdentity) at_its_end(follow_identity);
         // From 18 on, a publication must list a table's generated columns.
@@ -195,6 +212,9 @@ void begin_command(Node* command) {
     if (drop != nullptr) refuse_lone_drop(drop);
     if (drop != nullptr && drop->removeType == OBJECT_TABLE)
         later([=] { state().dropped = capture_dropped(drop); }, Touch::at_first_drop, command);
+    // A cascade from a type may take a column of NAME before it gets to the definition.
+    if (may_cascade(command))
+        later([] { std::ranges::for_each(doomed_rollups(), note_loss); }, Touch::at_first_drop, command);
 }
 
 void end_command(const Node* command) {
@@ -213,7 +233,14 @@ void on_ddl_event(const EventTriggerData& event) {
     strcmp(event.event, "ddl_command_start") == 0 ? begin_command(event.parsetree) : end_command(event.parsetree);
 }
 
-void follow_ddl() { follow_due(Touch::at_end); }
+void drop_by_name(const std::vector<catalog::Definition>& rollups, DropBehavior behavior,
+                  const std::vector<Oid>& along) {
+    state().dropped = core::each(rollups, [](const catalog::Definition& rollup) { return rollup.table; });
+    const pg::Restore leave(state().follows_at_once, true);
+    lifecycle::drop_rollups(rollups, behavior, along);
+    state().dropped.clear();
+    follow_due(Touch::at_end);
+}
 
 void follow_ddl_before_commit() {
     if (std::ranges::count(state().touches, Touch::before_commit, &Touch::due) == 0) return;

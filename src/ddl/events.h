@@ -1,15 +1,16 @@
 // Follows DDL. The server reports each object as a command touches it, and the event trigger acts when it has ended.
 #pragma once
 
-#include "pg/error.h"
+#include "catalog/definition.h"
 
 namespace rollup::ddl {
 
 void install_ddl_hook();
 void on_ddl_event(const EventTriggerData& event);
 
-// Acts on what was touched so far. For DDL that is no command of its own.
-void follow_ddl();
+// Drops rollups that the user has named, in one step with some other relations, and follows the cascade.
+void drop_by_name(const std::vector<catalog::Definition>& rollups, DropBehavior behavior,
+                  const std::vector<Oid>& along = {});
 
 // Acts on what no command's end will follow. It may capture rows, so it comes before the last flush.
 void follow_ddl_before_commit();

@@ -4,7 +4,6 @@
 #include "board/announce.h"
 #include "catalog/control.h"
 #include "catalog/identity.h"
-#include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "core/sql.h"
@@ -61,9 +60,7 @@ void follow_new_meaning(Oid object) {
         const analyze::Survey survey = analyze::survey(pg::view_query(rollup.query));
         if (!survey.functions.contains(object) && !survey.types.contains(object) && !core::holds(survey.views, object))
             continue;
-        board::announce(rollup.table, true, true);
-        for (const catalog::Definition& below : catalog::downstream_of(rollup.table))
-            board::announce(below.table, true, below.options.policy.kind == core::Policy::on_commit);
+        lifecycle::announce_with_downstream(rollup);
     }
 }
 

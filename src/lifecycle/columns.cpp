@@ -63,20 +63,6 @@ void require_lossless(const catalog::Definition& rollup, const catalog::ColumnSp
                           pg::type_sql(stored[position].type))});
 }
 
-void copy_grants(Oid from, Oid to) {
-    const pg::TextRows statements = pg::execute_prepared(
-        "SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, $2::oid::regclass,"
-        "              CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, CASE WHEN is_grantable THEN "
-        "'WITH GRANT OPTION' END)"
-        " FROM (SELECT relacl, '' FROM pg_class WHERE oid = $1::oid UNION ALL"
-        "       SELECT attacl, format('(%I)', attname) FROM pg_attribute WHERE attrelid = $1::oid"
-        "       AND attname IN (SELECT attname FROM pg_attribute WHERE attrelid = $2::oid)) grants (acl, columns), "
-        "aclexplode(acl)",
-        {std::to_string(from), std::to_string(to)});
-    catalog::revoke_all(to);
-    for (const auto& row : statements) pg::execute(row[0].value());
-}
-
 // The views that read this one, with their queries as text.
 std::map<Oid, std::string> views_over(Oid view, Oid definition) {
     std::map<Oid, std::string> views;
@@ -88,7 +74,48 @@ std::map<Oid, std::string> views_over(Oid view, Oid definition) {
     return views;
 }
 
+// The parser adds casts for the types that it finds. Written out, they would bind the new types to the old ones.
+Node* without_implicit_cast(Node* node, int depth) {
+    Node* inner = pg::call(strip_implicit_coercions, node);
+    if (inner == node) return nullptr;
+    return pg::rewrite_children(inner, without_implicit_cast, depth);
+}
+
 }  // namespace
+
+core::Strings names_of(const catalog::ColumnSpecs& columns) {
+    return core::each(columns, [](const catalog::ColumnSpec& column) { return column.name; });
+}
+
+Query* with_names(Query* query, const core::Strings& names) {
+    for (TargetEntry* target : pg::items<TargetEntry>(query->targetList)) {
+        if (!target->resjunk && target->resno <= std::ssize(names))
+            target->resname = pg::call(pstrdup, names[target->resno - 1].c_str());
+    }
+    // In SQL, a set operation has the names of its first branch.
+    Node* first = query->setOperations;
+    while (const auto* operation = PG_AS(SetOperationStmt, first)) first = operation->larg;
+    if (first != nullptr) with_names(rt_fetch(castNode(RangeTblRef, first)->rtindex, query->rtable)->subquery, names);
+    return query;
+}
+
+std::string sql_for_any_types(Query* query) {
+    return analyze::query_sql(castNode(Query, pg::rewrite(query, without_implicit_cast)));
+}
+
+void copy_grants(Oid from, Oid to, const pg::Text& only) {
+    const pg::TextRows statements = pg::execute_prepared(
+        "SELECT format('GRANT %s %s ON %s TO %s %s', privilege_type, columns, $2::oid::regclass,"
+        "              CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END, CASE WHEN is_grantable THEN "
+        "'WITH GRANT OPTION' END)"
+        " FROM (SELECT relacl, '' FROM pg_class WHERE oid = $1::oid UNION ALL"
+        "       SELECT attacl, format('(%I)', attname) FROM pg_attribute WHERE attrelid = $1::oid"
+        "       AND attname IN (SELECT attname FROM pg_attribute WHERE attrelid = $2::oid)) grants (acl, columns), "
+        "aclexplode(acl) WHERE privilege_type = coalesce($3, privilege_type)",
+        {std::to_string(from), std::to_string(to), only});
+    catalog::revoke_all(to);
+    for (const auto& row : statements) pg::execute(row[0].value());
+}
 
 std::string type_clause(const catalog::ColumnSpec& column) {
     const std::string collation = pg::collation_sql(column.collation);

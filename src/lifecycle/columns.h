@@ -2,8 +2,22 @@
 #pragma once
 
 #include "catalog/relations.h"
+#include "core/sql.h"
+#include "pg/spi.h"
 
 namespace rollup::lifecycle {
+
+core::Strings names_of(const catalog::ColumnSpecs& columns);
+inline core::Strings column_names(Oid relation) { return names_of(catalog::columns_of(relation)); }
+
+// Gives the first columns of the query these names, and returns it.
+Query* with_names(Query* query, const core::Strings& names);
+
+// The query as text that still holds if the columns that it reads get other types.
+std::string sql_for_any_types(Query* query);
+
+// Replaces the grants on a relation and its columns with those of another, or with those for `only` one privilege.
+void copy_grants(Oid from, Oid to, const pg::Text& only = std::nullopt);
 
 std::string type_clause(const catalog::ColumnSpec& column);  // with its collation
 

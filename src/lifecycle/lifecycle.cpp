@@ -3,6 +3,7 @@
 #include "analyze/facts/table_kinds.h"
 #include "board/announce.h"
 #include "catalog/control.h"
+#include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
 #include "lifecycle/cron.h"
@@ -125,20 +126,26 @@ void lock_sources(const catalog::Definition& rollup, bool to_release) {
 }
 
 Oid create_rollup(Oid schema, const std::string& name, Query* query, catalog::Options options) {
+    const Oid table = catalog::make_relation(schema, name, GetUserId(), RELKIND_RELATION, catalog::columns_of(query),
+                                             updated_often());
+    make_rollup_of(table, query, std::move(options));
+    return table;
+}
+
+void make_rollup_of(Oid table, Query* query, catalog::Options options) {
     require_room();
-    const catalog::ColumnSpecs columns = catalog::columns_of(query);
+    const pg::RelationFacts facts = pg::relation_facts(table).value();
     catalog::Definition rollup;
-    rollup.owner = GetUserId();
+    rollup.owner = facts.owner;
     rollup.options = std::move(options);
-    rollup.table = catalog::make_relation(schema, name, rollup.owner, RELKIND_RELATION, columns, updated_often());
-    rollup.prefix = unused_prefix(rollup.table);
+    rollup.table = table;
+    rollup.prefix = unused_prefix(table);
     make_hidden_objects(rollup, query);
-    make_live_view(rollup, schema, name + std::string(live_suffix));
+    make_live_view(rollup, facts.schema, facts.name + std::string(live_suffix));
     catalog::write_definition(rollup);
-    catalog::forget(rollup.table);
-    install(*catalog::open_rollup(rollup.table), "the first fill");
+    catalog::forget(table);
+    install(*catalog::open_rollup(table), "the first fill");
     if (rollup.options.policy.kind == core::Policy::cron) sync_cron_job(rollup);
-    return rollup.table;
 }
 
 bool is_running(const catalog::Definition& rollup) {
@@ -146,6 +153,13 @@ bool is_running(const catalog::Definition& rollup) {
     const bool found = rollup.is_trusted() && catalog::read_control(rollup.table, latest).has_value();
     pg::call(UnregisterSnapshot, latest);
     return found;
+}
+
+void announce_with_downstream(const catalog::Definition& rollup) {
+    std::vector<catalog::Definition> rollups = catalog::downstream_of(rollup.table);
+    rollups.push_back(rollup);
+    for (const catalog::Definition& each : rollups)
+        board::announce(each.table, true, each.options.policy.kind == core::Policy::on_commit);
 }
 
 void refuse_column_change(Oid table) {
@@ -220,15 +234,19 @@ void ensure_indexes(const catalog::Rollup& rollup) {
     ensure_indexes(rollup.result);
 }
 
-void drop_rollup(const catalog::Definition& rollup, DropBehavior behavior) {
-    lock_sources(rollup, true);
-    std::vector<Oid> objects{rollup.live, rollup.table};
-    std::ranges::copy(catalog::hidden_relations(rollup.prefix), std::back_inserter(objects));
-    catalog::drop_relations(objects, behavior);
-    release_sources(rollup.captured);
-    remove_cron_job(rollup);
-    if (rollup.options.from_wal()) board::announce(board::decoder_job, true);
-    catalog::forget(rollup.table);
+void drop_rollups(const std::vector<catalog::Definition>& rollups, DropBehavior behavior, std::vector<Oid> along) {
+    for (const catalog::Definition& rollup : rollups) {
+        lock_sources(rollup, true);
+        along.insert(along.end(), {rollup.live, rollup.table});
+        std::ranges::copy(catalog::hidden_relations(rollup.prefix), std::back_inserter(along));
+    }
+    catalog::drop_relations(along, behavior);
+    for (const catalog::Definition& rollup : rollups) {
+        release_sources(rollup.captured);
+        remove_cron_job(rollup);
+        if (rollup.options.from_wal()) board::announce(board::decoder_job, true);
+        catalog::forget(rollup.table);
+    }
 }
 
 }  // namespace rollup::lifecycle

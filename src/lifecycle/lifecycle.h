@@ -11,8 +11,14 @@ inline int max_rollups = 5000;
 // Makes an empty rollup that belongs to the current user, and starts capture. Returns NAME.
 Oid create_rollup(Oid schema, const std::string& name, Query* query, catalog::Options options);
 
+// The same around a table that has the query's columns, for its owner.
+void make_rollup_of(Oid table, Query* query, catalog::Options options);
+
 // A rollup without a control row is still being restored. Its first refresh checks everything.
 bool is_running(const catalog::Definition& rollup);
+
+// Has it refreshed, and those that read it, as if this transaction had written a source.
+void announce_with_downstream(const catalog::Definition& rollup);
 
 // The columns of NAME are those of the query.
 [[noreturn]] void refuse_column_change(Oid table);
@@ -33,8 +39,8 @@ void drop_unused_stages(const catalog::Rollup& rollup);
 void ensure_indexes(const catalog::StoredTable& table);
 void ensure_indexes(const catalog::Rollup& rollup);
 
-// Drops whatever is left of a rollup.
-void drop_rollup(const catalog::Definition& rollup, DropBehavior behavior);
+// Drops whatever is left of the rollups, in one step with some other relations.
+void drop_rollups(const std::vector<catalog::Definition>& rollups, DropBehavior behavior, std::vector<Oid> along = {});
 
 // The steps of those, for replace.cpp.
 void make_hidden_objects(catalog::Definition& rollup, Query* query);

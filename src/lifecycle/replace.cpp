@@ -13,10 +13,6 @@
 namespace rollup::lifecycle {
 namespace {
 
-core::Strings names_of(const catalog::ColumnSpecs& columns) {
-    return core::each(columns, [](const catalog::ColumnSpec& column) { return column.name; });
-}
-
 // Columns match by name, and new ones go last.
 Query* in_order_of(Query* query, const catalog::ColumnSpecs& stored) {
     const core::Strings given = names_of(catalog::columns_of(query));
@@ -40,21 +36,9 @@ void require_no_cycle(const catalog::Definition& rollup, const Query* query) {
     static_cast<void>(catalog::pipeline_of(changed).order());
 }
 
-void require_same_keys(const catalog::Definition& rollup, const Query* before, const Query* after) {
-    if (pg::call(equal, analyze::key_signature(before), analyze::key_signature(after))) return;
-    pg::fail(
-        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        {fmt::format("cannot change the keys of rollup \"{}\", which has seals", pg::relation_name(rollup.table)),
-         "Its sealed rows could not be grouped by other keys.", "Create a second rollup, or unseal this one first."});
-}
-
 // The stored query, with the names that NAME's columns have today.
 Query* present_query(const catalog::Definition& rollup, const catalog::ColumnSpecs& stored) {
-    Query* query = pg::view_query(rollup.query);
-    for (TargetEntry* target : pg::items<TargetEntry>(query->targetList)) {
-        if (!target->resjunk) target->resname = pg::call(pstrdup, stored.at(target->resno - 1).name.c_str());
-    }
-    return query;
+    return with_names(pg::view_query(rollup.query), names_of(stored));
 }
 
 // Both go through text, which takes out what differs between a view's query and a statement's.
@@ -69,14 +53,6 @@ void set_aside(Oid relation) {
     });
 }
 
-// A FROM item, or empty if there are no seals.
-std::string sealed_rows(const catalog::Definition& definition, const Query* query) {
-    const std::vector<catalog::Seal> seals = catalog::read_seals(definition, catalog::find_seals_table(definition));
-    if (seals.empty()) return "";
-    return catalog::rows_where(catalog::columns_of(definition.table).size(), analyze::key_columns(query),
-                               "ONLY " + pg::relation_sql(definition.table), catalog::any_seal(seals));
-}
-
 // `keyed_like` is a query whose keys are where those of NAME are now. With `same_sources`, capture
 // stays as far as it can, so that writers of the sources that the command does not alter go on.
 void change_query(const catalog::Definition& old, Query* query, const Query* keyed_like,
@@ -87,7 +63,7 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     if (!same_sources) lock_sources(old, false);
     pg::call(LockRelationOid, old.live, AccessExclusiveLock);
     const catalog::ColumnSpecs wanted = catalog::columns_of(query);
-    change_columns(old, wanted, sealed_rows(old, keyed_like));
+    change_columns(old, wanted, catalog::sealed_rows(old, analyze::key_columns(keyed_like)));
 
     // A new view for the query makes every earlier snapshot's control row stale.
     catalog::Definition rollup = old;
@@ -113,14 +89,21 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     if (old.options.from_wal() && !options.from_wal()) board::announce(board::decoder_job, true);
 }
 
-// The parser adds casts for the types that it finds. Written out, they would bind the new types to the old ones.
-Node* without_implicit_cast(Node* node, int depth) {
-    Node* inner = pg::call(strip_implicit_coercions, node);
-    if (inner == node) return nullptr;
-    return pg::rewrite_children(inner, without_implicit_cast, depth);
+}  // namespace
+
+List* key_signature(const catalog::Definition& rollup) {
+    return analyze::key_signature(present_query(rollup, catalog::columns_of(rollup.table)));
 }
 
-}  // namespace
+void require_same_keys(const catalog::Definition& rollup, const List* signature) {
+    if (pg::call(equal, key_signature(rollup), signature) ||
+        catalog::sealed_rows(rollup, analyze::key_columns(pg::view_query(rollup.query))).empty())
+        return;
+    pg::fail(
+        ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        {fmt::format("cannot change the keys of rollup \"{}\", which has seals", pg::relation_name(rollup.table)),
+         "Its sealed rows could not be grouped by other keys.", "Create a second rollup, or unseal this one first."});
+}
 
 bool replace_query(Oid table, Query* query, const catalog::Options& options) {
     const catalog::Definition old = catalog::get_definition(table);
@@ -130,7 +113,7 @@ bool replace_query(Oid table, Query* query, const catalog::Options& options) {
     Query* present = present_query(old, stored);
     if (options.lineage == old.options.lineage && is_same(present, query)) return false;
     require_no_cycle(old, query);
-    if (!catalog::read_seals(old, catalog::find_seals_table(old)).empty()) require_same_keys(old, present, query);
+    require_same_keys(old, analyze::key_signature(query));
     change_query(old, query, present, options, false);
     return true;
 }
@@ -141,7 +124,7 @@ SuspendedQuery suspend_query(Oid table) {
     const catalog::ColumnSpecs stored = catalog::columns_of(table);
     std::string sql;
     catalog::own_ddl([&] {
-        sql = analyze::query_sql(castNode(Query, pg::rewrite(present_query(rollup, stored), without_implicit_cast)));
+        sql = sql_for_any_types(present_query(rollup, stored));
         const core::Strings nulls =
             core::each(catalog::columns_of(rollup.query), [](const catalog::ColumnSpec& column) {
                 return fmt::format("NULL::{} AS {}", type_clause(column), pg::quote_name(column.name));

@@ -10,6 +10,10 @@ namespace rollup::lifecycle {
 // Of the options it takes the lineage, and capture by triggers: the new sources may not suit the WAL.
 bool replace_query(Oid table, Query* query, const catalog::Options& options);
 
+// What the keys are made of, down to the names of the tables' columns. With seals, that must not change.
+List* key_signature(const catalog::Definition& rollup);
+void require_same_keys(const catalog::Definition& rollup, const List* signature);
+
 struct SuspendedQuery {
     std::string sql;                          // for the safe search path
     std::vector<catalog::Captured> captured;  // what other transactions go on capturing

@@ -26,13 +26,6 @@ void reserve(Oid table) {
     pg::call(LockAcquire, &tag, RowExclusiveLock, true, false);
 }
 
-std::optional<catalog::Definition> rollup_owning(Oid table) {
-    const auto facts = pg::relation_facts(table);
-    if (!facts || facts->kind != RELKIND_RELATION) return std::nullopt;
-    return facts->schema == pg::find_schema(catalog::data_schema) ? catalog::definition_of_hidden(table)
-                                                                  : catalog::find_definition(table);
-}
-
 void expect_rows(const catalog::Definition& rollup, Oid object) {
     if (is_restoring_session()) reserve(rollup.table);
     log::append_marker(rollup, fmt::format("rows may have been loaded into {}", pg::relation_sql(object)));
@@ -48,6 +41,13 @@ bool has_indexes(const catalog::StoredTable& table) {
 }
 
 }  // namespace
+
+std::optional<catalog::Definition> rollup_owning(Oid table) {
+    const auto facts = pg::relation_facts(table);
+    if (!facts || facts->kind != RELKIND_RELATION) return std::nullopt;
+    return facts->schema == pg::find_schema(catalog::data_schema) ? catalog::definition_of_hidden(table)
+                                                                  : catalog::find_definition(table);
+}
 
 bool is_complete(const catalog::Rollup& rollup) {
     if (!has_trigger(rollup.definition.table, catalog::guard_name)) return false;
@@ -97,6 +97,10 @@ void follow_guard(Oid table) {
     if (catalog::has_disabled_guard(table)) expect_rows(*rollup, table);
     // This may be the last step of its restore.
     if (!is_running(*rollup)) board::announce(InvalidOid, true);
+    if (!catalog::has_guard(table)) return;
+    // ENABLE TRIGGER makes it an ordinary trigger, which does not fire for a replica.
+    catalog::ensure_guard(table);
+    if (is_running(*rollup)) announce_with_downstream(*rollup);
 }
 
 }  // namespace rollup::lifecycle

@@ -6,6 +6,9 @@
 
 namespace rollup::lifecycle {
 
+// The rollup that has this table, as NAME or as a hidden one.
+std::optional<catalog::Definition> rollup_owning(Oid table);
+
 // Whether all triggers and indexes are there. A restore makes them last, and a table's guard only after its rows.
 bool is_complete(const catalog::Rollup& rollup);
 

@@ -22,17 +22,15 @@ std::string obstacle_to_filling(Oid table) {
 
 }  // namespace
 
-void fill(Oid table, bool populate) {
+int64 fill(Oid table, bool populate) {
     const std::string obstacle = populate ? obstacle_to_filling(table) : "";
-    if (populate && obstacle.empty()) {
-        refresh(table, Method::automatic, true);
-        return;
-    }
+    if (populate && obstacle.empty()) return refresh(table, Method::automatic, true).entry.rows_written;
     lifecycle::ensure_indexes(*catalog::open_rollup(table));
     if (populate)
         pg::report(
             NOTICE,
             {fmt::format("rollup \"{}\" is unpopulated until its first refresh", pg::relation_name(table)), obstacle});
+    return 0;
 }
 
 }  // namespace rollup::refresh

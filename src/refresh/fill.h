@@ -6,6 +6,7 @@
 namespace rollup::refresh {
 
 // Without `populate`, or where this transaction cannot do it, the rollup is only made ready for a later refresh.
-void fill(Oid table, bool populate);
+// Returns how many rows it wrote.
+int64 fill(Oid table, bool populate);
 
 }  // namespace rollup::refresh

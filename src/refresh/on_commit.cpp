@@ -2,6 +2,7 @@
 
 #include "board/announce.h"
 #include "catalog/own_tables.h"
+#include "catalog/triggers.h"
 #include "lifecycle/restore.h"
 #include "refresh/refresh.h"
 
@@ -33,7 +34,13 @@ void refresh_on_commit() {
             if (!rollup || rollup->options.paused || rollup->options.policy.kind != core::Policy::on_commit ||
                 !control || !control->refreshed_at)
                 return true;
-            pipeline.add(*rollup, catalog::follows_along);
+            // A refresh would enable the guard again, under a tool that still counts on writing the table.
+            catalog::Pipeline own = catalog::pipeline_of(*rollup, catalog::follows_along);
+            if (std::ranges::any_of(own.rollups,
+                                    [](const auto& member) { return catalog::has_disabled_guard(member.first); }))
+                return true;
+            pipeline.rollups.merge(own.rollups);
+            pipeline.reads.merge(own.reads);
             return false;
         });
         pg::during_commit([&] { refresh(pipeline, InvalidOid, Method::automatic); });

@@ -3,6 +3,14 @@ CREATE FUNCTION rollup.create(name text, query text, refresh text = 'eager', cap
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_create';
 COMMENT ON FUNCTION rollup.create IS 'creates a table that stays equal to the query, and its exact view NAME_live';
 
+CREATE FUNCTION rollup.adopt(name regclass, refresh text = 'eager', capture text = 'trigger')
+RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_adopt';
+COMMENT ON FUNCTION rollup.adopt IS 'turns a materialized view into a rollup, with all that depends on it';
+
+CREATE FUNCTION rollup.move_source(old regclass, new regclass, populate boolean = true)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_move_source';
+COMMENT ON FUNCTION rollup.move_source IS 'makes every rollup that reads one table or view read another';
+
 CREATE FUNCTION rollup.alter(name regclass, refresh text = NULL, capture text = NULL, paused boolean = NULL,
                              rewrite boolean = NULL)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_alter';

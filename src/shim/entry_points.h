@@ -6,6 +6,8 @@
 
 #define ROLLUP_ENTRY_POINTS(X) \
     X(create)                  \
+    X(adopt)                   \
+    X(move_source)             \
     X(alter)                   \
     X(refresh)                 \
     X(drop)                    \

@@ -38,6 +38,14 @@ CREATE TABLE rollup.trimmed (
 ) USING heap;
 COMMENT ON TABLE rollup.trimmed IS 'internal: how far each stream of the log has been deleted';
 
+CREATE FUNCTION rollup.adopt(name regclass, refresh text = 'eager', capture text = 'trigger')
+RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_adopt';
+COMMENT ON FUNCTION rollup.adopt IS 'turns a materialized view into a rollup, with all that depends on it';
+
+CREATE FUNCTION rollup.move_source(old regclass, new regclass, populate boolean = true)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_move_source';
+COMMENT ON FUNCTION rollup.move_source IS 'makes every rollup that reads one table or view read another';
+
 -- COPY FROM into a source calls this once. See src/capture/trigger/copy.h.
 CREATE FUNCTION rollup.copying() RETURNS boolean LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_copying';
 COMMENT ON FUNCTION rollup.copying() IS 'internal: may change in any release';

@@ -1,0 +1,109 @@
+#include "lifecycle/rescue.h"
+
+#include "analyze/facts/conversions.h"
+#include "analyze/measures.h"
+#include "catalog/seals.h"
+#include "lifecycle/columns.h"
+#include "pg/commands.h"
+#include "pg/giving_way.h"
+#include "pg/select.h"
+#include "pg/spi.h"
+
+namespace rollup::lifecycle {
+namespace {
+
+bool is_doomed_type(Oid type) {
+    return std::ranges::any_of(analyze::types_within(type),
+                               [](Oid inner) { return pg::is_being_dropped(TypeRelationId, inner); });
+}
+
+// The column as it can be once the command has ended.
+catalog::ColumnSpec lasting(catalog::ColumnSpec column) {
+    if (is_doomed_type(column.type)) column.type = pg::call(getBaseTypeAndTypmod, column.type, &column.typmod);
+    if (is_doomed_type(column.type)) return {column.name, TEXTOID};
+    if (pg::is_being_dropped(CollationRelationId, column.collation)) column.collation = InvalidOid;
+    return column;
+}
+
+// NAME_sealed, then NAME_sealed1 and so on, as the server names what it makes.
+std::string free_sealed_name(const pg::RelationFacts& table) {
+    for (int number = 0;; number++) {
+        const std::string suffix = number == 0 ? "sealed" : fmt::format("sealed{}", number);
+        const char* name = pg::call(makeObjectName, table.name.c_str(), nullptr, suffix.c_str());
+        const bool is_type = pg::call(
+            [&] { return SearchSysCacheExists2(TYPENAMENSP, CStringGetDatum(name), ObjectIdGetDatum(table.schema)); });
+        if (!is_type && pg::find_relation(table.schema, name) == InvalidOid) return name;
+    }
+}
+
+}  // namespace
+
+Rescue::Rescue(const catalog::Definition& rollup) : rollup_(rollup) {
+    // This waits for a seal that is being made.
+    pg::lock_out_writers(rollup.table, AccessExclusiveLock);
+    if (catalog::find_seals_table(rollup) == InvalidOid) return;
+    columns_ = core::each(catalog::columns_of(rollup.table), lasting);
+    pg::call([] { CommandCounterIncrement(); });
+    pg::with_latest([&](Snapshot latest) {
+        pg::with_snapshot(latest, [&] {
+            const Query* query = pg::view_query(rollup.query);
+            has_open_rows_ = query == nullptr;
+            try {
+                if (query != nullptr)
+                    pg::subtransaction([&] { read(catalog::sealed_rows(rollup, analyze::key_columns(query))); });
+            } catch (const pg::Error& error) {
+                if (ERRCODE_TO_CATEGORY(error.sqlstate()) == ERRCODE_OPERATOR_INTERVENTION ||
+                    error.sqlstate() == ERRCODE_T_R_DEADLOCK_DETECTED)
+                    throw;
+                has_open_rows_ = true;
+            }
+            if (has_open_rows_) read("ONLY " + pg::relation_sql(rollup.table));
+        });
+    });
+}
+
+void Rescue::read(const std::string& from) {
+    if (from.empty()) return;
+    core::Strings aliases;
+    core::Strings list;
+    for (const catalog::ColumnSpec& column : columns_) {
+        aliases.push_back(fmt::format("_c{}", aliases.size()));
+        list.push_back(aliases.back() + "::" + pg::type_sql(column.type));
+    }
+    const std::string sql =
+        core::select(list, from + " kept" + (list.empty() ? "" : " (" + core::commas(aliases) + ")"));
+    catalog::as_owner(rollup_, [&] {
+        pg::without_forced_row_security([&] { rows_ = pg::run({sql, pg::Planning::once}, workspace_); });
+    });
+}
+
+void Rescue::keep() const {
+    if (rows_.size() == 0) return;
+    const pg::RelationFacts facts = pg::relation_facts(rollup_.table).value();
+    const Oid kept =
+        catalog::make_relation(facts.schema, free_sealed_name(facts), facts.owner, RELKIND_RELATION, columns_);
+    {
+        const pg::OpenRelation table(kept, RowExclusiveLock);
+        rows_.each([&](TupleTableSlot* row) {
+            pg::call([&] {
+                simple_heap_insert(table.get(), heap_form_tuple(table->rd_att, row->tts_values, row->tts_isnull));
+            });
+        });
+    }
+    const std::string name = pg::relation_sql(kept);
+    const bool has_row_security = pg::OpenRelation(rollup_.table, NoLock)->rd_rel->relrowsecurity;
+    catalog::own_ddl([&] {
+        // No guard protects this table, so a right to write the rollup must not come along.
+        copy_grants(rollup_.table, kept, "SELECT");
+        if (has_row_security) pg::execute("ALTER TABLE " + name + " ENABLE ROW LEVEL SECURITY");
+    });
+    core::Strings details;
+    if (has_open_rows_) details.emplace_back("Its seals could not be evaluated, so the table has the open rows too.");
+    if (has_row_security) details.emplace_back("The table has row security, and no policies yet.");
+    pg::report(WARNING,
+               {fmt::format("the sealed rows of rollup {} are kept in table {}", pg::relation_sql(rollup_.table), name),
+                fmt::to_string(fmt::join(details, " ")),
+                "They may be the only copy. Drop the table if you do not need them."});
+}
+
+}  // namespace rollup::lifecycle

@@ -1,0 +1,30 @@
+// Sealed rows have no other copy, so they outlive a rollup that a cascade takes. They are read while the query and the
+// types of the columns still exist, and get their table when the command has ended.
+#pragma once
+
+#include "catalog/relations.h"
+#include "pg/rows.h"
+
+namespace rollup::lifecycle {
+
+class Rescue {
+public:
+    // Locks NAME. If the seals cannot be evaluated, all of its rows are taken.
+    explicit Rescue(const catalog::Definition& rollup);
+
+    // Makes NAME_sealed if there are rows, and says so. NAME must still exist.
+    void keep() const;
+
+    void close() { workspace_.close(); }
+
+private:
+    void read(const std::string& from);
+
+    catalog::Definition rollup_;
+    catalog::ColumnSpecs columns_;
+    pg::Workspace workspace_;
+    pg::Rows rows_;
+    bool has_open_rows_ = false;
+};
+
+}  // namespace rollup::lifecycle
