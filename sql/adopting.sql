@@ -64,6 +64,32 @@ CREATE MATERIALIZED VIEW ends (n) AS SELECT min(units) FROM usage UNION ALL SELE
 SELECT rollup.adopt('ends', 'manual');
 TABLE ends ORDER BY n;
 
+-- Another role's rollup must be able to follow, and begins to at its next refresh.
+SET client_min_messages = warning;
+CREATE MATERIALIZED VIEW calls AS SELECT customer, count(*) FROM usage GROUP BY 1;
+SELECT define('busy', 'SELECT customer FROM calls WHERE count > 1');
+ALTER TABLE calls OWNER TO regress_owner;
+ALTER TABLE busy OWNER TO regress_clerk;
+GRANT CREATE ON SCHEMA public TO regress_owner;
+SET ROLE regress_owner;
+GRANT SELECT ON calls TO regress_clerk;
+SELECT rollup.adopt('calls', 'manual');
+GRANT TRIGGER ON calls TO regress_clerk;
+SELECT rollup.adopt('calls', 'manual');
+RESET ROLE;
+INSERT INTO usage VALUES (3, 3);
+TABLE busy_live ORDER BY 1;
+SELECT method FROM rollup.refresh('busy');
+INSERT INTO usage VALUES (4, 4);
+SELECT method FROM rollup.refresh('busy', 'incremental');
+TABLE busy ORDER BY 1;
+
+-- A view may read a rollup that reads it, but a rollup may not.
+SELECT rollup.create('head', 'SELECT 1 AS n', 'manual');
+CREATE MATERIALIZED VIEW tail AS TABLE head;
+SELECT rollup.create('head', 'TABLE tail', 'manual', replace => true);
+SELECT rollup.adopt('tail', 'manual');
+
 SET client_min_messages = error;
 DROP OWNED BY regress_owner, regress_clerk CASCADE;
 DROP ROLE regress_owner, regress_clerk;

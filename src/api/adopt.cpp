@@ -3,6 +3,7 @@
 
 #include "api/create.h"
 #include "api/entry.h"
+#include "board/announce.h"
 #include "capture/wal/decoder.h"
 #include "catalog/hll.h"
 #include "catalog/own_tables.h"
@@ -43,6 +44,18 @@ void require_adoptable(Oid view) {
     require_free_live_name(parse_name(pg::relation_sql(view)));
 }
 
+// For a rollup that reads the view, and could not watch it until now.
+void let_watch(const catalog::Definition& reader, Oid view) {
+    catalog::require_trigger_rights({{view, true}}, reader.owner);
+    catalog::Definition watching = reader;
+    watching.captured.push_back({{view, true}, {}});
+    static_cast<void>(catalog::pipeline_of(watching).order());
+    // Mending may lock out the writers of its other sources, so another role's is left to its next refresh.
+    if (catalog::holds_rollup_lock(reader.table) && lifecycle::is_running(reader))
+        lifecycle::mend(*catalog::open_rollup(reader.table));
+    board::announce(reader.table, true);
+}
+
 void adopt(Oid view, const Arguments& arguments) {
     require_adoptable(view);
     catalog::Options options;
@@ -54,7 +67,9 @@ void adopt(Oid view, const Arguments& arguments) {
     // Before the lock, which gives this transaction an id.
     if (options.from_wal()) capture::ensure_slot();
 
-    for (const auto& [table, reader] : lifecycle::rollups_reading(view)) catalog::lock_rollup(table);
+    for (const auto& [table, reader] : lifecycle::rollups_reading(view)) {
+        if (pg::call(pg::owns_relation, table, GetUserId())) catalog::lock_rollup(table);
+    }
     pg::lock_out_writers(view, AccessExclusiveLock);
     require_adoptable(view);
     Query* query = lifecycle::query_to_adopt(view, options);
@@ -64,12 +79,7 @@ void adopt(Oid view, const Arguments& arguments) {
     lifecycle::make_rollup_of(view, query, std::move(options));
     tell_about(analysis, query, pg::relation_name(view));
 
-    // These could not watch it until now.
-    for (const auto& [table, reader] : lifecycle::rollups_reading(view)) {
-        catalog::lock_rollup(table);
-        if (lifecycle::is_running(reader)) lifecycle::mend(*catalog::open_rollup(table));
-    }
-    static_cast<void>(catalog::pipeline_of(catalog::get_definition(view)).order());
+    for (const auto& [table, reader] : lifecycle::rollups_reading(view)) let_watch(reader, view);
     refresh::fill(view, true);
 }
 
