@@ -54,7 +54,7 @@ Case generate_case(uint64_t seed, const Features& features, const std::string& c
 
     // Joins multiply their inputs, so only the other cases get statements large enough to fill a batch.
     const bool may_be_large = std::none_of(test.rollups.begin(), test.rollups.end(), [](const Rollup& rollup) {
-        return rollup.features.nested || rollup.query.find(" JOIN ") != std::string::npos;
+        return rollup.features.nested || (rollup.query + join(rollup.reports)).find(" JOIN ") != std::string::npos;
     });
     Writes writes(dice, test.schema, may_be_large);
     for (const Table& table : test.schema.all_tables()) {
