@@ -55,7 +55,10 @@ ShopTest::ShopTest() : ClusterTest(Settings{{"wal_level", "logical"}}) {
         INSERT INTO sales (month, client, units) SELECT 1 + n % 4, n % 10, n FROM generate_series(1, 100) n;
         INSERT INTO sales (month, client, units) VALUES (0, 1, 6), (0, 2, 8))");
     for (const ShopRollup& rollup : shop_rollups) {
-        shop.exec(fmt::format("SELECT rollup.create('{}', {}, {})", rollup.name, quote_literal(rollup.query),
+        const char* creation = std::string(rollup.name) == "invoices"
+                                   ? "CREATE MATERIALIZED VIEW {0} AS {1}; SELECT rollup.adopt('{0}', {3})"
+                                   : "SELECT rollup.create('{0}', {2}, {3})";
+        shop.exec(fmt::format(fmt::runtime(creation), rollup.name, rollup.query, quote_literal(rollup.query),
                               rollup.options));
         if (is_sealed(rollup.name)) shop.exec(fmt::format("SELECT rollup.seal('{}', 'month = 0')", rollup.name));
     }

@@ -201,6 +201,20 @@ TEST_F(Update, RestoresADump) {
     EXPECT_EQ(db.value("SELECT count(*) FROM pg_class WHERE relname LIKE 'r%delta'"), "0");
 }
 
+TEST_F(Update, KeepsSealedRowsThroughACascadeAndAMove) {
+    cluster->restart_in_default_installation();
+    Connection db = cluster->connect();
+    const std::string sealed = db.value("SELECT * FROM invoices WHERE customer < 5 ORDER BY 1");
+    const std::string cascade = "BEGIN; DROP TABLE usage CASCADE; TABLE invoices_sealed ORDER BY 1";
+    EXPECT_EQ(db.value(cascade), sealed);
+    db.exec("ROLLBACK");
+    db.exec("ALTER EXTENSION rollup UPDATE");
+    db.exec("CREATE TABLE built AS TABLE usage; ALTER TABLE usage RENAME TO backup; ALTER TABLE built RENAME TO usage");
+    db.exec("SELECT rollup.move_source('backup', 'usage'); DROP TABLE backup");
+    settle(db);
+    EXPECT_EQ(db.value(cascade), sealed);
+}
+
 TEST_F(Update, WaitsForAWriterOfADeltaTable) {
     cluster->restart_in_default_installation();
     Connection writer = cluster->connect();

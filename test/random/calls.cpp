@@ -12,6 +12,21 @@ bool has_replaced_index(Connection& db) {
                "AND relation NOT IN (SELECT oid FROM pg_class)") > 0;
 }
 
+std::string creation(const Step& step, const std::string& query, bool exists) {
+    if (step.spelling == Step::Spelling::statement) {
+        return fmt::format(
+            "CREATE MATERIALIZED VIEW {} WITH (rollup.refresh = manual, rollup.capture = '{}', rollup.replace = {}) AS "
+            "{}",
+            step.rollup, step.capture, exists, query);
+    }
+    // No slot can be made once the view's transaction has written, and only one statement gives way to a rival.
+    if (step.spelling == Step::Spelling::adoption && !exists && step.capture != "wal" && step.rival_before.empty())
+        return fmt::format("CREATE MATERIALIZED VIEW {0} AS {1} WITH NO DATA; SELECT rollup.adopt('{0}', 'manual')",
+                           step.rollup, query);
+    return fmt::format("SELECT rollup.create('{}', $q$ {} $q$, 'manual', '{}'{})", step.rollup, query, step.capture,
+                       exists ? ", replace => true" : "");
+}
+
 }  // namespace
 
 void Calls::refresh(const Step& step) {
@@ -78,12 +93,8 @@ void Calls::create(const Step& step) {
 
     in_one_instant(session, definition->reads_clock && !races && !sessions_.is_open(1 - session), [&] {
         sessions_.db(session).take_notices();
-        if (!call(step,
-                  fmt::format("SELECT rollup.create('{}', $q$ {} $q$, 'manual', '{}'{})", step.rollup,
-                              definition->query, step.capture, exists ? ", replace => true" : ""),
-                  *definition)) {
-            return;
-        }
+        if (step.spelling == Step::Spelling::statement) sessions_.exec(session, "LOAD 'rollup'");
+        if (!call(step, creation(step, definition->query, exists), *definition)) return;
         const bool stays_empty = contains(join(sessions_.db(session).take_notices()), "unpopulated");
         if (stays_empty && !may_stay_empty) throw Stop{"the new table is unpopulated"};
         const bool is_new = !exists || sessions_.db(session).value(version_sql) != old_version;
@@ -112,8 +123,9 @@ void Calls::switch_capture(const Step& step) {
 }
 
 void Calls::drop(const Step& step) {
-    // DROP ... CASCADE gives way to writers only where the library is loaded.
-    if (!step.rival_before.empty()) sessions_.exec(step.session, "LOAD 'rollup'");
+    // DROP ... CASCADE gives way to writers, and a materialized view can be a rollup, only where the library is loaded.
+    if (!step.rival_before.empty() || contains(step.text, "MATERIALIZED"))
+        sessions_.exec(step.session, "LOAD 'rollup'");
     if (sessions_.is_open(1 - step.session)) return;
     if (call(step, step.text, *sessions_.model().rollups.at(step.rollup).definition))
         sessions_.change_model(step.session).rollups.erase(step.rollup);

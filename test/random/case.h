@@ -75,6 +75,9 @@ struct Step {
         replaces_view,
     };
 
+    /// How a rollup is created, where the case allows it.
+    enum class Spelling { function, statement, adoption };
+
     Kind kind = Kind::write;
     /// 0 or 1.
     int session = 0;
@@ -86,6 +89,7 @@ struct Step {
     bool computed = false;
     std::string rollup;
     std::string capture;
+    Spelling spelling = Spelling::function;
     Effect effect = Effect::none;
     std::string table;
     std::string column;

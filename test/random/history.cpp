@@ -167,11 +167,18 @@ private:
     }
 
     Step create(const Rollup& rollup, const Rollup& definition) {
-        return {.kind = Kind::create, .text = definition.name, .rollup = rollup.name, .capture = dice_.pick(captures_)};
+        using Spelling = Step::Spelling;
+        return {
+            .kind = Kind::create,
+            .text = definition.name,
+            .rollup = rollup.name,
+            .capture = dice_.pick(captures_),
+            .spelling = dice_.chance(25) ? dice_.pick({Spelling::statement, Spelling::adoption}) : Spelling::function};
     }
 
     Step drop(const Rollup& rollup) {
-        const char* pattern = dice_.chance(25) ? "DROP TABLE {} CASCADE" : "SELECT rollup.drop('{}')";
+        const char* pattern = dice_.chance(35) ? dice_.pick({"DROP TABLE {} CASCADE", "DROP MATERIALIZED VIEW {}"})
+                                               : "SELECT rollup.drop('{}')";
         return {.kind = Kind::drop, .text = expand(pattern, rollup.name), .rollup = rollup.name};
     }
 
