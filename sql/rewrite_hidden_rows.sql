@@ -31,6 +31,8 @@ UPDATE t SET amount = amount + 1;
 SELECT * FROM reports();
 SELECT rollup.seal('in_name', 'tenant = 2');
 SELECT * FROM answer('SELECT sum(amount) FROM t');
+SELECT count(rollup.seal('in_name', format('tenant %% 50 = %s', n))) FROM generate_series(3, 40) n;
+SELECT * FROM answer('SELECT sum(amount) FROM t');
 SELECT rollup.drop('in_name'), rollup.drop('in_stage');
 
 SELECT define('daily', 'SELECT tenant, at::date AS day, sum(amount), count(DISTINCT amount) FROM t GROUP BY 1, 2');

@@ -83,7 +83,7 @@ Worth worth_of(const catalog::Rollup& rollup) {
 Ties ties_of(const catalog::Rollup& rollup, const catalog::Usage& usage) {
     const catalog::Definition& definition = rollup.definition;
     Ties ties;
-    if (!catalog::read_seals(definition, rollup.seals).empty()) {
+    if (catalog::has_seals(definition)) {
         ties.irreplaceable = "it has sealed groups";
     } else if (rollup.analysis.survey.calls_volatile) {
         ties.irreplaceable = "it holds the results of volatile calls";

@@ -11,16 +11,6 @@
 namespace rollup::analyze {
 namespace {
 
-Query* query_behind(const RangeTblEntry* entry, const std::vector<Query*>& levels) {
-    if (entry->rtekind == RTE_SUBQUERY) return entry->subquery;
-    if (entry->rtekind == RTE_RELATION) return entry->relkind == RELKIND_VIEW ? pg::view_query(entry->relid) : nullptr;
-    if (entry->rtekind != RTE_CTE || entry->self_reference || entry->ctelevelsup >= levels.size()) return nullptr;
-    for (CommonTableExpr* cte : pg::items<CommonTableExpr>(levels[levels.size() - 1 - entry->ctelevelsup]->cteList)) {
-        if (strcmp(cte->ctename, entry->ctename) == 0 && !cte->cterecursive) return castNode(Query, cte->ctequery);
-    }
-    return nullptr;
-}
-
 // Whether each row of the query's FROM, or each of its groups, gives at most one row, and no row is in two groups.
 bool repeats_nothing(const Query* query) {
     return query->groupingSets == NIL && !query->hasTargetSRFs &&
@@ -83,9 +73,7 @@ Traced trace(Known& known, Query* query, int column, std::vector<Query*> levels,
                                                                     const_cast<RangeTblEntry*>(entry), var->varattno)),
                                            false, false))
                        : nullptr;
-        // A CTE counts its levels from the query that defines it.
-        const std::vector<Query*> above(levels.begin(),
-                                        levels.end() - (entry->rtekind == RTE_CTE ? entry->ctelevelsup : 0));
+        const std::vector<Query*> above = levels_around(entry, levels);
         const auto [place, is_new] = known.columns.try_emplace({above, inner, var->varattno, by_name});
         Traced& below = place->second;
         if (is_new) {
@@ -252,6 +240,20 @@ std::set<int> columns_where(const Query* query, const std::function<bool(Node*)>
 }
 
 }  // namespace
+
+Query* query_behind(const RangeTblEntry* entry, const std::vector<Query*>& levels) {
+    if (entry->rtekind == RTE_SUBQUERY) return entry->subquery;
+    if (entry->rtekind == RTE_RELATION) return entry->relkind == RELKIND_VIEW ? pg::view_query(entry->relid) : nullptr;
+    if (entry->rtekind != RTE_CTE || entry->self_reference || entry->ctelevelsup >= levels.size()) return nullptr;
+    for (CommonTableExpr* cte : pg::items<CommonTableExpr>(levels[levels.size() - 1 - entry->ctelevelsup]->cteList)) {
+        if (strcmp(cte->ctename, entry->ctename) == 0 && !cte->cterecursive) return castNode(Query, cte->ctequery);
+    }
+    return nullptr;
+}
+
+std::vector<Query*> levels_around(const RangeTblEntry* entry, const std::vector<Query*>& levels) {
+    return {levels.begin(), levels.end() - (entry->rtekind == RTE_CTE ? entry->ctelevelsup : 0)};
+}
 
 std::vector<int> key_columns(const Query* query) {
     Query* copy = pg::copy(query);

@@ -19,6 +19,12 @@ std::vector<OutputFacts> describe_outputs(const Query* query, const core::String
 // The output columns, counted from 0, that are not measures.
 std::vector<int> key_columns(const Query* query);
 
+// The query of a subquery, a view or a CTE that is not recursive, or null. `levels` end with the entry's own.
+Query* query_behind(const RangeTblEntry* entry, const std::vector<Query*>& levels);
+
+// The levels around that query. A CTE counts them from the query that defines it.
+std::vector<Query*> levels_around(const RangeTblEntry* entry, const std::vector<Query*>& levels);
+
 // The output columns that a volatile function feeds, and whether one also decides which rows there are.
 std::set<int> volatile_columns(const Query* query);
 bool has_volatile_rows(const Query* query);

@@ -1,4 +1,5 @@
 // rollup.seal, unseal and is_sealed, and the rows of rollup.seals.
+#include "ageing/closing.h"
 #include "api/entry.h"
 #include "audit/behind.h"
 #include "audit/compare.h"
@@ -10,20 +11,13 @@
 namespace rollup::api {
 namespace {
 
-// The statement's snapshot was taken before the wait for the rollup's lock.
-void with_latest_snapshot(const std::function<void()>& body) {
-    pg::call([] { CommandCounterIncrement(); });
-    pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), body);
-}
-
 void require_no_loss(const catalog::Rollup& rollup, const std::string& predicate) {
     constexpr int stored = 1;
     constexpr int actual = 2;
     int64 lost = 0;
     pg::Workspace workspace;
-    audit::late_groups(rollup, catalog::to_condition(rollup, predicate), workspace).each([&](TupleTableSlot* row) {
-        lost += !row->tts_isnull[stored] && row->tts_isnull[actual] ? 1 : 0;
-    });
+    audit::late_groups(rollup, catalog::to_condition(rollup, predicate), false, workspace)
+        .each([&](TupleTableSlot* row) { lost += !row->tts_isnull[stored] && row->tts_isnull[actual] ? 1 : 0; });
     workspace.close();
     if (lost == 0) return;
     pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -43,11 +37,8 @@ ROLLUP_FUNCTION(seal) {
     require_writable("rollup.seal()");
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
-    const std::string predicate = arguments.predicate(1);
-    // A bad predicate is refused before the refresh, which may take long.
-    catalog::to_condition(*catalog::open_rollup(table), predicate);
-    refresh::refresh(table, refresh::Method::automatic, true);
-    catalog::add_seal(*catalog::open_rollup(table), predicate);
+    const catalog::Seal seal = ageing::prepare_seal(table, catalog::SealKind::sealed, arguments.predicate(1));
+    catalog::add_seal(*catalog::open_rollup(table), seal);
     PG_RETURN_VOID();
 }
 
@@ -66,7 +57,7 @@ ROLLUP_FUNCTION(unseal) {
     }
     // This takes the locks, and leaves what the check sees in the tables.
     refresh::refresh(table, refresh::Method::automatic, true);
-    with_latest_snapshot([&] {
+    ageing::with_latest_snapshot([&] {
         const auto rollup = catalog::open_rollup(table);
         if (!arguments.flag(2, "force")) require_no_loss(*rollup, predicate);
         catalog::remove_seals(*rollup, predicate);
@@ -98,10 +89,17 @@ ROLLUP_FUNCTION(seals) {
     const ResultSet result(fcinfo);
     const auto rollup = catalog::find_definition(PG_GETARG_OID(0));
     const catalog::Sight sight = rollup ? catalog::sight_of(*rollup) : catalog::Sight::nothing;
-    if (sight == catalog::Sight::nothing) return 0;
-    for (const catalog::Seal& seal : catalog::read_seals(*rollup, catalog::find_seals_table(*rollup))) {
-        result.add({text_or_null(sight == catalog::Sight::everything ? seal.predicate : ""),
-                    TimestampTzGetDatum(seal.sealed_at)});
+    const Oid table = sight != catalog::Sight::nothing ? catalog::find_seals_table(*rollup) : InvalidOid;
+    if (table == InvalidOid) return 0;
+    // Unsealing moves the rows that it narrows.
+    std::multimap<TimestampTz, std::pair<std::string, catalog::SealKind>> seals;
+    catalog::SealTable(table).each([&](const catalog::SealRow& row) {
+        seals.insert({row.sealed_at(), {sight == catalog::Sight::everything ? row.predicate() : "", row.kind()}});
+        return true;
+    });
+    for (const auto& [time, seal] : seals) {
+        pg::check_interrupts();
+        result.add({text_or_null(seal.first), TimestampTzGetDatum(time), pg::to_text(catalog::to_string(seal.second))});
     }
     return 0;
 }

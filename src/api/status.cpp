@@ -57,6 +57,7 @@ public:
                               : std::nullopt;
         std::string error = !problem_.empty() ? problem_ : control.error;
         if (error.empty()) error = worker::obstacle_to(rollup_, planned_.get(), backlog_);
+        if (error.empty()) error = control.ageing;
         const bool failing = !problem_.empty() || control.errors > 0;
         return {pg::to_text(options.refresh),
                 pg::to_text(options.capture),

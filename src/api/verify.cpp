@@ -38,12 +38,14 @@ ROLLUP_FUNCTION(verify) {
     return 0;
 }
 
+// With three arguments, the predicate is the last.
 ROLLUP_FUNCTION(late) {
     const Arguments arguments(fcinfo);
     const auto rollup = open_to_compare(arguments);
+    const std::string condition = catalog::to_condition(*rollup, arguments.predicate(PG_NARGS() - 1));
+    const bool with_rows = PG_NARGS() > 2 && arguments.flag(1, "with_rows");
     pg::Workspace workspace;
-    ResultSet(fcinfo).add_all(
-        audit::late_groups(*rollup, catalog::to_condition(*rollup, arguments.predicate(1)), workspace));
+    ResultSet(fcinfo).add_all(audit::late_groups(*rollup, condition, with_rows, workspace));
     workspace.close();
     return 0;
 }

@@ -3,6 +3,7 @@
 #include "analyze/measures.h"
 #include "catalog/seals.h"
 #include "core/verify.h"
+#include "engine/sealed.h"
 #include "live/overlay.h"
 
 namespace rollup::audit {
@@ -32,17 +33,6 @@ std::vector<core::Compared> compared_columns(const catalog::Rollup& rollup) {
     return columns;
 }
 
-std::string sealed_condition(const catalog::Rollup& rollup) {
-    return catalog::any_seal(catalog::read_seals(rollup.definition, rollup.seals));
-}
-
-// `stored` is a FROM item.
-std::string mismatches(const catalog::Rollup& rollup, const std::string& stored, const std::string& condition) {
-    return core::mismatches(catalog::rows_where(rollup, stored, condition),
-                            catalog::rows_where(rollup, pg::relation_sql(rollup.definition.query), condition),
-                            compared_columns(rollup));
-}
-
 pg::Rows run_as_owner(const catalog::Rollup& rollup, const std::string& sql, pg::Workspace& workspace) {
     pg::Rows rows;
     catalog::as_owner(rollup.definition, [&] {
@@ -53,23 +43,61 @@ pg::Rows run_as_owner(const catalog::Rollup& rollup, const std::string& sql, pg:
     return rows;
 }
 
+// Compares the rows that meet a condition and, if there is a test, pass it. `stored` is a FROM item.
+std::string mismatches(const catalog::Rollup& rollup, const std::string& stored, const std::string& condition,
+                       const std::function<bool(engine::RowView)>& test, pg::Workspace& workspace) {
+    const auto side = [&](const std::string& relation, const std::string& name) {
+        std::string wanted = catalog::rows_where(rollup, relation, condition);
+        if (!test) return wanted;
+        workspace.publish(name, run_as_owner(rollup, core::select({"*"}, wanted + " wanted"), workspace));
+        pg::Rows passed;
+        catalog::as_owner(rollup.definition, [&] {
+            passed = engine::filtered(workspace.find(name), workspace,
+                                      [&](TupleTableSlot* row) { return test(engine::RowView::of(row)); });
+        });
+        workspace.discard(name);
+        workspace.publish(name, passed);
+        return name;
+    };
+    return core::mismatches(side(stored, "_stored_"), side(pg::relation_sql(rollup.definition.query), "_actual_"),
+                            compared_columns(rollup));
+}
+
+struct Seals {
+    explicit Seals(const catalog::Rollup& rollup)
+        : sealed(rollup, catalog::read_control(rollup.definition.table, GetActiveSnapshot())) {
+        catalog::as_owner(rollup.definition, [&] { cover = sealed.cover(); });
+    }
+
+    engine::Sealed sealed;
+    catalog::SealCover cover;
+};
+
 }  // namespace
 
 pg::Rows open_mismatches(const catalog::Rollup& rollup, pg::Workspace& workspace) {
+    Seals seals(rollup);
+    const std::string live = pg::relation_sql(rollup.definition.scan);
+    const auto is_open = [&](engine::RowView row) { return !seals.sealed.holds(row); };
     return run_as_owner(rollup,
-                        mismatches(rollup, pg::relation_sql(rollup.definition.scan), "NOT " + sealed_condition(rollup)),
+                        seals.cover.exact ? mismatches(rollup, live, "NOT " + seals.cover.sql(), nullptr, workspace)
+                                          : mismatches(rollup, live, "true", is_open, workspace),
                         workspace);
 }
 
-pg::Rows late_groups(const catalog::Rollup& rollup, const std::string& condition, pg::Workspace& workspace) {
+pg::Rows late_groups(const catalog::Rollup& rollup, const std::string& condition, bool with_rows,
+                     pg::Workspace& workspace) {
     const catalog::ColumnSpecs columns = catalog::columns_of(rollup.definition.table);
     core::Strings measures;
     if (!rollup.definition.options.lineage.empty()) measures = {"'_row_id'", "'_source_id'"};
     for (int position = 0; position < static_cast<int>(columns.size()); position++) {
         if (!core::holds(rollup.keys, position)) measures.push_back(pg::quote_text(columns[position].name));
     }
+    Seals seals(rollup);
+    const auto is_kept = [&](engine::RowView row) { return seals.sealed.holds(row) && !seals.sealed.is_expired(row); };
     const std::string differing =
-        mismatches(rollup, "ONLY " + rollup.result.sql, core::all_of({condition, sealed_condition(rollup)}));
+        mismatches(rollup, "ONLY " + rollup.result.sql, core::all_of({condition, core::any_of(seals.cover.conditions)}),
+                   is_kept, workspace);
     // Where a key that is not selected makes several groups look alike, they are paired in order.
     const std::string keyed = fmt::format("SELECT *, data - ARRAY[{}]::text[] AS key FROM {} (problem, data)",
                                           core::commas(measures), core::nested(differing, "differing"));
@@ -80,7 +108,8 @@ pg::Rows late_groups(const catalog::Rollup& rollup, const std::string& condition
                         core::select({"key", "rollup.first(data) FILTER (WHERE problem = 'extra')",
                                       "rollup.first(data) FILTER (WHERE problem = 'missing')"},
                                      core::nested(numbered, "numbered")) +
-                            core::group_by({"key", "number"}),
+                            core::group_by({"key", "number"}) +
+                            (with_rows ? "\nHAVING bool_or(problem = 'missing')" : ""),
                         workspace);
 }
 

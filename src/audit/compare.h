@@ -10,6 +10,8 @@ namespace rollup::audit {
 pg::Rows open_mismatches(const catalog::Rollup& rollup, pg::Workspace& workspace);
 
 // The key, the stored row and the query's, for the sealed groups that meet a condition from to_condition().
-pg::Rows late_groups(const catalog::Rollup& rollup, const std::string& condition, pg::Workspace& workspace);
+// Expired groups are left out and, if asked, so are those for which the query has no row.
+pg::Rows late_groups(const catalog::Rollup& rollup, const std::string& condition, bool with_rows,
+                     pg::Workspace& workspace);
 
 }  // namespace rollup::audit

@@ -32,7 +32,8 @@ enum Field {
     streams,
     own_writer = streams + 2,
     own_number,
-    untrimmed
+    untrimmed,
+    ageing
 };
 
 Control control_in(const pg::RowBuffer& row, int width) {
@@ -59,6 +60,7 @@ Control control_in(const pg::RowBuffer& row, int width) {
     control.cursor.own_number = number(own_number);
     control.streams = pg::elements<int64>(row.values[streams]);
     control.untrimmed = number(untrimmed);
+    if (width > ageing) control.ageing = words(ageing);
     return control;
 }
 
@@ -124,9 +126,10 @@ bool try_lock_rollup(Oid table) {
 
 void require_current_control(Oid table) {
     if (!IsolationUsesXactSnapshot()) return;
+    // This locks the row, and leaves no version of it for the next call to step over.
     write(
         "INSERT INTO rollup.control AS c (rollup) VALUES ($1::oid) ON CONFLICT (rollup) DO UPDATE SET errors = "
-        "c.errors",
+        "c.errors WHERE false",
         table);
 }
 
@@ -180,6 +183,10 @@ void record_failure(Oid table, const HistoryEntry& entry, const std::string& err
 void note_new_seals(Oid table) {
     write("UPDATE rollup.control SET seals_changed_at = clock_timestamp() WHERE rollup = $1::oid", table);
     end_upkeep(get_definition(table), std::nullopt);
+}
+
+void note_ageing(Oid table, const std::string& obstacle) {
+    write("UPDATE rollup.control SET ageing = $2 WHERE rollup = $1::oid", table, {obstacle});
 }
 
 void move_cursor(Oid table, const core::Cursor& cursor, const std::vector<int64>& keys) {

@@ -23,7 +23,8 @@ struct Control {
     core::Duration duration{};
     std::vector<double> timings{};  // for the cost model
 
-    TimestampTz seals_changed_at = 0;
+    TimestampTz seals_changed_at = 0;  // see seals_stamp()
+    std::string ageing{};              // what keeps the worker from sealing or expiring
 
     int errors = 0;
     TimestampTz failed_at = 0;
@@ -59,6 +60,7 @@ void require_rebuild(Oid table, const std::string& reason, bool installed = fals
 void record_refresh(Oid table, const Control& control, const HistoryEntry& entry);
 void record_failure(Oid table, const HistoryEntry& entry, const std::string& error);
 void note_new_seals(Oid table);
+void note_ageing(Oid table, const std::string& obstacle);
 // The caller holds the rollup's lock, and the row exists.
 void move_cursor(Oid table, const core::Cursor& cursor, const std::vector<int64>& streams);
 void set_fingerprint(Oid table, int64 stored);

@@ -30,6 +30,9 @@ Pairs encode(const Definition& definition) {
                 {"hll_defaults", options.hll_defaults},
                 {"paused", fmt::to_string(options.paused)},
                 {"rewrite", fmt::to_string(options.rewrite)},
+                {"retention_key", definition.retention.key},
+                {"seal_after", definition.retention.seal_after},
+                {"expire_after", definition.retention.expire_after},
                 {"version", std::to_string(options.version)},
                 {"strategy", definition.strategy},
                 {"moves_alone", fmt::to_string(definition.moves_alone)},
@@ -52,6 +55,7 @@ void decode(Pairs pairs, Definition& definition) {
     options.paused = pairs["paused"] == "true";
     options.rewrite = pairs["rewrite"] == "true";
     options.version = number(pairs["version"]);
+    definition.retention = {pairs["retention_key"], pairs["seal_after"], pairs["expire_after"]};
     definition.strategy = pairs["strategy"];
     definition.moves_alone = pairs["moves_alone"] == "true";
     definition.from_0_1 = definition.format == 1 || pairs["from_0_1"] == "true";

@@ -26,6 +26,13 @@ struct Options {
     [[nodiscard]] bool from_wal() const { return capture == "wal"; }
 };
 
+// What rollup.retain has asked for. The ages are intervals in ISO 8601, or empty.
+struct Retention {
+    std::string key{};  // a column of NAME; empty for no policy
+    std::string seal_after{};
+    std::string expire_after{};
+};
+
 // What writers need to know, so that they never have to analyse the query.
 struct Captured {
     analyze::Source source;
@@ -45,6 +52,7 @@ struct Definition {
     Oid query = InvalidOid;      // the view that holds the query
     Oid delta_0_1 = InvalidOid;  // see log/delta_0_1.h; a restored dump of that version has one too
     Options options;
+    Retention retention{};
 
     std::vector<Captured> captured;
     std::string strategy;

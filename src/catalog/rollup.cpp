@@ -43,6 +43,24 @@ void check_table(Rollup& rollup, StoredTable& table) {
     check_guard(rollup, table.relation);
 }
 
+// So that groups are found by their age.
+void add_retention_key(StoredTable& table, int position) {
+    const IndexKey key = key_at(table, {position});
+    const auto leads = [&](const IndexKey& other) {
+        return !other.by_image && !other.attributes.empty() && other.attributes[0] == key.attributes[0];
+    };
+    if (!leads(table.key) && std::ranges::none_of(table.other_keys, leads)) table.other_keys.push_back(key);
+}
+
+// Its number among the keys.
+std::optional<size_t> retention_key(const Rollup& rollup) {
+    const std::string& name = rollup.definition.retention.key;
+    for (size_t key = 0; !name.empty() && key < rollup.keys.size(); key++) {
+        if (rollup.result.names[rollup.keys[key]] == pg::quote_name(name)) return key;
+    }
+    return std::nullopt;
+}
+
 void add_result(Rollup& rollup) {
     const analyze::Analysis& analysis = rollup.analysis;
     StoredTable& table = rollup.result = stored_table(rollup.definition.table);
@@ -59,6 +77,10 @@ void add_result(Rollup& rollup) {
     for (size_t i = 0; analysis.plan && i < analysis.plan->output.size(); i++)
         rollup.stages_split_by.at(i) = core::stages_split_by(*analysis.plan, analysis.plan->output[i]);
     rollup.keys = analyze::key_columns(pg::view_query(rollup.definition.query));
+    if (const auto& plan = analysis.plan)
+        rollup.keys_of_stages =
+            core::stages_divided_by(*plan, core::each(rollup.keys, [&](int i) { return plan->output[i]; }));
+    if (const auto key = retention_key(rollup)) add_retention_key(table, rollup.keys[*key]);
     rollup.seals = find_seals_table(rollup.definition);
     if (rollup.seals != InvalidOid) check_guard(rollup, rollup.seals);
 }
@@ -83,6 +105,10 @@ void add_stage(Rollup& rollup, const core::Plan& plan, core::NodeId stage) {
     }
     for (const core::Columns& columns : plan.nodes[stage].searched_by)
         table.other_keys.push_back(key_of(table, columns));
+    if (const auto key = retention_key(rollup); key && rollup.keys_of_stages.contains(stage)) {
+        if (const auto column = rollup.keys_of_stages.at(stage)[*key])
+            add_retention_key(table, core::positions(layout.columns, {*column}).at(0));
+    }
     check_table(rollup, table);
 }
 

@@ -6,8 +6,11 @@
 #include "catalog/indexes.h"
 #include "catalog/relations.h"
 #include "core/condensing.h"
+#include "core/division.h"
 
 namespace rollup::catalog {
+
+class SealIndex;
 
 // NAME, or the table of a stage.
 struct StoredTable {
@@ -38,10 +41,11 @@ struct Rollup {
     std::map<int, Oid> upstream;  // the sources that are rollups
     std::vector<int> keys;        // the columns, counted from 0, that are not measures
     Oid seals = InvalidOid;       // their table, once there has been one
-    mutable std::shared_ptr<void> compiled_seals;
+    mutable std::pair<TimestampTz, std::shared_ptr<SealIndex>> read_seals;  // under the snapshots with this stamp
     StoredTable result;
     std::map<core::NodeId, StoredTable> stages;                           // those with hidden tables
     std::vector<std::map<core::NodeId, core::ColumnId>> stages_split_by;  // each of NAME's columns
+    std::map<core::NodeId, core::KeyColumns> keys_of_stages;              // of those that can give up groups
 
     // The analysis's, with the identity of the tables. A refresh puts it into the control row.
     int64 fingerprint = 0;

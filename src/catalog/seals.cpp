@@ -1,7 +1,6 @@
 #include "catalog/seals.h"
 
-#include "analyze/facts/purity.h"
-#include "catalog/control.h"
+#include "catalog/seal_index.h"
 #include "catalog/triggers.h"
 #include "pg/nodes.h"
 #include "pg/select.h"
@@ -10,87 +9,141 @@
 namespace rollup::catalog {
 namespace {
 
-std::string key_name(size_t number) { return fmt::format("_k{}", number); }
+// In one transaction, for one rollup.
+constexpr int most_stamps = 32;
 
-// The expression as WHERE of a query whose FROM is one row with these columns.
-Node* analyse_condition(const std::string& text, const ColumnSpecs& columns) {
-    return pg::call([&] {
-        RawStmt* raw = linitial_node(RawStmt, raw_parser(text.c_str(), RAW_PARSE_PLPGSQL_EXPR));
-        const SelectStmt* parsed = castNode(SelectStmt, raw->stmt);
-        if (list_length(parsed->targetList) != 1 || parsed->fromClause != NIL || parsed->whereClause != nullptr ||
-            parsed->groupClause != NIL || parsed->havingClause != nullptr || parsed->sortClause != NIL ||
-            parsed->limitCount != nullptr || parsed->limitOffset != nullptr || parsed->distinctClause != NIL ||
-            linitial_node(ResTarget, parsed->targetList)->name != nullptr) {
-            ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("the predicate must be one boolean expression"));
-        }
-        ParseState* state = make_parsestate(nullptr);
-        List* row = NIL;
-        List* types = NIL;
-        List* typmods = NIL;
-        List* collations = NIL;
-        List* names = NIL;
-        for (const ColumnSpec& column : columns) {
-            row = lappend(row, makeNullConst(column.type, column.typmod, column.collation));
-            types = lappend_oid(types, column.type);
-            typmods = lappend_int(typmods, column.typmod);
-            collations = lappend_oid(collations, column.collation);
-            names = lappend(names, makeString(pstrdup(column.name.c_str())));
-        }
-        addNSItemToQuery(state,
-                         addRangeTableEntryForValues(state, list_make1(row), types, typmods, collations,
-                                                     makeAlias("keys", names), false, true),
-                         false, false, true);
-        Node* condition = transformWhereClause(state, linitial_node(ResTarget, parsed->targetList)->val,
-                                               EXPR_KIND_WHERE, "a predicate");
-        assign_expr_collations(state, condition);
-        return condition;
-    });
+struct Stamping {
+    int changes = 0;
+    TimestampTz last = 0;
+};
+
+Stamping& stamping_of(Oid table) {
+    static auto& by_table = *new std::map<Oid, Stamping>;
+    static uint64 writer = 0;
+    if (const uint64 now = GetTopFullTransactionIdIfAny().value; std::exchange(writer, now) != now) by_table.clear();
+    return by_table[table];
 }
 
-[[noreturn]] void refuse_predicate(const std::string& text, const Rollup& rollup) {
-    const auto keys = core::each(rollup.keys, [&](int position) { return rollup.result.names[position]; });
-    pg::fail(ERRCODE_INVALID_PARAMETER_VALUE,
-             {text, "",
-              keys.empty() ? "The rollup has no keys, so use 'true'."
-                           : "Compare constants with the keys: " + core::commas(keys) + "."});
+TimestampTz latest_stamp(Oid table) {
+    TimestampTz stamp = 0;
+    pg::with_latest([&](Snapshot latest) { stamp = read_control(table, latest).value_or(Control{}).seals_changed_at; });
+    return stamp;
 }
 
-// Any other node takes its type from one of these, or from a key.
-constexpr std::array makers_of_values{T_Const,       T_FuncExpr,        T_CoerceToDomain, T_CoerceViaIO,
-                                      T_RelabelType, T_ArrayCoerceExpr, T_ArrayExpr,      T_RowExpr};
-
-// A value of a domain runs its checks, also inside an array, a row or a range, and predicates run as the owner.
-void require_harmless_type(const Rollup& rollup, const ColumnSpecs& columns, Oid type) {
-    const auto core_of = [](Oid outer) {
-        const Oid element = pg::call(get_element_type, outer);
-        return element != InvalidOid ? element : outer;
-    };
-    const Oid core = core_of(type);
-    if (pg::is_builtin(core) || pg::call(type_is_enum, core) ||
-        pg::call(getExtensionOfObject, TypeRelationId, core) != InvalidOid) {
+void write_seals(const Definition& rollup, const std::string& statement) {
+    own_ddl_as(rollup.owner, [&] { pg::execute(statement); });
+    // A rollback to a savepoint may have undone the last stamp.
+    if (++stamping_of(rollup.table).changes > most_stamps &&
+        stamping_of(rollup.table).last == latest_stamp(rollup.table))
         return;
-    }
-    for (const ColumnSpec& column : columns) {
-        if (core == core_of(column.type) || core == core_of(pg::call(getBaseType, column.type))) return;
-    }
-    refuse_predicate(fmt::format("the predicate must not use type {}, which no column has", pg::type_sql(core)),
-                     rollup);
+    note_new_seals(rollup.table);
+    // A plan that reads the rollup's groups has the seals in it.
+    pg::call(CacheInvalidateRelcacheByRelid, rollup.table);
+    pg::call([] { CommandCounterIncrement(); });
+    stamping_of(rollup.table).last = latest_stamp(rollup.table);
 }
 
-Oid ensure_seals_table(const Rollup& rollup) {
-    if (rollup.seals != InvalidOid) return rollup.seals;
-    const ColumnSpecs columns{{"predicate", TEXTOID}, {"condition", TEXTOID}, {"sealed_at", TIMESTAMPTZOID}};
-    const Oid table = make_hidden(rollup.definition, seals_suffix, RELKIND_RELATION, columns);
-    ensure_guard(table);
-    pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
-    return table;
+// As the owner, and under the snapshot that a statement would get now.
+void read_as_owner(const Definition& rollup, const std::function<void()>& body) {
+    pg::call([] { CommandCounterIncrement(); });
+    pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] { as_owner(rollup, body); });
 }
 
-void write_seals(const Rollup& rollup, const std::string& statement) {
-    own_ddl_as(rollup.definition.owner, [&] { pg::execute(statement); });
-    note_new_seals(rollup.definition.table);
-    // A plan that reads groups from NAME has the seals in it.
-    if (rollup.analysis.result_stage) pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
+std::string filing_sql(const Filing& filing) {
+    return fmt::format("{}, '{}'::bigint, '{}'::bigint, {}", pg::quote_text(filing.place), filing.low, filing.high,
+                       filing.exact);
+}
+
+void file_seals(const Rollup& rollup, Oid table) {
+    core::Strings filed;
+    read_as_owner(rollup.definition, [&] {
+        const SealKeys keys(rollup.definition.table, rollup.keys);
+        SealTable(table).each_unfiled(keys, [&](const SealRow& row) {
+            const Filing filing = keys.file(keys.box_of(keys.parse(row.condition())), row.kind());
+            filed.push_back(fmt::format("('{}'::tid, {})", row.tid(), filing_sql(filing)));
+            return true;
+        });
+    });
+    constexpr size_t at_once = 1000;
+    for (size_t first = 0; first < filed.size(); first += at_once) {
+        write_seals(
+            rollup.definition,
+            fmt::format("UPDATE {} s SET (place, low, high, exact) = (column2, column3, column4, column5)"
+                        " FROM (VALUES {}) filed WHERE s.ctid = column1",
+                        pg::relation_sql(table),
+                        fmt::join(std::span(filed).subspan(first, std::min(at_once, filed.size() - first)), ", ")));
+    }
+}
+
+// What unsealing some groups leaves of each seal.
+class Opening {
+public:
+    enum Rest { nothing, some, all };
+
+    Opening(const SealKeys& keys, std::string condition)
+        : keys_(keys),
+          condition_(std::move(condition)),
+          tree_(keys.parse(condition_)),
+          terms_(terms_of(tree_)),
+          read_(keys_read(tree_)),
+          box_(keys.box_of(tree_)),
+          compiled_(keys, {condition_}, "", CurrentMemoryContext) {}
+
+    Rest rest_of(const SealRow& seal) {
+        if (const auto filing = seal.filing(); filing && keys_.fits(filing->place)) {
+            const Box box = keys_.box_at(*filing);
+            if (box_.misses(box)) return all;
+            if (box_.exact && box_.contains(box)) return nothing;
+            if (const auto opens = holds_throughout(box)) return *opens ? nothing : all;
+            if (box_.exact && box.exact) return some;
+        }
+        List* sealing = terms_of(keys_.parse(seal.condition()));
+        if (seal.condition() == condition_ || pg::call(predicate_implied_by, terms_, sealing, false)) return nothing;
+        return pg::call(predicate_refuted_by, terms_, sealing, true) ? all : some;
+    }
+
+private:
+    static List* terms_of(Node* tree) {
+        return pg::call(
+            [&] { return make_ands_implicit(reinterpret_cast<Expr*>(eval_const_expressions(nullptr, tree))); });
+    }
+
+    // If the box fixes each key that the condition reads.
+    std::optional<bool> holds_throughout(const Box& box) {
+        const pg::RowBuffer row(static_cast<int>(box.extents.size()));
+        std::vector<int> places(box.extents.size(), -1);
+        for (const int key : read_.keys) {
+            const std::optional<Datum> value = keys_.only_value(key, box.extents[key]);
+            if (!value && box.extents[key].kind != Extent::null) return std::nullopt;
+            row.set(key, value.value_or(0), !value);
+            places[key] = key;
+        }
+        return compiled_.any_holds({row.values, row.nulls, places}, false);
+    }
+
+    const SealKeys& keys_;
+    std::string condition_;
+    Node* tree_;
+    List* terms_;
+    KeysRead read_;
+    Box box_;
+    SealConditions compiled_;
+};
+
+Filing filing_of(const Rollup& rollup, const Seal& seal) {
+    const SealKeys keys(rollup.definition.table, rollup.keys);
+    return keys.file(keys.box_of(keys.parse(seal.condition)), seal.kind);
+}
+
+// A predicate that raises an error would fail every later refresh.
+void try_on_rows(const Rollup& rollup, const std::string& condition) {
+    Node* tree = SealKeys(rollup.definition.table, rollup.keys).parse(condition);
+    // A leakproof function raises no error that depends on its arguments.
+    if (!pg::call(contain_leaked_vars, pg::call(eval_const_expressions, nullptr, tree))) return;
+    pg::set("enable_seqscan", "off");
+    pg::without_forced_row_security([&] {
+        pg::execute("SELECT count(*) FROM " + rows_where(rollup, "ONLY " + rollup.result.sql, condition) + " sealed");
+    });
 }
 
 }  // namespace
@@ -102,134 +155,156 @@ Oid find_seals_table(const Definition& rollup) {
     return facts && facts->kind == RELKIND_RELATION && facts->owner == rollup.owner ? table : InvalidOid;
 }
 
-std::vector<Seal> read_seals(const Definition& rollup, Oid seals_table) {
-    std::vector<Seal> seals;
-    if (seals_table == InvalidOid) return seals;
-    as_owner(rollup, [&] {
-        pg::Workspace workspace;
-        const std::string sql =
-            "SELECT coalesce(predicate::text, ''), coalesce(condition::text, 'true'), sealed_at::timestamptz FROM "
-            "ONLY " +
-            pg::relation_sql(seals_table) + " ORDER BY 3";
-        pg::run({sql}, workspace).each([&](TupleTableSlot* row) {
-            seals.push_back({pg::to_string(row->tts_values[0]), pg::to_string(row->tts_values[1]),
-                             DatumGetTimestampTz(row->tts_values[2])});
+bool has_seals(const Definition& rollup) {
+    const Oid table = find_seals_table(rollup);
+    bool found = false;
+    if (table != InvalidOid) SealTable(table).each([&](const SealRow&) { return !(found = true); });
+    return found;
+}
+
+std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys) {
+    std::optional<core::Strings> tids;
+    const auto find = [&] {
+        if (!has_seals(rollup)) return;
+        tids.emplace();
+        SealIndex seals(rollup.table, keys, find_seals_table(rollup));
+        const pg::OpenRelation table(rollup.table, AccessShareLock);
+        const std::vector<int> attributes = table.attributes();
+        const SealQuestion question{SealKind::sealed, core::each(keys, [&](int key) { return attributes[key] - 1; })};
+        pg::each_row(table.get(), GetActiveSnapshot(), [&](TupleTableSlot* row) {
+            const pg::ScratchMemory scratch;
+            if (seals.holds(row->tts_values, row->tts_isnull, question)) tids->push_back(tid_text(row->tts_tid));
         });
-        workspace.close();
-    });
-    return seals;
+    };
+    pg::call([] { CommandCounterIncrement(); });
+    pg::with_latest([&](Snapshot latest) { pg::with_snapshot(latest, [&] { as_owner(rollup, find); }); });
+    if (!tids) return "";
+    return core::nested(
+        core::select({"*"}, "ONLY " + pg::relation_sql(rollup.table), "ctid = ANY (" + tid_array(*tids) + ")"));
 }
 
-std::string to_condition(const Rollup& rollup, const std::string& predicate) {
-    const ColumnSpecs columns = columns_of(rollup.definition.table);
-    Node* tree = nullptr;
-    // Names are the caller's, and constants mean what they do in the rollup's query.
-    pg::with_settings(rollup.definition.options.settings, [&] { tree = analyse_condition(predicate, columns); });
-    tree = pg::rewrite(tree, [&](Node* node, int) -> Node* {
-        if (IsA(node, SubLink) || analyze::purity_of(node).kind != analyze::Purity::pure) {
-            refuse_predicate("the predicate must be immutable, and hold no subquery", rollup);
-        }
-        // Nothing would notice if such a function changed its mind, and sealed rows would be lost.
-        for (const Oid function : analyze::functions_of(node)) {
-            if (pg::is_builtin(function) || !analyze::extension_of(function).empty()) continue;
-            refuse_predicate(
-                fmt::format("the predicate must not call {}, whose body may change", pg::function_sql(function)),
-                rollup);
-        }
-        if (core::holds(makers_of_values, nodeTag(node))) require_harmless_type(rollup, columns, pg::type_of(node));
-        auto* var = PG_AS(Var, node);
-        if (var == nullptr) return nullptr;
-        const auto key = std::ranges::find(rollup.keys, var->varattno - 1);
-        if (key == rollup.keys.end()) {
-            refuse_predicate(fmt::format(R"("{}" is not a group key of rollup "{}")",
-                                         var->varattno > 0 ? columns[var->varattno - 1].name : "*", rollup.name()),
-                             rollup);
-        }
-        return pg::node(pg::call(makeVar, 1, static_cast<AttrNumber>(key - rollup.keys.begin() + 1), var->vartype,
-                                 var->vartypmod, var->varcollid, 0));
-    });
-    return analyze::expression_sql(tree, key_name);
-}
-
-Node* parse_condition(const Rollup& rollup, const std::string& condition) {
-    const ColumnSpecs all = columns_of(rollup.definition.table);
-    ColumnSpecs keys;
-    for (const int position : rollup.keys) keys.emplace_back(all[position]).name = key_name(keys.size() + 1);
-    return analyse_condition(condition, keys);
-}
-
-void add_seal(const Rollup& rollup, const std::string& predicate) {
-    const std::string checked = to_condition(rollup, predicate);
-    // A predicate that raises an error would fail every later refresh.
-    as_owner(rollup.definition, [&] {
-        pg::without_forced_row_security([&] {
-            pg::execute("SELECT count(*) FROM " + rows_where(rollup, "ONLY " + rollup.result.sql, checked) + " sealed");
-        });
-    });
-    const std::string condition = pg::quote_text(checked);
-    const std::string table = pg::relation_sql(ensure_seals_table(rollup));
-    write_seals(rollup, fmt::format("INSERT INTO {0} SELECT {1}, {2}, clock_timestamp() WHERE NOT EXISTS (SELECT FROM "
-                                    "{0} WHERE condition = {2})",
-                                    table, pg::quote_text(predicate), condition));
-}
-
-void remove_seals(const Rollup& rollup, const std::string& predicate) {
-    const std::string opened = to_condition(rollup, predicate);
-    if (opened == "true" && rollup.seals != InvalidOid)
-        return write_seals(rollup, "DELETE FROM " + pg::relation_sql(rollup.seals));
-    core::Strings gone{"NULL"};
-    core::Strings narrowed{"NULL"};
-    const std::vector<Seal> seals = read_seals(rollup.definition, rollup.seals);
-    as_owner(rollup.definition, [&] {
-        const auto terms = [&](const std::string& condition) {
-            Node* tree = parse_condition(rollup, condition);
-            return pg::call(
-                [&] { return make_ands_implicit(reinterpret_cast<Expr*>(eval_const_expressions(nullptr, tree))); });
-        };
-        List* opening = terms(opened);
-        for (const Seal& seal : seals) {
-            List* sealing = terms(seal.condition);
-            if (seal.condition == opened || pg::call(predicate_implied_by, opening, sealing, false)) {
-                gone.push_back(pg::quote_text(seal.condition));
-            } else if (!pg::call(predicate_refuted_by, opening, sealing, true)) {
-                narrowed.push_back(pg::quote_text(seal.condition));
-            }
-        }
-    });
-    if (seals.empty()) return;
-    write_seals(
-        rollup,
-        fmt::format("DELETE FROM {0} WHERE condition IN ({1}); UPDATE {0} SET predicate = format({2}, predicate, {3}),"
-                    " condition = format({2}, condition, {4}) WHERE condition IN ({5})",
-                    pg::relation_sql(rollup.seals), core::commas(gone), "'(%s) AND (%s) IS NOT TRUE'",
-                    pg::quote_text(predicate), pg::quote_text(opened), core::commas(narrowed)));
-}
-
-void remove_all_seals(const Definition& rollup) { remove_seals(*open_rollup(rollup.table), "true"); }
-
-std::string rows_where(size_t width, const std::vector<int>& keys, const std::string& relation,
-                       const std::string& condition) {
+std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition) {
     core::Strings columns;
-    while (columns.size() < width) {
-        const auto key = std::ranges::find(keys, static_cast<int>(columns.size()));
-        columns.push_back(key != keys.end() ? key_name(key - keys.begin() + 1) : fmt::format("_m{}", columns.size()));
+    while (columns.size() < rollup.result.names.size()) {
+        const auto key = std::ranges::find(rollup.keys, static_cast<int>(columns.size()));
+        columns.push_back(key != rollup.keys.end() ? SealKeys::name(key - rollup.keys.begin() + 1)
+                                                   : fmt::format("_m{}", columns.size()));
     }
     return core::nested(core::select(
         {"*"}, relation + " groups" + (columns.empty() ? "" : " (" + core::commas(columns) + ")"), condition));
 }
 
-std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition) {
-    return rows_where(rollup.result.names.size(), rollup.keys, relation, condition);
+Oid ensure_seals_table(const Rollup& rollup) {
+    Oid table = find_seals_table(rollup.definition);
+    if (table == InvalidOid) {
+        table = make_hidden(rollup.definition, seals_suffix, RELKIND_RELATION, seal_columns());
+        ensure_guard(table);
+        pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);
+    }
+    const SealTable found(table);
+    if (!found.is_wide()) {
+        const ColumnSpecs all = seal_columns();
+        const core::Strings actions =
+            core::each(std::span(all).subspan(seal_columns_0_1), [](const ColumnSpec& column) {
+                return fmt::format("ADD {} {}{}", column.name, pg::type_sql(column.type),
+                                   column.collation == C_COLLATION_OID ? R"( COLLATE "C")" : "");
+            });
+        own_ddl_as(rollup.definition.owner,
+                   [&] { pg::execute("ALTER TABLE " + pg::relation_sql(table) + " " + core::commas(actions)); });
+    }
+    if (!found.is_indexed()) ensure_index(table, seal_index_key());
+    file_seals(rollup, table);
+    return table;
 }
 
-std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys) {
-    const std::vector<Seal> seals = read_seals(rollup, find_seals_table(rollup));
-    if (seals.empty()) return "";
-    return rows_where(columns_of(rollup.table).size(), keys, "ONLY " + pg::relation_sql(rollup.table), any_seal(seals));
+void require_readable_seals(const Rollup& rollup) {
+    if (rollup.seals == InvalidOid) return;
+    read_as_owner(rollup.definition, [&] {
+        const SealKeys keys(rollup.definition.table, rollup.keys);
+        SealTable(rollup.seals).each([&](const SealRow& row) { return keys.parse(row.condition()) != nullptr; });
+    });
 }
 
-std::string any_seal(const std::vector<Seal>& seals) {
-    return "(" + core::any_of(core::each(seals, [](const Seal& seal) { return seal.condition; })) + ") IS TRUE";
+bool has_seals_index(const Rollup& rollup) {
+    if (rollup.seals == InvalidOid) return true;
+    const SealTable table(rollup.seals);
+    return !table.is_wide() || table.is_indexed();
+}
+
+bool is_covered(const Rollup& rollup, const Seal& seal) {
+    if (rollup.seals == InvalidOid) return false;
+    bool covered = false;
+    as_owner(rollup.definition, [&] {
+        SealTable table(rollup.seals);
+        const Filing wanted = filing_of(rollup, seal);
+        if (!table.is_indexed()) return;
+        table.each_at(wanted.place, wanted.high, [&](const SealRow& row) {
+            const Filing there = row.filing().value();
+            covered = there.exact && there.low <= wanted.low;
+            return !covered;
+        });
+    });
+    return covered;
+}
+
+void add_seal(const Rollup& rollup, const Seal& seal) {
+    const Oid table = ensure_seals_table(rollup);
+    Filing filing;
+    bool is_new = true;
+    core::Strings outdone;
+    read_as_owner(rollup.definition, [&] {
+        filing = filing_of(rollup, seal);
+        if (!filing.exact) try_on_rows(rollup, seal.condition);
+        const bool replaces = seal.kind != SealKind::sealed && filing.exact;
+        SealTable(table).each_at(filing.place, replaces ? filing.low : filing.high, [&](const SealRow& row) {
+            const Filing there = row.filing().value();
+            if (there.high > filing.high) return false;
+            if (replaces && there.low >= filing.low) outdone.push_back(row.tid());
+            is_new = there.low != filing.low || row.condition() != seal.condition;
+            return is_new;
+        });
+    });
+    if (!is_new) return;
+    const std::string name = pg::relation_sql(table);
+    write_seals(
+        rollup.definition,
+        (outdone.empty() ? "" : fmt::format("DELETE FROM {} WHERE ctid = ANY ({}); ", name, tid_array(outdone))) +
+            fmt::format("INSERT INTO {} VALUES ({}, {}, clock_timestamp(), '{}', {})", name,
+                        pg::quote_text(seal.predicate), pg::quote_text(seal.condition), to_string(seal.kind),
+                        filing_sql(filing)));
+}
+
+void remove_all_seals(const Definition& rollup) {
+    if (const Oid table = find_seals_table(rollup)) write_seals(rollup, "DELETE FROM " + pg::relation_sql(table));
+}
+
+void remove_seals(const Rollup& rollup, const std::string& predicate) {
+    const std::string opened = to_condition(rollup, predicate);
+    if (opened == "true" || rollup.seals == InvalidOid) return remove_all_seals(rollup.definition);
+    const Oid table = ensure_seals_table(rollup);
+    std::array<core::Strings, Opening::all> tids;
+    read_as_owner(rollup.definition, [&] {
+        const SealKeys keys(rollup.definition.table, rollup.keys);
+        Opening opening(keys, opened);
+        SealTable(table).each([&](const SealRow& row) {
+            if (const Opening::Rest rest = opening.rest_of(row); rest != Opening::all)
+                tids.at(rest).push_back(row.tid());
+            return true;
+        });
+    });
+    write_seals(
+        rollup.definition,
+        fmt::format("DELETE FROM {0} WHERE ctid = ANY ({1}); UPDATE {0} SET predicate = format({2}, predicate, {3}),"
+                    " condition = format({2}, condition, {4}), exact = false WHERE ctid = ANY ({5})",
+                    pg::relation_sql(table), tid_array(tids[Opening::nothing]), "'(%s) AND (%s) IS NOT TRUE'",
+                    pg::quote_text(predicate), pg::quote_text(opened), tid_array(tids[Opening::some])));
+}
+
+bool is_sealing_in_bulk(Oid table) { return stamping_of(table).changes >= most_stamps; }
+
+std::optional<TimestampTz> seals_stamp(Oid table, const Control& control) {
+    const bool is_provisional = is_sealing_in_bulk(table) && stamping_of(table).last == control.seals_changed_at;
+    return is_provisional ? std::nullopt : std::optional(control.seals_changed_at);
 }
 
 }  // namespace rollup::catalog

@@ -1,43 +1,61 @@
-// A rollup's seals: predicates on its keys, in a hidden table that dumps hold. A group is sealed if any is true of it.
+// A rollup's seals and expiries: predicates on its keys, in a hidden table that dumps hold (seal_table.h). A group is
+// sealed if any is true of it. Whoever changes them holds the rollup's lock.
 #pragma once
 
+#include "catalog/control.h"
 #include "catalog/rollup.h"
+#include "catalog/seal_keys.h"
 
 namespace rollup::catalog {
 
 inline constexpr const char* seals_suffix = "seals";
 
-struct Seal {
-    std::string predicate;  // as the user wrote it
-    std::string condition;  // the same over _k1, _k2 and so on, which no rename changes
-    TimestampTz sealed_at;
-};
-
-// Under the active snapshot.
-std::vector<Seal> read_seals(const Definition& rollup, Oid seals_table);
+// InvalidOid until there has been a seal.
 Oid find_seals_table(const Definition& rollup);
 
-void add_seal(const Rollup& rollup, const std::string& predicate);
+// Under the active snapshot.
+bool has_seals(const Definition& rollup);
 
-// Takes the groups that match out of every seal.
-void remove_seals(const Rollup& rollup, const std::string& predicate);
-void remove_all_seals(const Definition& rollup);
+// A FROM item for the sealed rows of NAME as it is now, or empty if there are no seals. It needs no analysis of the
+// query: `keys` are the positions of the key columns, as Rollup::keys has them.
+std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys);
 
 // Checks a user's predicate, and returns it as a condition.
 std::string to_condition(const Rollup& rollup, const std::string& predicate);
 
-// A condition as a tree whose Vars count the keys from 1. Call it as the owner.
-Node* parse_condition(const Rollup& rollup, const std::string& condition);
-
 // A FROM item for those rows of a relation with the rollup's columns for which a condition holds.
 std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition);
-std::string rows_where(size_t width, const std::vector<int>& keys, const std::string& relation,
-                       const std::string& condition);
 
-// A FROM item for the sealed rows of NAME, or empty if there are no seals. It analyses no query, and evaluates no seal.
-std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys);
+// Makes the table if there is none, and returns it. Files the seals that came from version 0.1, or whose keys were
+// retyped.
+Oid ensure_seals_table(const Rollup& rollup);
 
-// The condition for being sealed.
-std::string any_seal(const std::vector<Seal>& seals);
+// Raises an error unless every seal still makes sense for the keys' types.
+void require_readable_seals(const Rollup& rollup);
+
+// False while a restore has yet to make the table's index.
+bool has_seals_index(const Rollup& rollup);
+
+struct Seal {
+    SealKind kind;
+    std::string predicate;  // as the user wrote it
+    std::string condition;  // from to_condition()
+};
+
+// It only writes the seal: ageing/closing.h removes rows. Unless it is a plain one, it takes the place of those of its
+// kind that bound the same key less widely.
+void add_seal(const Rollup& rollup, const Seal& seal);
+
+// Whether such a seal would add nothing to one of its kind, under the active snapshot.
+bool is_covered(const Rollup& rollup, const Seal& seal);
+
+// These take the groups that match, or all groups, out of every seal and expiry. The rollup must then be rebuilt.
+void remove_seals(const Rollup& rollup, const std::string& predicate);
+void remove_all_seals(const Definition& rollup);
+
+// Two snapshots that give the same stamp see the same seals. A transaction that changes them over and over stops
+// moving the stamp, since each move leaves a version of the control row to step over. It gets none.
+std::optional<TimestampTz> seals_stamp(Oid table, const Control& control);
+bool is_sealing_in_bulk(Oid table);
 
 }  // namespace rollup::catalog

@@ -130,12 +130,31 @@ const Changes& Evaluation::net_changes(NodeId node) {
     return changes;
 }
 
+// Other readers of the input still get all its changes. An aggregate needs none of this: it leaves out whole groups.
+std::optional<NamedRows> Evaluation::with_kept_changes(NodeId stage, NodeId input,
+                                                       const std::function<std::optional<NamedRows>()>& patch) {
+    const Changes all = stored_changes(input);
+    if (!all) return std::nullopt;
+    Changes kept =
+        reading(machine_.still_kept(step_name("kept", stage), stage, run("unkept", stage, all.query)), input, all.net);
+    if (!kept) return std::nullopt;
+    kept.cancelled = all.cancelled;
+    changes_[input] = kept;
+    std::optional<NamedRows> result = patch();
+    changes_[input] = all;
+    return result;
+}
+
 std::optional<NamedRows> Evaluation::own_patch(NodeId stage) {
     const auto is_unchanged = [&](NodeId input) { return !changes(input); };
     if (!always_runs(plan_.nodes[stage].op) && std::ranges::all_of(plan_.inputs(stage), is_unchanged))
         return std::nullopt;
     const std::optional<NamedRows> patch = std::visit(
         [&]<typename Op>(const Op& op) -> std::optional<NamedRows> {
+            if constexpr (std::is_base_of_v<Extending, Op>) {
+                if (machine_.lacks_groups(stage))
+                    return with_kept_changes(stage, op.input, [&] { return op.patch(*this, stage); });
+            }
             if constexpr (Stage<Op>) return op.patch(*this, stage);
             throw std::logic_error("only a stage has a patch");
         },

@@ -78,6 +78,8 @@ private:
     std::string statement(const std::string& query);
     void advance_below(NodeId end);
     std::optional<NamedRows> own_patch(NodeId stage);
+    std::optional<NamedRows> with_kept_changes(NodeId stage, NodeId input,
+                                               const std::function<std::optional<NamedRows>()>& patch);
     Changes changes_of(NodeId node);
     [[nodiscard]] Changes reading(const NamedRows& rows, NodeId node, bool net) const;
     [[nodiscard]] static Strings output_list(const Columns& columns);

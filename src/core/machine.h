@@ -96,6 +96,10 @@ public:
     // Whether any of the rows has true in a column that is never NULL.
     virtual bool any(const NamedRows& rows, const std::string& column) = 0;
 
+    // Whether a stage may have given up some groups (division.h), and those of some rows that belong to none of them.
+    virtual bool lacks_groups(NodeId /*stage*/) { return false; }
+    virtual NamedRows still_kept(const std::string& /*name*/, NodeId /*stage*/, const NamedRows& rows) { return rows; }
+
     // A left join, through the stage's index, from rows that hold the stage's key to the stored rows with that key.
     // It adds the tid and the stored columns.
     virtual NamedRows match(const std::string& name, NodeId stage, const NamedRows& probes) = 0;

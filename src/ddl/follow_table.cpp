@@ -53,8 +53,12 @@ void follow_table(const catalog::Definition& before, const pg::RelationFacts& ta
     const catalog::ColumnSpecs stored = catalog::columns_of(before.table);
     const catalog::ColumnSpecs shown = catalog::columns_of(before.live);
     for (size_t i = 0; i < std::min(stored.size(), shown.size()); i++) {
-        if (stored[i].name != shown[i].name)
-            alter(before.live, "RENAME " + pg::quote_name(shown[i].name) + " TO " + pg::quote_name(stored[i].name));
+        if (stored[i].name == shown[i].name) continue;
+        alter(before.live, "RENAME " + pg::quote_name(shown[i].name) + " TO " + pg::quote_name(stored[i].name));
+        if (shown[i].name != before.retention.key) continue;
+        catalog::Definition renamed = catalog::get_definition(before.table);
+        renamed.retention.key = stored[i].name;
+        catalog::write_definition(renamed);
     }
 }
 

@@ -56,6 +56,8 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     const analyze::Analysis& analysis = request.rollup.analysis;
     const core::Plan& plan = analysis.plan.value();
     ServerMachine machine(request.rollup, request.workspace, request.effect, request.parameters);
+    Sealed sealed(request.rollup, request.backlog.control);
+    machine.follow(sealed);
     machine.set_changes(changes);
     // A reader's conditions leave out most changes at less cost.
     if (!careful && request.only_groups.conditions.empty()) machine.condense_changes();
@@ -65,7 +67,6 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
                                                    : changes_to_output(analysis, evaluation, machine);
     if (changed.size() == 0) return {{}, evaluation.recomputed()};
 
-    Sealed sealed(request.rollup, request.backlog.control);
     // Updates in place can trip over each other in a user's unique index.
     const ResultPatching how{request.rollup, sealed, request.workspace, analysis.unique_key && !careful};
     const pg::Rows patch = analysis.result_stage ? patch_from_stage(how, changed) : patch_from_changes(how, changed);
@@ -74,8 +75,7 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
 
 Advanced evaluate(const Advance& request, const std::map<int, pg::Rows>& changes,
                   const std::map<int, SourceOverlay>& overlays) {
-    // Compiling takes longer than most refreshes do. And a join must be free to start from the changes.
-    pg::set("jit", "off");
+    // A join must be free to start from the changes.
     if (request.rollup.sources.size() > 1) {
         pg::set("join_collapse_limit", "10");
         pg::set("from_collapse_limit", "10");

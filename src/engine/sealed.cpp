@@ -1,149 +1,64 @@
 #include "engine/sealed.h"
 
 #include "catalog/seals.h"
-#include "pg/nodes.h"
 
 namespace rollup::engine {
 
-// Most seals bound one key, as "day = ..." does. Sorted by those bounds, only a few need be evaluated for a row.
-class SealIndex {
-public:
-    SealIndex(const catalog::Rollup& rollup, TimestampTz stamp)
-        : stamp(stamp),
-          memory_(pg::call(
-                      [] { return AllocSetContextCreate(CacheMemoryContext, "rollup seals", ALLOCSET_DEFAULT_SIZES); }),
-                  MemoryContextDelete),
-          keys_(rollup.keys) {
-        const std::vector<catalog::Seal> seals = catalog::read_seals(rollup.definition, rollup.seals);
-        const catalog::ColumnSpecs columns = catalog::columns_of(rollup.definition.table);
-        TupleDesc descriptor = pg::describe(core::each(keys_, [&](int i) {
-            return pg::Column{"", columns[i].type, columns[i].collation};
-        }));
-        context_ = pg::call_in(memory_.get(), [&] {
-            ExprContext* context = CreateStandaloneExprContext();
-            context->ecxt_scantuple = MakeSingleTupleTableSlot(CreateTupleDescCopy(descriptor), &TTSOpsVirtual);
-            return context;
-        });
-        for (const catalog::Seal& seal : seals) {
-            Node* tree = catalog::parse_condition(rollup, seal.condition);
-            add(pg::call_in(memory_.get(),
-                            [&] { return pg::node(expression_planner(static_cast<Expr*>(copyObjectImpl(tree)))); }));
-        }
-        for (auto& [key, axis] : axes_) axis.sort();
-    }
+// Without a valid control row, nothing says whether the seals are those that were read last.
+Sealed::Sealed(const catalog::Rollup& rollup, const std::optional<catalog::Control>& control) : rollup_(rollup) {
+    if (!possible()) return;
+    if (control && control->fingerprint) stamp_ = catalog::seals_stamp(rollup.definition.table, *control);
+    is_sealed_ = {catalog::SealKind::sealed, rollup.keys};
+    is_expired_ = {catalog::SealKind::expired, rollup.keys};
+}
 
-    bool holds(RowView row) {
-        TupleTableSlot* slot = ExecClearTuple(context_->ecxt_scantuple);
-        for (size_t i = 0; i < keys_.size(); i++) {
-            slot->tts_values[i] = row.values[keys_[i]];
-            slot->tts_isnull[i] = row.nulls[keys_[i]];
-        }
-        ExecStoreVirtualTuple(slot);
-        if (std::ranges::any_of(unbounded_, [&](Entry& entry) { return test(entry); })) return true;
-        for (auto& bounded : axes_) {
-            const int key = bounded.first;
-            Axis& axis = bounded.second;
-            if (slot->tts_isnull[key]) continue;
-            const Datum value = slot->tts_values[key];
-            auto end = std::ranges::partition_point(
-                axis.entries, [&](const Entry& entry) { return !entry.low || axis.compare(*entry.low, value) <= 0; });
-            while (end-- != axis.entries.begin() &&
-                   (!end->highest_so_far || axis.compare(*end->highest_so_far, value) >= 0)) {
-                if (test(*end)) return true;
-            }
-        }
-        return false;
-    }
+catalog::SealIndex& Sealed::index() {
+    if (!index_ && stamp_ && rollup_.read_seals.first == *stamp_) index_ = rollup_.read_seals.second;
+    if (index_) return *index_;
+    index_ = std::make_shared<catalog::SealIndex>(rollup_.definition.table, rollup_.keys, rollup_.seals);
+    if (stamp_) rollup_.read_seals = {*stamp_, index_};
+    return *index_;
+}
 
-    const TimestampTz stamp;
+bool Sealed::holds(RowView row) { return possible() && index().holds(row.values, row.nulls, is_sealed_); }
 
-private:
-    using Bound = std::optional<Datum>;
-    struct Entry {
-        Node* condition;
-        Bound low{};
-        Bound high{};
-        Bound highest_so_far{};
-        ExprState* compiled = nullptr;
-    };
+bool Sealed::is_expired(RowView row) { return possible() && index().holds(row.values, row.nulls, is_expired_); }
 
-    struct Axis {
-        TypeCacheEntry* type;
-        Oid collation;
-        std::vector<Entry> entries{};
+catalog::SealCover Sealed::cover() { return possible() ? index().cover(is_sealed_) : catalog::SealCover{}; }
 
-        [[nodiscard]] int compare(Datum a, Datum b) const {
-            return DatumGetInt32(pg::call(FunctionCall2Coll, &type->cmp_proc_finfo, collation, a, b));
-        }
+bool Sealed::lacks_groups(core::NodeId stage) {
+    return possible() && rollup_.keys_of_stages.contains(stage) && index().has(catalog::SealKind::aged);
+}
 
-        void sort() {
-            std::ranges::sort(entries, [&](const Entry& a, const Entry& b) {
-                if (a.low || b.low) return !a.low || (b.low && compare(*a.low, *b.low) < 0);
-                return a.high && (!b.high || compare(*a.high, *b.high) < 0);
-            });
-            const Entry* before = nullptr;
-            for (Entry& entry : entries) {
-                const bool raises = before == nullptr || !entry.high ||
-                                    (before->highest_so_far && compare(*entry.high, *before->highest_so_far) > 0);
-                entry.highest_so_far = raises ? entry.high : before->highest_so_far;
-                before = &entry;
-            }
-        }
-    };
+catalog::SealCover Sealed::cover(core::NodeId stage) {
+    if (!lacks_groups(stage)) return {};
+    const auto anywhere = [](core::ColumnId) { return 0; };
+    return index().cover({catalog::SealKind::aged, places_of_keys(rollup_.keys_of_stages.at(stage), anywhere), true});
+}
 
-    void add(Node* condition) {
-        Entry entry{condition};
-        Axis* chosen = nullptr;
-        for (Node* term : pg::conjuncts(condition)) {
-            const auto* op = PG_AS(OpExpr, term);
-            if (op == nullptr || list_length(op->args) != 2) continue;
-            const auto* key = PG_AS(Var, linitial(op->args));
-            const auto* bound = PG_AS(Const, lsecond(op->args));
-            if (key == nullptr || bound == nullptr || bound->constisnull || bound->consttype != key->vartype ||
-                op->inputcollid != key->varcollid)
-                continue;
-            TypeCacheEntry* type =
-                pg::call(lookup_type_cache, key->vartype, TYPECACHE_BTREE_OPFAMILY | TYPECACHE_CMP_PROC_FINFO);
-            const int strategy = pg::call(get_op_opfamily_strategy, op->opno, type->btree_opf);
-            if (strategy == 0) continue;
-            Axis* axis = &axes_.try_emplace(key->varattno - 1, Axis{type, key->varcollid}).first->second;
-            if (chosen != nullptr && chosen != axis) continue;
-            chosen = axis;
-            if (strategy >= BTEqualStrategyNumber) entry.low = bound->constvalue;
-            if (strategy <= BTEqualStrategyNumber) entry.high = bound->constvalue;
-        }
-        (chosen != nullptr ? chosen->entries : unbounded_).push_back(entry);
-    }
+pg::Rows Sealed::still_kept(core::NodeId stage, const pg::Rows& rows,
+                            const std::function<int(core::ColumnId)>& place_of, pg::Workspace& workspace) {
+    if (rows.size() == 0 || !lacks_groups(stage)) return rows;
+    const catalog::SealQuestion question{catalog::SealKind::aged,
+                                         places_of_keys(rollup_.keys_of_stages.at(stage), place_of), true};
+    return filtered(rows, workspace,
+                    [&](TupleTableSlot* row) { return !index().holds(row->tts_values, row->tts_isnull, question); });
+}
 
-    bool test(Entry& entry) {
-        return pg::call_in(memory_.get(), [&] {
-            if (entry.compiled == nullptr)
-                entry.compiled = ExecInitExpr(reinterpret_cast<Expr*>(entry.condition), nullptr);
-            ResetExprContext(context_);
-            bool is_null = false;
-            return DatumGetBool(ExecEvalExprSwitchContext(entry.compiled, context_, &is_null)) && !is_null;
-        });
-    }
+std::vector<int> places_of_keys(const core::KeyColumns& keys, const std::function<int(core::ColumnId)>& place_of) {
+    return core::each(keys, [&](const std::optional<core::ColumnId>& column) {
+        const int place = column ? place_of(*column) : -1;
+        if (column && place < 0) throw std::logic_error("the rows of a stage lack one of its keys");
+        return place;
+    });
+}
 
-    std::unique_ptr<MemoryContextData, void (*)(MemoryContext)> memory_;
-    std::vector<int> keys_;
-    ExprContext* context_ = nullptr;
-    std::map<int, Axis> axes_;
-    std::vector<Entry> unbounded_;
-};
-
-// Without a valid control row, nothing says whether the seals are those that were compiled last.
-Sealed::Sealed(const catalog::Rollup& rollup, const std::optional<catalog::Control>& control)
-    : rollup_(rollup), stamp_(control && control->fingerprint ? control->seals_changed_at : -1) {}
-
-bool Sealed::holds(RowView row) {
-    if (!possible()) return false;
-    if (!index_) {
-        index_ = std::static_pointer_cast<SealIndex>(rollup_.compiled_seals);
-        if (!index_ || index_->stamp != stamp_ || stamp_ < 0)
-            rollup_.compiled_seals = index_ = std::make_shared<SealIndex>(rollup_, stamp_);
-    }
-    return index_->holds(row);
+pg::Rows filtered(const pg::Rows& rows, pg::Workspace& workspace, const std::function<bool(TupleTableSlot*)>& keep) {
+    const pg::Rows kept = workspace.make(rows.descriptor());
+    rows.each([&](TupleTableSlot* row) {
+        if (keep(row)) kept.add(row->tts_values, row->tts_isnull);
+    });
+    return kept;
 }
 
 }  // namespace rollup::engine

@@ -2,6 +2,7 @@
 
 #include "core/evaluation.h"
 #include "engine/condense.h"
+#include "engine/sealed.h"
 #include "engine/surround.h"
 #include "engine/writer.h"
 #include "log/batch_scan.h"
@@ -149,6 +150,17 @@ bool ServerMachine::any(const core::NamedRows& rows, const std::string& column) 
     bool found = false;
     held.each([&](TupleTableSlot* row) { found = found || DatumGetBool(row->tts_values[place]); });
     return found;
+}
+
+bool ServerMachine::lacks_groups(core::NodeId stage) { return sealed_ != nullptr && sealed_->lacks_groups(stage); }
+
+core::NamedRows ServerMachine::still_kept(const std::string& name, core::NodeId stage, const core::NamedRows& rows) {
+    if (rows.rows == 0 || !lacks_groups(stage)) return rows;
+    const pg::Rows all = workspace_.find(rows.name);
+    const auto place_of = [&](core::ColumnId column) {
+        return pg::call(SPI_fnumber, all.descriptor(), core::name(column).c_str()) - 1;
+    };
+    return publish(name, sealed_->still_kept(stage, all, place_of, workspace_));
 }
 
 core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage, const core::NamedRows& probes) {

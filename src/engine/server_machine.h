@@ -7,6 +7,8 @@
 
 namespace rollup::engine {
 
+class Sealed;
+
 enum class Effect { write, overlay };
 
 // Tids that a source no longer has, and rows, laid out like its changes, that it has besides.
@@ -20,6 +22,8 @@ public:
     ServerMachine(const catalog::Rollup& rollup, pg::Workspace& workspace, Effect effect,
                   std::span<const pg::Parameter> parameters);
 
+    // Without this, the stages are taken to hold all their groups.
+    void follow(Sealed& sealed) { sealed_ = &sealed; }
     void set_changes(const std::map<int, pg::Rows>& changes);
     // Puts fewer rows in their place, where the plan allows it. They must not be cancelled against each other.
     void condense_changes();
@@ -34,6 +38,8 @@ public:
     void discard(const std::string& name) override { workspace_.discard(name); }
     std::vector<core::Strings> values(const std::string& query) override;
     bool any(const core::NamedRows& rows, const std::string& column) override;
+    bool lacks_groups(core::NodeId stage) override;
+    core::NamedRows still_kept(const std::string& name, core::NodeId stage, const core::NamedRows& rows) override;
     core::NamedRows match(const std::string& name, core::NodeId stage, const core::NamedRows& probes) override;
     core::NamedRows surround(const std::string& name, core::NodeId stage, const core::NamedRows& changes,
                              const core::Surroundings& wanted) override;
@@ -45,6 +51,7 @@ private:
     const catalog::Rollup& rollup_;
     pg::Workspace& workspace_;
     Effect effect_;
+    Sealed* sealed_ = nullptr;
     std::span<const pg::Parameter> parameters_;
     std::map<int, core::NamedRows> changes_;
     std::map<core::NodeId, std::string> overlays_;

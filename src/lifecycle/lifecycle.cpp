@@ -5,6 +5,7 @@
 #include "catalog/control.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
+#include "catalog/seals.h"
 #include "catalog/triggers.h"
 #include "lifecycle/cron.h"
 #include "log/pending.h"
@@ -193,7 +194,7 @@ void install(const catalog::Rollup& rollup, const std::string& reason) {
     catalog::ensure_capture(definition);
     install_stages(rollup);
     catalog::ensure_guard(definition.table);
-    if (rollup.seals != InvalidOid) catalog::ensure_guard(rollup.seals);
+    if (rollup.seals != InvalidOid) catalog::ensure_guard(catalog::ensure_seals_table(rollup));
 
     catalog::write_definition(definition);
     if (definition.captured != rollup.definition.captured ||

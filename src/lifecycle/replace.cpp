@@ -146,10 +146,7 @@ void resume_query(Oid table, Query* query, const SuspendedQuery& suspended) {
         std::erase_if(captured.attributes, [&](int attribute) { return !core::holds(present, attribute); });
     }
     change_query(old, query, query, old.options, true);
-    const auto rollup = catalog::open_rollup(table);
-    // Every seal must still make sense for the keys' new types.
-    for (const catalog::Seal& seal : catalog::read_seals(rollup->definition, rollup->seals))
-        catalog::as_owner(rollup->definition, [&] { catalog::parse_condition(*rollup, seal.condition); });
+    catalog::require_readable_seals(*catalog::open_rollup(table));
 }
 
 }  // namespace rollup::lifecycle

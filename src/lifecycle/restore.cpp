@@ -65,7 +65,7 @@ bool is_complete(const catalog::Rollup& rollup) {
     const bool has_delta_index =
         delta == InvalidOid || pg::call(RelationGetIndexList, pg::OpenRelation(delta, AccessShareLock).get()) != NIL;
     return std::ranges::all_of(objects, is_guarded) && std::ranges::all_of(rollup.members, is_captured) &&
-           has_delta_index && has_indexes(rollup.result) &&
+           has_delta_index && catalog::has_seals_index(rollup) && has_indexes(rollup.result) &&
            std::ranges::all_of(rollup.stages, [](const auto& stage) { return has_indexes(stage.second); });
 }
 

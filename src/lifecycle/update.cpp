@@ -2,6 +2,7 @@
 
 #include "board/announce.h"
 #include "catalog/own_tables.h"
+#include "catalog/seals.h"
 #include "lifecycle/lifecycle.h"
 #include "log/delta_0_1.h"
 #include "log/pending.h"
@@ -37,6 +38,9 @@ void update_rollup(catalog::Definition rollup, Snapshot snapshot) {
     });
     catalog::write_definition(rollup);
     catalog::move_cursor(rollup.table, control->cursor, log::streams_of(rollup));
+    // Seals that cannot be filed now are evaluated one by one, as before.
+    if (catalog::find_seals_table(rollup) != InvalidOid)
+        failure_of([&] { catalog::ensure_seals_table(*catalog::open_rollup(rollup.table)); });
     if (fingerprint) {
         catalog::set_fingerprint(rollup.table, *fingerprint);
     } else if (control->fingerprint) {

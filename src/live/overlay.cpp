@@ -73,6 +73,8 @@ pg::Workspace& Overlay::new_workspace() {
     return workspace;
 }
 
+void Overlay::assume(Oid table, const pg::Rows& patch) { upstream_[table] = {catalog::open_rollup(table), patch}; }
+
 const Overlay::Upstream& Overlay::upstream(Oid table) {
     if (const auto found = upstream_.find(table); found != upstream_.end()) return found->second;
     pg::call([] { check_stack_depth(); });

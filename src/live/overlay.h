@@ -14,6 +14,9 @@ public:
     std::optional<pg::Rows> patch(const catalog::Rollup& rollup, const engine::OnlyGroups& only_groups = {},
                                   const std::function<core::Narrowing()>& narrowing = nullptr);
 
+    // Takes this patch for all that is pending in a rollup upstream.
+    void assume(Oid table, const pg::Rows& patch);
+
     void close();
 
 private:

@@ -25,6 +25,8 @@ void as_role(Oid role, const Settings& settings, const std::function<void()>& bo
     with_settings(settings, [&] {
         set("search_path", "pg_catalog, pg_temp");
         set("standard_conforming_strings", "on");
+        // Compiling cannot be cancelled, and takes longer than most refreshes do.
+        set("jit", "off");
         body();
     });
     SetUserIdAndSecContext(caller, context);

@@ -14,7 +14,7 @@ void set(const char* name, const char* value);
 
 void with_settings(const Settings& settings, const std::function<void()>& body);
 
-// A security-restricted operation with a search path that no other role can write to.
+// A security-restricted operation with a search path that no other role can write to, and without JIT.
 void as_role(Oid role, const Settings& settings, const std::function<void()>& body);
 
 // For the extension's own tables and objects. No code of a user's may run here.

@@ -32,14 +32,6 @@ std::string in_time_order(const std::string& query, const catalog::StoredTable& 
     return query;
 }
 
-pg::Rows filtered(const pg::Rows& rows, pg::Workspace& workspace, const std::function<bool(TupleTableSlot*)>& keep) {
-    const pg::Rows kept = workspace.make(rows.descriptor());
-    rows.each([&](TupleTableSlot* row) {
-        if (keep(row)) kept.add(row->tts_values, row->tts_isnull);
-    });
-    return kept;
-}
-
 // A data-only restore adds its row beside the one that the table had for the group, such as the total of no rows.
 bool has_younger_copy(const engine::OpenTable& table, engine::OpenTable& others) {
     const auto age = [](const engine::OpenTable& at) {
@@ -59,10 +51,11 @@ pg::Rows sparing_sealed(const pg::Rows& patch, const catalog::StoredTable& store
                         bool one_copy, pg::Workspace& workspace) {
     engine::OpenTable table(stored, AccessShareLock);
     engine::OpenTable others(stored, AccessShareLock);
-    const pg::Rows kept = filtered(patch, workspace, [&](TupleTableSlot* row) {
+    const pg::Rows kept = engine::filtered(patch, workspace, [&](TupleTableSlot* row) {
         if (engine::tid_in(row) == nullptr) return true;
         table.fetch(engine::tid_in(row));
-        return !sealed.holds(table.row()) || (one_copy && has_younger_copy(table, others));
+        return !sealed.holds(table.row()) || sealed.is_expired(table.row()) ||
+               (one_copy && has_younger_copy(table, others));
     });
     others.close();
     table.close();
@@ -107,11 +100,18 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
     Progress::enter(Phase::running_query);
     pg::Rows rows = pg::run({query, pg::Planning::parallel, engine::clock_parameters(0)}, workspace);
     Progress::enter(Phase::writing_rows);
-    // The stages go on following sealed groups. Only NAME is frozen.
+    // Only NAME is frozen. A stage goes on following a sealed group, unless it has given it up.
     engine::Sealed sealed(rollup, std::nullopt);
     const bool has_seals = &table == &rollup.result && sealed.possible();
     if (has_seals)
-        rows = filtered(rows, workspace, [&](TupleTableSlot* row) { return !sealed.holds(engine::RowView::of(row)); });
+        rows = engine::filtered(rows, workspace,
+                                [&](TupleTableSlot* row) { return !sealed.holds(engine::RowView::of(row)); });
+    for (const auto& [stage, stored] : rollup.stages) {
+        if (&stored != &table) continue;
+        const core::Columns columns = rollup.analysis.plan.value().layout(stage).value().columns;
+        const auto place_of = [&](core::ColumnId column) { return core::positions(columns, {column}).at(0); };
+        rows = sealed.still_kept(stage, rows, place_of, workspace);
+    }
     int64 written = rows.size();
     if (is_empty(table.relation)) {
         engine::insert_all(table, rows);

@@ -273,6 +273,17 @@ Refreshed refresh_in_order(const catalog::Pipeline& pipeline, Oid target, Method
     return result;
 }
 
+catalog::Pipeline users_pipeline(Oid table, bool upstream) {
+    const auto follow = [&](const catalog::Definition& above) {
+        if (!upstream || catalog::follows_along(above) || pg::call(pg::owns_relation, above.table, GetUserId()))
+            return upstream;
+        pg::report(NOTICE, {fmt::format("upstream rollup {} is not refreshed", pg::relation_sql(above.table)),
+                            "It is manual or paused, and another role's."});
+        return false;
+    };
+    return catalog::pipeline_of(catalog::get_definition(table), follow);
+}
+
 }  // namespace
 
 void require_captured(const std::vector<Oid>& tables, const char* action) {
@@ -330,14 +341,9 @@ void rebuild_under_active_snapshot(Oid table) {
 }
 
 Refreshed refresh(Oid table, Method method, bool upstream) {
-    const auto follow = [&](const catalog::Definition& above) {
-        if (!upstream || catalog::follows_along(above) || pg::call(pg::owns_relation, above.table, GetUserId()))
-            return upstream;
-        pg::report(NOTICE, {fmt::format("upstream rollup {} is not refreshed", pg::relation_sql(above.table)),
-                            "It is manual or paused, and another role's."});
-        return false;
-    };
-    return refresh(catalog::pipeline_of(catalog::get_definition(table), follow), table, method);
+    return refresh(users_pipeline(table, upstream), table, method);
 }
+
+void catch_up(Oid table) { refresh(users_pipeline(table, true), InvalidOid, Method::automatic); }
 
 }  // namespace rollup::refresh

@@ -21,6 +21,9 @@ Refreshed refresh(const catalog::Pipeline& pipeline, Oid target, Method method);
 // For a user: with the upstream rollups that are the user's, or that the worker would refresh too.
 Refreshed refresh(Oid table, Method method, bool upstream);
 
+// The same, but it leaves no trace if nothing is pending.
+void catch_up(Oid table);
+
 // For a caller that holds the rollup's lock, has asked for a rebuild, and took its snapshot after the lock.
 void rebuild_under_active_snapshot(Oid table);
 

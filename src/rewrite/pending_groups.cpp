@@ -23,9 +23,9 @@ core::Plan plan_for(const catalog::Rollup& rollup, const Use::Stage& stage) {
 // A sealed row no longer counts the rows of its group, so the changes need not fit it.
 class SealTest {
 public:
-    SealTest(const catalog::Rollup& rollup, const engine::Backlog& backlog, const core::Columns& patched)
-        : sealed_(rollup, backlog.control), row_(static_cast<int>(rollup.result.names.size())) {
-        if (!can_be_sealed(rollup)) return;
+    SealTest(const catalog::Rollup& rollup, engine::Sealed& sealed, core::NodeId stage, const core::Columns& patched)
+        : sealed_(sealed), row_(static_cast<int>(rollup.result.names.size())) {
+        if (!is_held_by_name(rollup, stage)) return;
         for (const int key : rollup.keys)
             places_[key] = core::positions(patched, {rollup.analysis.result_stage.value().columns[key]}).at(0);
         applies_ = true;
@@ -37,7 +37,7 @@ public:
     }
 
 private:
-    engine::Sealed sealed_;
+    engine::Sealed& sealed_;
     pg::RowBuffer row_;
     std::map<int, int> places_;
     bool applies_ = false;
@@ -49,6 +49,8 @@ void work_out(const catalog::Rollup& rollup, const Use::Stage& stage, const engi
     const std::vector<pg::Parameter> parameters = engine::clock_parameters(backlog.control.value().clock);
     pg::Workspace workspace;
     engine::ServerMachine machine(rollup, workspace, engine::Effect::overlay, parameters);
+    engine::Sealed seals(rollup, backlog.control);
+    machine.follow(seals);
     machine.set_changes(engine::gather_changes(rollup, backlog, workspace));
     if (const auto found = core::Evaluation(plan, machine).patch_for(plan.root)) {
         const core::Columns patched = plan.layout(plan.root).value().columns;
@@ -60,7 +62,7 @@ void work_out(const catalog::Rollup& rollup, const Use::Stage& stage, const engi
             if (pg::call(getBaseType, type) != pg::call(getBaseType, TupleDescAttr(pending.descriptor(), i)->atttypid))
                 throw engine::Damaged{"a part has changed its type"};
         }
-        SealTest sealed(rollup, backlog, patched);
+        SealTest sealed(rollup, seals, stage.node, patched);
         patch.each([&](TupleTableSlot* change) {
             const engine::RowView group = engine::RowView::of(change, engine::patch_prefix);
             if (sealed.holds(group)) return;
@@ -102,10 +104,7 @@ void publish_pending(const catalog::Rollup& rollup, const Use& use, const engine
         const pg::Rows pending = workspace.make(pg::describe(pending_columns(rollup, stage)));
         if (backlog != nullptr && backlog->pending()) {
             try {
-                catalog::as_owner(rollup.definition, [&] {
-                    pg::set("jit", "off");
-                    work_out(rollup, stage, *backlog, replaced, pending);
-                });
+                catalog::as_owner(rollup.definition, [&] { work_out(rollup, stage, *backlog, replaced, pending); });
             } catch (const engine::Damaged& damaged) {
                 throw Refusal{fmt::format("reading it failed: {}", damaged.what())};
             }

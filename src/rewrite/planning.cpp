@@ -177,12 +177,13 @@ void make_plans(Alternative& alternative, Query* query, PlannedStmt* own, Reques
     }
     Query* whole = has_splits ? without_failing_buckets(query) : query;
     alternative.plan = pg::call([&] { return request.plan(whole); });
+    // Compiling cannot be cancelled, and a seal's condition may be of any length.
+    alternative.plan->jitFlags = 0;
     if (!disregards_cost && cost_of(alternative) >= own->planTree->total_cost * most_widening(alternative.uses))
         throw Refusal{"the source is cheaper to read"};
     if (!may_fail) return;
     alternative.ragged = pg::call([&] { return request.plan(query); });
-    // The planner takes each span of time for a share of the source, however short it is.
-    alternative.ragged->jitFlags = alternative.plan->jitFlags;
+    alternative.ragged->jitFlags = 0;
 }
 
 std::vector<Alternative> find_alternatives(Search& search, const Query* query, PlannedStmt* own,

@@ -60,7 +60,7 @@ Reading begin_reading(const Use& use, const QueryDesc* query) {
     const catalog::Control& control = backlog.control.value();
     if (!control.stages_valid) throw Refusal{"its groups wait for the next refresh"};
     if (control.errors > 0) throw Refusal{"its last refresh failed"};
-    if (can_be_sealed(*rollup) && control.seals_changed_at != use.seals_changed_at) {
+    if (!has_same_seals(*rollup, control, use)) {
         // The plan may have been made under a snapshot that was older than the last seal.
         pg::call(plan_again, use.table);
         throw Refusal{"its seals have changed since the query was planned"};

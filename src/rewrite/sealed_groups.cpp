@@ -1,8 +1,8 @@
 #include "rewrite/sealed_groups.h"
 
 #include "analyze/translate/deparse.h"
-#include "catalog/control.h"
 #include "catalog/seals.h"
+#include "engine/sealed.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/refusal.h"
 #include "analyze/facts/purity.h"
@@ -10,28 +10,26 @@
 namespace rollup::rewrite {
 namespace {
 
-// Past this many, one bound stands for all.
-constexpr size_t most_seals = 32;
-
 class SealedGroups {
 public:
-    explicit SealedGroups(Groups& groups) : groups_(groups), rollup_(*groups.rollup) {
-        for (const int position : rollup_.keys) {
-            const core::ColumnId column = rollup_.analysis.result_stage.value().columns[position];
-            const auto key = std::ranges::find(groups.summary().keys, column, &analyze::Summary::Key::column);
-            keys_.emplace_back(column, groups.placing->stored(key->expression));
+    // `columns` are the stage's for the rollup's keys.
+    SealedGroups(Groups& groups, const core::KeyColumns& columns) : groups_(groups), rollup_(*groups.rollup) {
+        for (const std::optional<core::ColumnId>& column : columns) {
+            const auto key =
+                std::ranges::find(groups.summary().keys, column.value_or(-1), &analyze::Summary::Key::column);
+            keys_.emplace_back(column ? std::optional(Key(*column, groups.placing->stored(key->expression)))
+                                      : std::nullopt);
         }
     }
 
-    Output any_of(const std::vector<catalog::Seal>& seals) {
+    Output any_of(const core::Strings& seals) {
         std::vector<Node*> conditions;
         catalog::as_owner(rollup_.definition, [&] {
-            for (const catalog::Seal& seal : seals) {
-                Node* condition = catalog::parse_condition(rollup_, seal.condition);
-                conditions.push_back(pg::call(eval_const_expressions, nullptr, condition));
-            }
+            const catalog::SealKeys keys(rollup_.definition.table, rollup_.keys);
+            for (const std::string& seal : seals)
+                conditions.push_back(pg::call(eval_const_expressions, nullptr, keys.parse(seal)));
         });
-        Node* any = conditions.size() <= most_seals ? analyze::make_or(conditions) : up_to_latest(conditions);
+        Node* any = analyze::make_or(conditions);
         Node* source = over_source(any);
         if (Placing::reads_left_out(source)) throw Refusal{"its seals read a table that the query lacks"};
         // The reader would call them, and may have no right to.
@@ -50,39 +48,12 @@ private:
 
     Node* with_keys(Node* condition, const std::function<Node*(const Key&, Node*)>& value_of) const {
         return pg::rewrite(condition, [&](Node* node, int) {
-            return IsA(node, Var) ? value_of(keys_.at(castNode(Var, node)->varattno - 1), node) : nullptr;
+            return IsA(node, Var) ? value_of(keys_.at(castNode(Var, node)->varattno - 1).value(), node) : nullptr;
         });
     }
 
     Node* over_source(Node* condition) const {
         return with_keys(condition, [](const Key& key, Node* var) { return conformed(pg::copy(key.second), var); });
-    }
-
-    // "bucket <= constant", if the condition implies one.
-    [[nodiscard]] OpExpr* upper_bound(Node* condition) const {
-        for (Node* term : pg::conjuncts(condition)) {
-            const auto* op = PG_AS(OpExpr, term);
-            const auto forms = op != nullptr ? rising_forms(op, false) : std::nullopt;
-            if (!forms || forms->is_negated || forms->strategy > BTEqualStrategyNumber) continue;
-            auto* key = static_cast<Node*>(linitial(op->args));
-            if (IsA(key, Var) && folded(static_cast<Node*>(lsecond(op->args))) != nullptr &&
-                time_of(over_source(key)) != nullptr)
-                return castNode(OpExpr, pg::call(negate_clause, forms->above));
-        }
-        return nullptr;
-    }
-
-    [[nodiscard]] Node* up_to_latest(const std::vector<Node*>& conditions) const {
-        List* latest = NIL;
-        for (Node* condition : conditions) {
-            List* bound = pg::list_of(std::vector{upper_bound(condition)});
-            if (linitial(bound) != nullptr && latest != NIL && pg::call(predicate_implied_by, latest, bound, false))
-                continue;
-            if (linitial(bound) == nullptr || (latest != NIL && !pg::call(predicate_implied_by, bound, latest, false)))
-                throw Refusal{fmt::format("it has over {} seals, and not all of them end at some time", most_seals)};
-            latest = bound;
-        }
-        return static_cast<Node*>(linitial(latest));
     }
 
     // Adds to each comparison of a bucket one of its time, which an index can serve.
@@ -116,25 +87,45 @@ private:
 
     Groups& groups_;
     const catalog::Rollup& rollup_;
-    std::vector<Key> keys_;  // as a seal numbers them
+    std::vector<std::optional<Key>> keys_;  // as a seal numbers them
 };
 
 }  // namespace
 
-bool can_be_sealed(const catalog::Rollup& rollup) {
-    const auto& held = rollup.analysis.result_stage;
-    return rollup.seals != InvalidOid && held && held->node == rollup.analysis.summary.value().stage;
+bool is_held_by_name(const catalog::Rollup& rollup, core::NodeId stage) {
+    return rollup.analysis.result_stage && rollup.analysis.result_stage->node == stage;
 }
 
 void keep_out_sealed(Groups& groups) {
     const catalog::Rollup& rollup = *groups.rollup;
-    if (!can_be_sealed(rollup)) return;
-    const auto control =
-        ActiveSnapshotSet() ? catalog::read_control(rollup.definition.table, GetActiveSnapshot()) : std::nullopt;
-    if (!control) throw Refusal{"its seals cannot be read yet", "", true};
-    groups.use.seals_changed_at = control->seals_changed_at;
-    const std::vector<catalog::Seal> seals = catalog::read_seals(rollup.definition, rollup.seals);
-    if (!seals.empty()) groups.sealed = SealedGroups(groups).any_of(seals);
+    if (rollup.seals == InvalidOid) return;
+    const Oid table = rollup.definition.table;
+    const auto control = ActiveSnapshotSet() ? catalog::read_control(table, GetActiveSnapshot()) : std::nullopt;
+    const auto stamp = control ? catalog::seals_stamp(table, *control) : std::nullopt;
+    if (!stamp) throw Refusal{"its seals cannot be read yet", "", true};
+    groups.use.seals_changed_at = *stamp;
+
+    const core::NodeId stage = groups.summary().stage;
+    const bool in_name = is_held_by_name(rollup, stage);
+    catalog::SealCover cover;
+    catalog::as_owner(rollup.definition, [&] {
+        engine::Sealed sealed(rollup, control);
+        cover = in_name ? sealed.cover() : sealed.cover(stage);
+    });
+    if (cover.conditions.empty()) return;
+    if (cover.is_trivial) {
+        throw Refusal{fmt::format("it has over {} seals, and they do not keep within bounds of a time or an integer",
+                                  catalog::SealIndex::most_conditions)};
+    }
+    const auto in_result = [&](int key) { return std::optional(rollup.analysis.result_stage.value().columns[key]); };
+    groups.sealed = SealedGroups(groups, in_name ? core::each(rollup.keys, in_result) : rollup.keys_of_stages.at(stage))
+                        .any_of(cover.conditions);
+}
+
+bool has_same_seals(const catalog::Rollup& rollup, const catalog::Control& control, const Use& use) {
+    // A snapshot can see the first seal a moment before this backend hears of their table.
+    if (rollup.seals == InvalidOid) return control.seals_changed_at == 0;
+    return catalog::seals_stamp(rollup.definition.table, control) == use.seals_changed_at;
 }
 
 }  // namespace rollup::rewrite

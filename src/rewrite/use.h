@@ -24,8 +24,8 @@ struct Use {
     int last_parameter = 0;
     Dependence dependence = Dependence::none;
     bool sums_floats = false;
-    bool reads_whole_groups = false;   // so each must come as one row
-    TimestampTz seals_changed_at = 0;  // if they matter
+    bool reads_whole_groups = false;  // so each must come as one row
+    TimestampTz seals_changed_at = 0;
     std::vector<Oid> foreign_keys{};
     std::vector<Stage> stages{};
     std::vector<Split> splits{};  // only the first may have buckets that fail

@@ -28,7 +28,8 @@ CREATE TABLE rollup.control (
     refreshes bigint NOT NULL DEFAULT 0,
     own_writer xid8,
     own_number bigint,
-    untrimmed bigint
+    untrimmed bigint,
+    ageing text
 ) WITH (fillfactor = 50);
 COMMENT ON TABLE rollup.control IS 'internal: what is known about the stored rows of each rollup';
 

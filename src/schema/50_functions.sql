@@ -47,7 +47,7 @@ COMMENT ON FUNCTION rollup.is_sealed IS 'says whether the group with this key is
 
 CREATE FUNCTION rollup.late(name regclass, predicate text = 'true') RETURNS TABLE (key jsonb, stored jsonb, actual jsonb)
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_late';
-COMMENT ON FUNCTION rollup.late IS 'lists the sealed groups that differ from what the query gives today';
+COMMENT ON FUNCTION rollup.late(regclass, text) IS 'lists the sealed groups that differ from what the query gives today';
 
 CREATE FUNCTION rollup.drill(name regclass, key jsonb) RETURNS TABLE (source regclass, data jsonb)
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_drill';

@@ -31,7 +31,7 @@ LANGUAGE c STABLE STRICT ROWS 3 COST 1000 AS 'MODULE_PATHNAME', 'rollup_dependen
 CREATE VIEW rollup.dependencies AS SELECT l.name, d.* FROM rollup.list() l, rollup.dependencies_of(l.name) d;
 COMMENT ON VIEW rollup.dependencies IS 'the tables that each rollup reads, directly or through other rollups';
 
-CREATE FUNCTION rollup.seals_of(name regclass) RETURNS TABLE (predicate text, sealed_at timestamptz)
+CREATE FUNCTION rollup.seals_of(name regclass) RETURNS TABLE (predicate text, sealed_at timestamptz, kind text)
 LANGUAGE c STABLE STRICT ROWS 10 COST 1000 AS 'MODULE_PATHNAME', 'rollup_seals';
 
 CREATE VIEW rollup.seals AS SELECT l.name, s.* FROM rollup.list() l, rollup.seals_of(l.name) s;

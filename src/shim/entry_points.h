@@ -18,6 +18,9 @@
     X(is_sealed)               \
     X(late)                    \
     X(seals)                   \
+    X(expire)                  \
+    X(retain)                  \
+    X(retention)               \
     X(drill)                   \
     X(trace)                   \
     X(uuid)                    \

@@ -9,6 +9,7 @@
 #include "log/trim.h"
 #include "refresh/holding_back.h"
 #include "worker/process.h"
+#include "worker/retain.h"
 #include "worker/vacuum.h"
 #include "worker/visit.h"
 
@@ -75,8 +76,12 @@ Outcome sweep(bool thorough) {
         }
         if (wanted) board::post(MyDatabaseId, rollup.table, thorough);
     }
+    bool is_done = true;
+    for (const catalog::Definition& rollup : rollups) {
+        if (!rollup.retention.key.empty()) is_done = retain(rollup) && is_done;
+    }
     trim_log();
-    return {};
+    return is_done ? Outcome{} : Outcome{after(GetCurrentTimestamp(), std::chrono::seconds(2)), true};
 }
 
 }  // namespace rollup::worker

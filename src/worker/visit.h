@@ -19,7 +19,7 @@ struct Outcome {
 // Refreshes the rollup if its policy says so, and records a failure.
 Outcome visit(Oid table, bool was_read);
 
-// Posts a job for each rollup that may need one, and bounds every backlog.
+// Posts a job for each rollup that may need one, bounds every backlog, and ages the groups that are due.
 Outcome sweep(bool thorough);
 
 }  // namespace rollup::worker

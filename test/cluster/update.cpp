@@ -83,6 +83,11 @@ protected:
         db.exec(fmt::format("SELECT rollup.create('{}', {}, 'manual'{})", name, quote_literal(query), more));
     }
 
+    static std::string filed_seals(Connection& db) {
+        return db.value("SELECT predicate, place, high FROM " +
+                        db.value("SELECT oid::regclass FROM pg_class WHERE relname LIKE 'r%\\_seals'"));
+    }
+
     /// Refreshes all, and judges all. Returns the names of those that were rebuilt.
     std::string settle(Connection& db) const {
         std::map<std::string, std::string> open = stored_by_0_1;
@@ -133,6 +138,7 @@ TEST_F(Update, KeepsEveryRowAndRebuildsNothing) {
         EXPECT_EQ(db.value(paid_rows), paid_before);
     }
     EXPECT_EQ(db.value("SELECT last_value FROM calls"), "3");
+    EXPECT_EQ(filed_seals(db), "customer < 5|sI:|4");
 
     db.exec("CREATE DATABASE fresh");
     Connection fresh = cluster->connect("fresh");
@@ -199,6 +205,7 @@ TEST_F(Update, RestoresADump) {
     db.exec(one_write);
     EXPECT_EQ(settle(db), "");
     EXPECT_EQ(db.value("SELECT count(*) FROM pg_class WHERE relname LIKE 'r%delta'"), "0");
+    EXPECT_EQ(filed_seals(db), "customer < 5|sI:|4");
 }
 
 TEST_F(Update, KeepsSealedRowsThroughACascadeAndAMove) {

@@ -17,6 +17,9 @@ public:
     void verify(int session, const std::string& name);
     /// The live views that a step concerns. Also, in turn, one other and the rewrite of its query, and one report.
     void readers(int session, const Step& step);
+    /// The rows of a relation that meet a condition, against those of a query.
+    void compare(int session, const Rollup& rollup, const std::string& relation, const std::string& filter,
+                 const char* complaint);
 
 private:
     void judge(int session, const std::string& query, const std::string& shown, const char* complaint,
@@ -24,8 +27,6 @@ private:
     bool depends_on_plan(int session, const std::string& query);
     bool concerns(const Step& step, const std::string& name) const;
     void rewrite(int session, const std::string& name);
-    void compare(int session, const Rollup& rollup, const std::string& relation, const std::string& filter,
-                 const char* complaint);
     const Rollup& definition_of(const std::string& name) const {
         return *sessions_.model().rollups.at(name).definition;
     }

@@ -192,7 +192,7 @@ private:
                 "SELECT quote_literal(bucket) FROM r WHERE bucket IS NOT NULL ORDER BY bucket OFFSET {} LIMIT 1",
                 dice_.below(30)));
             if (!bucket.empty())
-                exec(fmt::format("SELECT rollup.seal('r', $$ {} $$)",
+                exec(fmt::format("SELECT rollup.{}('r', $$ {} $$)", dice_.pick({"seal", "expire"}),
                                  expand(dice_.pick({"bucket < {}", "bucket = {} AND shop = 1", "kind = 2"}), bucket)));
         }
         if (dice_.chance(40)) exec("SELECT rollup.refresh('r', 'incremental')");

@@ -1,6 +1,7 @@
 #include "random/runner.h"
 
 #include "random/calls.h"
+#include "random/expiries.h"
 #include "random/refusals.h"
 
 namespace rollup::test {
@@ -34,6 +35,7 @@ public:
         // A session that has written to a table's old file may go on reading it, so both look.
         for (const int session : {0, 1}) twin_.compare_rows(session);
         twin_.compare_indexed_rows(1);
+        expire_and_write_again(test_, sessions_, checks_);
     }
 
 private:

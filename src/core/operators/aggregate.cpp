@@ -196,7 +196,8 @@ std::string Aggregate::fill(Evaluation& run) const {
 }
 
 std::optional<NamedRows> Aggregate::patch(Evaluation& run, NodeId self) const {
-    const NamedRows groups = run.run("groups", self, folded(*this, run.changes(input).query, run.only_groups(self)));
+    const NamedRows touched = run.run("groups", self, folded(*this, run.changes(input).query, run.only_groups(self)));
+    const NamedRows groups = run.machine().still_kept(Evaluation::step_name("kept", self), self, touched);
     if (groups.rows == 0) return std::nullopt;
     const NamedRows matched = run.machine().match(Evaluation::step_name("matched", self), self, groups);
 

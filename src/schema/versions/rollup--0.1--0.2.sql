@@ -8,7 +8,7 @@ DROP FUNCTION rollup.lock_for_update();
 ALTER TABLE rollup.control RENAME from_wal TO streams;
 ALTER TABLE rollup.control
     ALTER streams DROP DEFAULT, ALTER streams TYPE bigint[] USING '{}', ALTER streams SET DEFAULT '{}',
-    ADD own_writer xid8, ADD own_number bigint, ADD untrimmed bigint;
+    ADD own_writer xid8, ADD own_number bigint, ADD untrimmed bigint, ADD ageing text;
 
 ALTER TABLE rollup.decoder
     ADD first_unseen xid8 NOT NULL DEFAULT '0', ADD running xid8[] NOT NULL DEFAULT '{}',
@@ -144,6 +144,31 @@ LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_runs_commonest'
 CREATE AGGREGATE rollup.commonest_of_runs(anyarray, bigint[], most bigint, descending boolean) (
     SFUNC = rollup.runs_step, STYPE = internal, FINALFUNC = rollup.runs_commonest, FINALFUNC_EXTRA, PARALLEL = SAFE);
 
+CREATE FUNCTION rollup.late(name regclass, with_rows boolean, predicate text = 'true')
+RETURNS TABLE (key jsonb, stored jsonb, actual jsonb) LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_late';
+COMMENT ON FUNCTION rollup.late(regclass, boolean, text) IS 'the same, for just the groups that still have source rows';
+
+CREATE FUNCTION rollup.expire(name regclass, predicate text, force boolean = false)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_expire';
+COMMENT ON FUNCTION rollup.expire IS 'removes the groups that match the predicate, and keeps them absent';
+
+CREATE FUNCTION rollup.retain(name regclass, key text, seal_after interval = NULL, expire_after interval = NULL)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_retain';
+COMMENT ON FUNCTION rollup.retain IS 'has the worker seal and expire groups by their age';
+
+CREATE FUNCTION rollup.retention_of(name regclass) RETURNS TABLE (key text, seal_after interval, expire_after interval)
+LANGUAGE c STABLE STRICT ROWS 1 COST 1000 AS 'MODULE_PATHNAME', 'rollup_retention';
+
+CREATE VIEW rollup.retention AS SELECT l.name, r.* FROM rollup.list() l, rollup.retention_of(l.name) r;
+COMMENT ON VIEW rollup.retention IS 'the ages at which the groups of each rollup are sealed and expire';
+
+-- Users' views may read rollup.seals, so it is not dropped.
+ALTER FUNCTION rollup.seals_of RENAME TO seals_of_0_1;
+CREATE FUNCTION rollup.seals_of(name regclass) RETURNS TABLE (predicate text, sealed_at timestamptz, kind text)
+LANGUAGE c STABLE STRICT ROWS 10 COST 1000 AS 'MODULE_PATHNAME', 'rollup_seals';
+CREATE OR REPLACE VIEW rollup.seals AS SELECT l.name, s.* FROM rollup.list() l, rollup.seals_of(l.name) s;
+DROP FUNCTION rollup.seals_of_0_1;
+
 DO $$
 DECLARE
     routine regprocedure;
@@ -163,11 +188,13 @@ BEGIN
         SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass,
                                CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
         FROM pg_class, aclexplode(relacl)
-        WHERE oid IN ('rollup.log'::regclass, 'rollup.trimmed'::regclass) AND grantee <> relowner
+        WHERE oid IN ('rollup.log'::regclass, 'rollup.trimmed'::regclass, 'rollup.retention'::regclass) AND grantee <> relowner
     LOOP
         EXECUTE revocation;
     END LOOP;
 END $$;
+
+GRANT SELECT ON rollup.retention TO PUBLIC;
 
 CREATE FUNCTION rollup.update_from_0_1() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_update_from_0_1';
 SELECT rollup.update_from_0_1();

@@ -1,0 +1,12 @@
+// Whether the rows behind one value of a key also count in the output rows of other values.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::analyze {
+
+// What makes them, such as "a window function", or empty. It goes by the form of the query, and only warnings rest on
+// it. The column is counted from 0.
+std::string what_reaches_across(const Query* query, int column);
+
+}  // namespace rollup::analyze

@@ -1,0 +1,55 @@
+// Evaluates the seals that no box describes. Most of them bound some key, as "name = ..." does under any collation.
+// Sorted by those bounds, only a few need be evaluated for a row.
+#pragma once
+
+#include "catalog/seal_keys.h"
+
+namespace rollup::catalog {
+
+// All that it allocates is in the memory context that it is given.
+class SealConditions {
+public:
+    // `heading` says which keys the conditions all fix alike, and may be empty.
+    SealConditions(const SealKeys& keys, const core::Strings& conditions, std::string_view heading,
+                   MemoryContext memory);
+
+    // Whether one of those holds that the row has all keys for. With `of_stage`, see KeysRead::divide().
+    bool any_holds(const KeyedRow& row, bool of_stage);
+
+private:
+    using Bound = std::optional<Datum>;
+    struct Entry {
+        Node* condition;
+        KeysRead read;
+        Bound low{};
+        Bound high{};
+        Bound highest_so_far{};
+        ExprState* compiled = nullptr;
+    };
+
+    struct Axis {
+        TypeCacheEntry* type;
+        Oid collation;
+        std::vector<Entry> entries{};
+
+        [[nodiscard]] int compare(Datum a, Datum b) const;
+        void sort();
+    };
+
+    struct Bounds {
+        int key;
+        Bound low{};
+        Bound high{};
+    };
+
+    void add(Entry entry, std::string_view heading);
+    std::optional<Bounds> bounds_of(Node* term);
+    bool test(Entry& entry);
+
+    MemoryContext memory_;
+    ExprContext* context_;
+    std::map<int, Axis> axes_;
+    std::vector<Entry> unbounded_;
+};
+
+}  // namespace rollup::catalog
