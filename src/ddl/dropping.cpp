@@ -3,6 +3,7 @@
 #include "catalog/definition.h"
 #include "catalog/relations.h"
 #include "core/sql.h"
+#include "lifecycle/restore.h"
 #include "pg/catalog.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
@@ -63,6 +64,14 @@ void refuse_lone_drop(const DropStmt* command) {
                               core::commas(readers)),
                   "", "Drop them with rollup.drop(), or use DROP ... CASCADE to drop all that depends on it."});
     }
+}
+
+std::vector<Oid> cleaned_by_restore(const DropStmt* command) {
+    std::vector<Oid> tables;
+    for (const Oid view : lifecycle::is_restoring_session() ? dropped_relations(command) : std::vector<Oid>{}) {
+        if (const auto rollup = catalog::read_definition(view)) tables.push_back(rollup->table);
+    }
+    return tables;
 }
 
 bool may_cascade(const Node* command) {

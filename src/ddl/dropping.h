@@ -8,6 +8,9 @@ namespace rollup::ddl {
 // Without CASCADE the server refuses, but names hidden views. This names the rollup, and the way to drop it.
 void refuse_lone_drop(const DropStmt* command);
 
+// A restore with --clean drops a rollup by its definition. This returns NAME for each that the command drops so.
+std::vector<Oid> cleaned_by_restore(const DropStmt* command);
+
 // A cascade may reach a rollup from any kind of object.
 bool may_cascade(const Node* command);
 

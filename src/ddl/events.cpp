@@ -36,7 +36,7 @@ struct Touch {
 struct State {
     std::vector<Touch> touches;
     std::weak_ptr<Moves> moves;                 // of the touch that is to follow them
-    std::vector<Oid> dropped;                   // the tables that a drop names, whose rows have been captured as gone
+    std::vector<Oid> dropped;                   // the tables that a drop asks for, whose rows need no more capture
     std::map<Oid, std::weak_ptr<Loss>> losses;  // of the touches that are to follow them, by definition
     bool follows_at_once = false;               // the extension is dropping a rollup, and will then follow what is due
 };
@@ -212,6 +212,8 @@ void begin_command(Node* command) {
     if (drop != nullptr) refuse_lone_drop(drop);
     if (drop != nullptr && drop->removeType == OBJECT_TABLE)
         later([=] { state().dropped = capture_dropped(drop); }, Touch::at_first_drop, command);
+    if (drop != nullptr && drop->removeType == OBJECT_VIEW)
+        later([=] { state().dropped = cleaned_by_restore(drop); }, Touch::at_first_drop, command);
     // A cascade from a type may take a column of NAME before it gets to the definition.
     if (may_cascade(command))
         later([] { std::ranges::for_each(doomed_rollups(), note_loss); }, Touch::at_first_drop, command);

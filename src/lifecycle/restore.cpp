@@ -11,9 +11,6 @@
 namespace rollup::lifecycle {
 namespace {
 
-// Every dump begins by setting these two.
-bool is_restoring_session() { return !check_function_bodies && *namespace_search_path == '\0'; }
-
 // An advisory lock outlasts a failed statement. Those that SQL can take have 1 or 2 in the last field.
 LOCKTAG reservation(Oid table) {
     LOCKTAG tag;
@@ -41,6 +38,9 @@ bool has_indexes(const catalog::StoredTable& table) {
 }
 
 }  // namespace
+
+// Every dump begins by setting these two.
+bool is_restoring_session() { return !check_function_bodies && *namespace_search_path == '\0'; }
 
 std::optional<catalog::Definition> rollup_owning(Oid table) {
     const auto facts = pg::relation_facts(table);

@@ -6,6 +6,8 @@
 
 namespace rollup::lifecycle {
 
+bool is_restoring_session();
+
 // The rollup that has this table, as NAME or as a hidden one.
 std::optional<catalog::Definition> rollup_owning(Oid table);
 

@@ -55,6 +55,7 @@ TEST_F(Backup, IsRestoredInOneTransactionInParallelAndOverItself) {
     }
     restore("serial", {"--clean", "--if-exists"});
     Connection copy = cluster.connect("serial", "shopkeeper");
+    EXPECT_EQ(copy.value("SELECT to_regclass('invoices_sealed')"), "");
     expect_working(copy);
 }
 
