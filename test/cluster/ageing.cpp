@@ -1,5 +1,10 @@
 // The worker seals and expires groups by their age.
 
+#include <map>
+#include <vector>
+
+#include <fmt/format.h>
+
 #include "cluster/fixture.h"
 
 namespace rollup::test {
@@ -147,7 +152,6 @@ TEST_F(Ageing, KeepsSizesFlatBesidePgPartman) {
         sizes.emplace_back(db.number(rows), db.number("SELECT sum(pg_total_relation_size(oid))" + stored));
     }
     const auto& settled = sizes[sizes.size() / 2];
-    // The test may run into the next hour.
     EXPECT_LE(sizes.back().first, settled.first);
     EXPECT_LE(sizes.back().second, settled.second * 1.1);
     EXPECT_EQ(db.value("SELECT count(*), min(units), max(units), min(count) FROM daily"), "16|1036080|1036080|20");
