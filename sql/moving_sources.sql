@@ -69,6 +69,15 @@ SELECT * FROM settle('viewed');
 CREATE VIEW shifted AS SELECT customer + 1 AS customer, units FROM usage;
 SELECT rollup.move_source('usage', 'shifted');
 
+-- And each seal must hold for their new types.
+CREATE TABLE named AS SELECT customer::text, units FROM usage;
+CREATE TABLE numbered AS SELECT customer, units FROM usage;
+SELECT rollup.create('odd', 'SELECT customer, sum(units) FROM numbered GROUP BY 1', 'manual');
+SELECT rollup.seal('odd', 'customer % 2 = 1');
+\set VERBOSITY terse
+SELECT rollup.move_source('numbered', 'named');
+\set VERBOSITY default
+
 -- A view over the old table goes on reading that, and a wider type reaches the columns.
 SELECT rollup.drop('grand'), rollup.drop('viewed');
 ALTER TABLE usage RENAME TO raw;

@@ -85,6 +85,7 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     keys.push_back(fresh->result.key);
     catalog::drop_other_indexes(table, keys);
     install(*fresh, fmt::format("the query was replaced by version {}", rollup.options.version));
+    if (stored != wanted) catalog::require_readable_seals(*catalog::open_rollup(table));
     release_sources(old.captured);
     if (old.options.from_wal() && !options.from_wal()) board::announce(board::decoder_job, true);
 }
@@ -146,7 +147,6 @@ void resume_query(Oid table, Query* query, const SuspendedQuery& suspended) {
         std::erase_if(captured.attributes, [&](int attribute) { return !core::holds(present, attribute); });
     }
     change_query(old, query, query, old.options, true);
-    catalog::require_readable_seals(*catalog::open_rollup(table));
 }
 
 }  // namespace rollup::lifecycle
