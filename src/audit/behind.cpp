@@ -3,6 +3,7 @@
 #include "analyze/lineage/provenance.h"
 #include "analyze/translate/builder.h"
 #include "audit/distinct_rows.h"
+#include "audit/source_rows.h"
 #include "catalog/rights.h"
 #include "pg/nodes.h"
 
@@ -26,29 +27,6 @@ std::vector<pg::Parameter> one_row(const std::string& query, std::span<const pg:
     });
     workspace.close();
     return values;
-}
-
-// Takes rows out of the tables that a query reads, as a policy would. `hidden` is the text of an array of their ids.
-void hide_rows(Query* query, const std::vector<Oid>& tables, const std::string& hidden) {
-    const std::string list = pg::quote_text(hidden);
-    std::vector<std::pair<RangeTblEntry*, int>> entries;
-    pg::walk(query, [&](Node* node, int) {
-        const auto* level = PG_AS(Query, node);
-        int number = 0;
-        for (RangeTblEntry* entry : pg::items<RangeTblEntry>(level != nullptr ? level->rtable : NIL)) {
-            number++;
-            if (entry->rtekind == RTE_RELATION && core::holds(tables, entry->relid))
-                entries.emplace_back(entry, number);
-        }
-        return true;
-    });
-    for (const auto& [entry, number] : entries) {
-        Node* condition = catalog::parse_select(core::select({}, pg::relation_sql(entry->relid),
-                                                             "concat(tableoid, ctid) <> ALL (" + list + "::text[])"))
-                              ->jointree->quals;
-        pg::call(ChangeVarNodes, condition, 1, number, 0);
-        entry->securityQuals = pg::call(lappend, entry->securityQuals, static_cast<void*>(condition));
-    }
 }
 
 pg::Rows find_ids(const catalog::Rollup& rollup, const KeyValues& key, pg::Workspace& workspace,
@@ -80,25 +58,7 @@ pg::Rows find_ids(const catalog::Rollup& rollup, const KeyValues& key, pg::Works
     const std::string rows = core::nested(provenance.sql(), "query") + " (" + core::commas(aliases) + ")";
     const std::string ids =
         core::select({"DISTINCT string_to_table(_behind, ' ') AS id"}, rows, core::all_of(conditions));
-    return pg::run({core::select({"replace(id, '/', '') AS id", "split_part(id, '/', 1)::oid AS member",
-                                  "split_part(id, '/', 2)::tid AS place"},
-                                 core::nested(ids, "ids"), "id <> ''"),
-                    pg::Planning::once, parameters, adjust},
-                   workspace);
-}
-
-// Reads those of the published ids that the caller may see.
-pg::Rows fetch_as_caller(Oid table, const char* data, pg::Workspace& workspace) {
-    pg::Rows rows;
-    pg::as_role(GetUserId(), {}, [&] {
-        rows = pg::run({fmt::format("SELECT concat(source.tableoid, source.ctid), {} FROM {} source"
-                                    " WHERE source.ctid = ANY (ARRAY(SELECT place FROM _ids_))"
-                                    " AND (source.tableoid, source.ctid) IN (SELECT member, place FROM _ids_)",
-                                    data, pg::relation_sql(table)),
-                        pg::Planning::once},
-                       workspace);
-    });
-    return rows;
+    return pg::run({split_ids(core::nested(ids, "ids")), pg::Planning::once, parameters, adjust}, workspace);
 }
 
 // The query runs as the owner. Which rows join one that the caller may not see would tell of that row, so where there
@@ -120,14 +80,7 @@ void publish_ids(const catalog::Rollup& rollup, const KeyValues& key, const std:
             visible.add(row->tts_values, row->tts_isnull);
         });
     }
-    workspace.publish("_visible_", visible);
-    std::string hidden;
-    pg::as_role(GetUserId(), {}, [&] {
-        // The hash table of an EXCEPT does not spill.
-        pg::set("enable_hashagg", "off");
-        pg::run({"SELECT ARRAY(SELECT id FROM _ids_ EXCEPT TABLE _visible_)::text", pg::Planning::once}, workspace)
-            .each([&](TupleTableSlot* row) { hidden = pg::to_string(row->tts_values[0]); });
-    });
+    const std::string hidden = hidden_ids(ids, visible, workspace);
     if (hidden != "{}") find([&](Query* query) { hide_rows(query, filtered, hidden); });
 }
 
@@ -184,10 +137,7 @@ KeyValues parse_key(const catalog::Rollup& rollup, Datum object, const std::vect
 void rows_behind(const catalog::Rollup& rollup, const KeyValues& key,
                  const std::function<void(const SourceRow&)>& visit) {
     pg::Workspace workspace;
-    std::vector<Oid> tables;
-    for (const auto& [source, attributes] : rollup.analysis.survey.reads) {
-        if (!core::holds(rollup.analysis.survey.views, source)) tables.push_back(source);
-    }
+    const std::vector<Oid> tables = tables_read(rollup);
     publish_ids(rollup, key, tables, workspace);
     std::optional<DistinctRows> distinct;
     if (share_rows(tables)) distinct.emplace(workspace);

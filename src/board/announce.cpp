@@ -1,6 +1,7 @@
 #include "board/announce.h"
 
 #include "board/board.h"
+#include "board/waking.h"
 
 namespace rollup::board {
 namespace {
@@ -56,6 +57,7 @@ void post_announced() {
         for (const Oid table : audience->scheduled) post(MyDatabaseId, table, false);
     }
     forget_announced();
+    wake_if_asked();
 }
 
 void forget_announced() {

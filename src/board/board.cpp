@@ -25,7 +25,8 @@ void on_startup() {
     if (!found) {
         *board = {&GetNamedLWLockTranche(board_name)->lock, nullptr, false, false, {}, {}, {}, {}};
         pg_atomic_init_u64(&board->round, 1);
-        ConditionVariableInit(&board->decoded);
+        pg_atomic_init_u64(&board->waiters.count, 0);
+        ConditionVariableInit(&board->waiters.sleepers);
     }
     HASHCTL sizes{};
     sizes.keysize = offsetof(Job, wanted);
@@ -77,7 +78,7 @@ uint64 present_round() {
     return pg_atomic_read_u64(&board->round);
 }
 
-ConditionVariable* decoder_signal() { return &board->decoded; }
+Waiters& waiters() { return board->waiters; }
 
 void BoardAccess::want(Oid database, Oid table, bool urgent) {
     const std::array key{database, table};
@@ -136,6 +137,20 @@ void post_read(Oid table) {
         if (job->parked) job->not_before = 0;
         BoardAccess::wake(MyDatabaseId);
     }
+}
+
+void post_awaited(Oid table, bool is_repeated) {
+    const TimestampTz now = GetCurrentTimestamp();
+    const BoardAccess writing;
+    Job* job = BoardAccess::find(MyDatabaseId, table);
+    if (is_repeated && job != nullptr && (job->worker >= 0 || job->awaited_since != 0)) return;
+    BoardAccess::want(MyDatabaseId, table, false);
+    job = BoardAccess::find(MyDatabaseId, table);
+    if (job == nullptr) return;
+    job->awaited_since = now;
+    // It takes its turn after the jobs that are due already.
+    job->not_before = job->not_before != 0 ? std::min(job->not_before, now) : now;
+    if (job->worker < 0) BoardAccess::wake(MyDatabaseId);
 }
 
 }  // namespace rollup::board

@@ -23,8 +23,9 @@ struct Job {
     TimestampTz not_before;
     TimestampTz alarm;  // when to look even if it is not wanted, or 0
     bool was_read = false;
-    bool parked = false;   // it rests because writes are of no interest, which a read cuts short
-    bool is_busy = false;  // it was written again while it was last refreshed
+    bool parked = false;            // it rests because writes are of no interest, which a read cuts short
+    bool is_busy = false;           // it was written again while it was last refreshed
+    TimestampTz awaited_since = 0;  // when a session asked for a refresh whatever the policy, or 0
 
     [[nodiscard]] bool waits() const { return (wanted || alarm != 0) && worker < 0; }
     [[nodiscard]] TimestampTz due() const { return wanted ? not_before : std::max(not_before, alarm); }
@@ -46,6 +47,12 @@ struct Failure {
     std::array<char, 256> message;
 };
 
+// See waking.h.
+struct Waiters {
+    pg_atomic_uint64 count;  // of the wakings
+    ConditionVariable sleepers;
+};
+
 struct Board {
     LWLock* lock;
     Latch* launcher;
@@ -53,8 +60,8 @@ struct Board {
     bool out_of_processes;
     std::array<Slot, max_worker_slots> slots;
     std::array<Failure, 256> failures;
-    pg_atomic_uint64 round;     // goes up before any job stops being wanted
-    ConditionVariable decoded;  // a worker has committed what it decoded
+    pg_atomic_uint64 round;  // goes up before any job stops being wanted
+    Waiters waiters;
 };
 
 void request_board();  // while the library is preloaded
@@ -87,8 +94,11 @@ public:
 // Asks for a rollup, or a database, to be looked at. It is cheap when that is already asked for.
 void post(Oid database, Oid table, bool urgent);
 uint64 present_round();
-ConditionVariable* decoder_signal();
+Waiters& waiters();
 void post_read(Oid table);
+// Asks for a refresh now. One that is running may have begun too early, so only a repeated request is content with
+// that.
+void post_awaited(Oid table, bool is_repeated);
 void post_if_known(Oid table);
 
 }  // namespace rollup::board

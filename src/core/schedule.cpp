@@ -27,10 +27,12 @@ std::optional<Policy::Kind> policy_kind(std::string_view name) {
 }
 
 std::optional<Time> next_refresh(const Situation& situation) {
+    const bool has_work = situation.pending || situation.moves_alone;
+    if (situation.is_awaited && has_work && !situation.paused && situation.policy.kind != Policy::manual) return Time{};
     if (situation.paused || !situation.policy.uses_worker()) return std::nullopt;
     if (situation.errors > 0) return situation.last_failure + backoff(situation.errors, situation.last_duration);
     if (situation.policy.kind == Policy::lazy) return situation.was_read ? std::optional(Time{}) : std::nullopt;
-    if (!situation.pending && !situation.moves_alone) return std::nullopt;
+    if (!has_work) return std::nullopt;
     if (!situation.last_refresh) return Time{};
     if (situation.policy.kind == Policy::interval) return *situation.last_refresh + situation.policy.period;
     if (situation.pending) return situation.last_refresh;

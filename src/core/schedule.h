@@ -31,7 +31,8 @@ struct Situation {
     Duration last_duration{};
     int errors = 0;  // failures in a row
     Time last_failure{};
-    bool was_read = false;  // its live view, with something pending
+    bool was_read = false;    // its live view, with something pending
+    bool is_awaited = false;  // by a session in rollup.wait
 };
 
 // The earliest time for the next refresh, which may be past. Nothing if only a write or an alter can make one due.

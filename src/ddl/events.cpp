@@ -9,6 +9,7 @@
 #include "ddl/new_children.h"
 #include "ddl/partitions.h"
 #include "ddl/retype.h"
+#include "ddl/users_triggers.h"
 #include "lifecycle/cron.h"
 #include "lifecycle/lifecycle.h"
 #include "lifecycle/restore.h"
@@ -206,6 +207,8 @@ void begin_altering(AlterTableStmt* command) {
 void begin_command(Node* command) {
     later([] {}, Touch::at_own_end, command);
     if (auto* alter = PG_AS(AlterTableStmt, command)) begin_altering(alter);
+    if (const auto* trigger = PG_AS(CreateTrigStmt, command))
+        later([=] { warn_unless_it_fires(trigger); }, Touch::at_own_end, command);
     if (IsA(command, CreatePublicationStmt) || IsA(command, AlterPublicationStmt))
         later(require_publishable_sources, Touch::at_own_end, command);
     const auto* drop = PG_AS(DropStmt, command);

@@ -116,6 +116,7 @@ Advanced gather_and_evaluate(const Advance& request) {
 }  // namespace
 
 bool may_be_spurious(const pg::Error& error, const catalog::Rollup& rollup) {
+    if (dynamic_cast<const TriggerError*>(&error) != nullptr) return false;
     // A call that reads the server's state may also fail for want of a table, a setting or a right.
     constexpr std::array of_state{ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION, ERRCODE_INVALID_SCHEMA_NAME,
                                   ERRCODE_INVALID_CATALOG_NAME};

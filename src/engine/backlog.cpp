@@ -77,21 +77,20 @@ Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, i
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches) {
     Backlog backlog =
         read(rollup.definition, snapshot, most_batches, rollup.analysis.plan && most_batches == PG_INT64_MAX);
-    if (!backlog.rebuild_reason.empty()) return backlog;
-    if (!rollup.defect.empty()) {
-        backlog.rebuild_reason = rollup.defect;
-    } else if (backlog.control.value().fingerprint != rollup.fingerprint) {
-        backlog.rebuild_reason = "a function, view or type that the query uses has changed";
-    } else if (backlog.stretch.streams != log::streams_of(rollup.definition)) {
-        backlog.rebuild_reason = "its capture was changed";
-    } else if (rollup.analysis.survey.reads_unlogged && !catalog::is_uncrashed(rollup.definition.table, snapshot)) {
-        backlog.rebuild_reason = "a crash may have emptied an unlogged source";
-    } else if (IsolationUsesXactSnapshot() && !sees_unversioned_ddl(rollup, snapshot)) {
-        backlog.rebuild_reason = "a source was altered after the snapshot";
-    } else if (may_see_key_twice(rollup, snapshot)) {
-        backlog.rebuild_reason = "the snapshot may show two rows with one key";
-    }
+    if (backlog.rebuild_reason.empty())
+        backlog.rebuild_reason = why_outdated(rollup, backlog.control.value(), snapshot);
     return backlog;
+}
+
+std::string why_outdated(const catalog::Rollup& rollup, const catalog::Control& control, Snapshot snapshot) {
+    if (!rollup.defect.empty()) return rollup.defect;
+    if (control.fingerprint != rollup.fingerprint) return "a function, view or type that the query uses has changed";
+    if (control.streams != log::streams_of(rollup.definition)) return "its capture was changed";
+    if (rollup.analysis.survey.reads_unlogged && !catalog::is_uncrashed(rollup.definition.table, snapshot))
+        return "a crash may have emptied an unlogged source";
+    if (IsolationUsesXactSnapshot() && !sees_unversioned_ddl(rollup, snapshot))
+        return "a source was altered after the snapshot";
+    return may_see_key_twice(rollup, snapshot) ? "the snapshot may show two rows with one key" : "";
 }
 
 core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog) {

@@ -37,6 +37,9 @@ struct Backlog {
 Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
 
+// Why the stored rows must be built again although the log may hold no marker, or empty.
+std::string why_outdated(const catalog::Rollup& rollup, const catalog::Control& control, Snapshot snapshot);
+
 // The sizes that the cost model goes by.
 core::Workload workload_of(const catalog::Rollup& rollup, const Backlog& backlog);
 

@@ -6,6 +6,7 @@
 #include "engine/surround.h"
 #include "engine/writer.h"
 #include "log/batch_scan.h"
+#include "pg/row_counter.h"
 
 namespace rollup::engine {
 namespace {
@@ -182,7 +183,9 @@ core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage
     const pg::Rows matched = workspace_.make(pg::describe(columns));
     const pg::RowBuffer probe(table.width());
     const pg::RowBuffer row(static_cast<int>(columns.size()));
+    pg::RowCounter::expect(input.size());
     input.each([&](TupleTableSlot* slot) {
+        pg::RowCounter::add(1);
         for (size_t i = 0; i < key_sources.size(); i++) {
             probe.set(table.key()[i], slot->tts_values[key_sources[i]], slot->tts_isnull[key_sources[i]]);
         }
@@ -229,7 +232,9 @@ core::NamedRows ServerMachine::apply_patch(const std::string& name, core::NodeId
     } else {
         added = workspace_.make(pg::describe(table.columns()));
     }
+    pg::RowCounter::expect(rows.size());
     rows.each([&](TupleTableSlot* row) {
+        pg::RowCounter::add(1);
         const bool keep = is_kept(row);
         const bool existed = tid_in(row) != nullptr;
         if (existed) table.fetch(tid_in(row));

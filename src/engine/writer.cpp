@@ -1,7 +1,10 @@
 #include "engine/writer.h"
 
 #include "capture/trigger/shortcut.h"
+#include "catalog/triggers.h"
 #include "pg/compat.h"
+#include "pg/row_counter.h"
+#include "pg/triggers.h"
 
 namespace rollup::engine {
 
@@ -15,7 +18,6 @@ Writer::Writer(OpenTable& table) : table_(table) {
         state_->es_output_cid = GetCurrentCommandId(true);
         target_ = makeNode(ResultRelInfo);
         InitResultRelInfo(target_, table.relation(), 1, nullptr, 0);
-        if (target_->ri_TrigDesc != nullptr) target_->ri_TrigDesc->trig_insert_before_row = false;
         state_->es_opened_result_relations = list_make1(target_);
         capture::begin_shortcuts(state_);
         ExecOpenIndices(target_, false);
@@ -23,6 +25,23 @@ Writer::Writer(OpenTable& table) : table_(table) {
         AfterTriggerBeginQuery();
         MemoryContextSwitchTo(outer);
     });
+    has_column_lists_ = std::ranges::any_of(pg::triggers_of(table.relation()), &Trigger::tgnattr);
+}
+
+// A server call.
+TransitionCaptureState* Writer::note(Event& event, CmdType command) {
+    if (!std::exchange(event.has_happened, true))
+        event.transition_tables = MakeTransitionCaptureState(target_->ri_TrigDesc, table_.relation()->rd_id, command);
+    return event.transition_tables;
+}
+
+Bitmapset* Writer::changed_columns(RowView row) const {
+    Bitmapset* columns = nullptr;
+    for (int i = 0; has_column_lists_ && i < table_.width(); i++) {
+        if (table_.same_image(table_.row(), row, {i})) continue;
+        columns = pg::call(bms_add_member, columns, table_.stored().attributes[i] - FirstLowInvalidHeapAttributeNumber);
+    }
+    return columns;
 }
 
 void Writer::fill(RowView row) {
@@ -48,18 +67,31 @@ void Writer::require_identity(CmdType command) const {
 void Writer::insert(RowView row) {
     pg::call_in(state_->es_query_cxt, [&] {
         fill(row);
-        ExecSimpleRelationInsert(target_, state_, slot_);
+        Relation relation = table_.relation();
+        if (relation->rd_att->constr != nullptr) ExecConstraints(target_, slot_, state_);
+        if (relation->rd_rel->relispartition) ExecPartitionCheck(target_, slot_, state_, true);
+        simple_table_tuple_insert(relation, slot_);
+        List* deferred = target_->ri_NumIndices > 0 ? pg::insert_index_entries(target_, slot_, state_) : NIL;
+        ExecARInsertTriggers(state_, target_, slot_, deferred, note(inserts_, CMD_INSERT));
+        list_free(deferred);
         return true;
     });
 }
 
 void Writer::update(RowView row) {
+    Bitmapset* changed = changed_columns(row);
     pg::call_in(state_->es_query_cxt, [&] {
         fill(row);
         require_identity(CMD_UPDATE);
         if (table_.relation()->rd_att->constr != nullptr) ExecConstraints(target_, slot_, state_);
         List* deferred = pg::update_with_indexes(target_, table_.tid(), slot_, state_);
-        ExecARUpdateTriggers(state_, target_, nullptr, nullptr, table_.tid(), nullptr, slot_, deferred, nullptr, false);
+        // Only triggers are told: an index would take the first row's columns for those of all.
+        pg::updated_columns(state_) = changed;
+        ExecARUpdateTriggers(state_, target_, nullptr, nullptr, table_.tid(), nullptr, slot_, deferred,
+                             note(updates_, CMD_UPDATE), false);
+        pg::updated_columns(state_) = nullptr;
+        updated_columns_ = bms_add_members(updated_columns_, changed);
+        bms_free(changed);
         list_free(deferred);
         return true;
     });
@@ -70,19 +102,37 @@ void Writer::remove() {
         ResetPerTupleExprContext(state_);
         require_identity(CMD_DELETE);
         simple_table_tuple_delete(table_.relation(), table_.tid(), state_->es_snapshot);
-        ExecARDeleteTriggers(state_, target_, table_.tid(), nullptr, nullptr, false);
+        ExecARDeleteTriggers(state_, target_, table_.tid(), nullptr, note(deletes_, CMD_DELETE), false);
         return true;
     });
 }
 
 void Writer::close() {
     capture::end_shortcuts(state_);
+    try {
+        pg::call([&] {
+            pg::updated_columns(state_) = updated_columns_;
+            if (deletes_.has_happened) ExecASDeleteTriggers(state_, target_, deletes_.transition_tables);
+            if (updates_.has_happened) ExecASUpdateTriggers(state_, target_, updates_.transition_tables);
+            if (inserts_.has_happened) ExecASInsertTriggers(state_, target_, inserts_.transition_tables);
+            AfterTriggerEndQuery(state_);
+        });
+    } catch (const pg::Error& error) {
+        throw TriggerError(error.data());
+    }
     pg::call([&] {
-        AfterTriggerEndQuery(state_);
         ExecResetTupleTable(state_->es_tupleTable, false);
         ExecCloseResultRelations(state_);
         ExecCloseRangeTableRelations(state_);
         FreeExecutorState(state_);
+    });
+}
+
+bool has_update_trigger(Oid table) {
+    const pg::OpenRelation relation(table, AccessShareLock);
+    return std::ranges::any_of(pg::triggers_of(relation.get()), [](const Trigger& trigger) {
+        return TRIGGER_FOR_AFTER(trigger.tgtype) && TRIGGER_FOR_UPDATE(trigger.tgtype) && !trigger.tgisinternal &&
+               strcmp(trigger.tgname, catalog::row_trigger_name) != 0;
     });
 }
 
@@ -92,10 +142,12 @@ int64 apply(const catalog::StoredTable& stored, const pg::Rows& patch) {
     table.require_types(patch.descriptor(), patch_prefix);
     Writer writer(table);
     int64 written = patch.size();
+    pg::RowCounter::expect(written);
     // Rows go before others come, so that a user's unique index does not trip over a row that is on its way out.
     for (const bool keeping : {false, true}) {
         patch.each([&](TupleTableSlot* row) {
             if (is_kept(row) != keeping) return;
+            pg::RowCounter::add(1);
             if (tid_in(row) == nullptr) return writer.insert(RowView::of(row, patch_prefix));
             table.fetch(tid_in(row));
             if (!keeping) return writer.remove();
@@ -114,7 +166,11 @@ void insert_all(const catalog::StoredTable& stored, const pg::Rows& rows) {
     OpenTable table(stored, RowExclusiveLock);
     table.require_types(rows.descriptor(), 0);
     Writer writer(table);
-    rows.each([&](TupleTableSlot* row) { writer.insert(RowView::of(row)); });
+    pg::RowCounter::expect(rows.size());
+    rows.each([&](TupleTableSlot* row) {
+        pg::RowCounter::add(1);
+        writer.insert(RowView::of(row));
+    });
     writer.close();
     table.close();
     pg::see_own_writes();

@@ -7,6 +7,7 @@
 #include "catalog/rights.h"
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "refresh/refresh.h"
 
 namespace rollup::live {
 namespace {
@@ -50,7 +51,8 @@ Query* live_rows(Oid table) {
 }  // namespace
 
 bool is_all_captured(const catalog::Rollup& rollup, Snapshot snapshot) {
-    return !capture::is_behind(rollup.members) && !was_altered_since(rollup.members, snapshot);
+    return !capture::is_behind(rollup.members) && !was_altered_since(rollup.members, snapshot) &&
+           !refresh::is_half_refreshed(rollup.definition.table);
 }
 
 bool has_decoded(const catalog::Rollup& rollup, Snapshot snapshot, const std::function<core::Narrowing()>& narrowing) {

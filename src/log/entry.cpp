@@ -77,7 +77,9 @@ uint64 full_id(TransactionId recent) {
 
 core::Cursor cursor_of(Snapshot snapshot) {
     core::Cursor cursor{full_id(snapshot->xmax)};
-    for (const TransactionId id : std::span(snapshot->xip, snapshot->xcnt))
+    // A standby lists all running transactions where the primary lists the subtransactions.
+    for (const TransactionId id : snapshot->takenDuringRecovery ? std::span(snapshot->subxip, snapshot->subxcnt)
+                                                                : std::span(snapshot->xip, snapshot->xcnt))
         cursor.running.push_back(cursor.first_unseen - (snapshot->xmax - id));
     // A snapshot leaves out the transaction that takes it.
     const uint64 own = GetTopFullTransactionIdIfAny().value;

@@ -1,6 +1,7 @@
 #include "pg/select.h"
 
 #include "pg/compat.h"
+#include "pg/counted_scans.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
 
@@ -126,7 +127,7 @@ Cursor::Cursor(const Select& select, const Workspace& workspace) {
 }
 
 uint64 Cursor::fetch(const Rows& into, uint64 count) {
-    return call([&] {
+    const auto send_rows = [&] {
         query_->dest = CreateDestReceiver(DestTuplestore);
         SetTuplestoreDestReceiverParams(query_->dest, into.store(), CurrentMemoryContext, false, nullptr, nullptr);
         PushActiveSnapshot(query_->snapshot);
@@ -134,8 +135,9 @@ uint64 Cursor::fetch(const Rows& into, uint64 count) {
         PopActiveSnapshot();
         query_->dest->rDestroy(query_->dest);
         query_->dest = None_Receiver;
-        return query_->estate->es_processed;
-    });
+    };
+    count == 0 ? counting_scans(query_->planstate, [&] { call(send_rows); }) : call(send_rows);
+    return query_->estate->es_processed;
 }
 
 TupleTableSlot* Cursor::next() {

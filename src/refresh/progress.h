@@ -1,9 +1,7 @@
 // What rollup.progress shows of the refresh that this backend runs.
-//
-// The figures are the tag of a lock that nobody else takes, so the view needs no shared memory of the extension's own.
 #pragma once
 
-#include "pg/error.h"
+#include "pg/row_counter.h"
 
 namespace rollup::refresh {
 
@@ -21,9 +19,9 @@ public:
     static void enter(Phase phase);
 
 private:
-    Oid table_;
     TimestampTz started_at_;
-    std::optional<LOCKTAG> shown_;
+    pg::Figure phase_;
+    pg::RowCounter rows_;
     Progress* outer_;
 };
 

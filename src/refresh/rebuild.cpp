@@ -93,9 +93,18 @@ int64 rows_after(const pg::Rows& patch, const catalog::StoredTable& table, pg::W
     return count;
 }
 
-// Makes the table hold the query's rows. `key` is a unique key, as positions.
+bool is_unique(const std::vector<int>& key, const pg::Rows& rows, pg::Workspace& workspace) {
+    core::Strings columns;
+    while (std::ssize(columns) < rows.descriptor()->natts) columns.push_back(fmt::format("_o{}", columns.size() + 1));
+    workspace.publish("_rows_", rows);
+    const std::string repeated = core::select({}, "_rows_ fresh (" + core::commas(columns) + ")") +
+                                 core::group_by({core::image(core::each(key, [&](int i) { return columns[i]; }))});
+    return reading_all(repeated + " HAVING count(*) > 1 LIMIT 1", workspace).size() == 0;
+}
+
+// Makes the table hold the query's rows. `key` is a unique key, as positions. Without a plan it only may be one.
 int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& table, const std::string& query,
-                   const std::optional<std::vector<int>>& key, bool may_repeat_keys) {
+                   std::optional<std::vector<int>> key, bool may_repeat_keys) {
     pg::Workspace workspace;
     Progress::enter(Phase::running_query);
     pg::Rows rows = pg::run({query, pg::Planning::parallel, engine::clock_parameters(0)}, workspace);
@@ -116,14 +125,15 @@ int64 replace_rows(const catalog::Rollup& rollup, const catalog::StoredTable& ta
     if (is_empty(table.relation)) {
         engine::insert_all(table, rows);
     } else {
-        pg::Rows patch = patch_towards(rows, table, key, may_repeat_keys, workspace);
+        if (key && !rollup.analysis.plan && !is_unique(*key, rows, workspace)) key.reset();
+        pg::Rows patch = patch_towards(rows, table, key, may_repeat_keys || !rollup.analysis.plan, workspace);
         // Whatever has gone wrong before, a key that is there twice must not outlast a full refresh.
         if (key && rows_after(patch, table, workspace) != rows.size())
             patch = patch_towards(rows, table, std::nullopt, false, workspace);
         // After a replaced query, sealed rows may be alike in a key that is new.
         const auto is_group_key = [&](int position) { return core::holds(rollup.keys, position); };
-        const bool one_copy = may_repeat_keys && key && table.index && key->size() == rollup.keys.size() &&
-                              std::ranges::all_of(*key, is_group_key);
+        const bool one_copy = may_repeat_keys && rollup.analysis.plan && key && table.index &&
+                              key->size() == rollup.keys.size() && std::ranges::all_of(*key, is_group_key);
         written = engine::apply(table, has_seals ? sparing_sealed(patch, table, sealed, one_copy, workspace) : patch);
     }
     workspace.close();
@@ -161,17 +171,29 @@ int64 rebuild_by_stages(const catalog::Rollup& rollup, bool trust_keys, bool may
                         trust_keys ? rollup.analysis.unique_key : std::nullopt, may_repeat_keys);
 }
 
+int64 rebuild_by_query(const catalog::Rollup& rollup, bool pairs_keys, bool may_repeat_keys) {
+    return replace_rows(rollup, rollup.result, "TABLE " + pg::relation_sql(rollup.definition.query),
+                        pairs_keys ? std::optional(rollup.keys) : std::nullopt, may_repeat_keys);
+}
+
+// Finding out whether the keys are unique takes a pass over the rows, which only a trigger is worth.
+bool should_update_in_place(const catalog::Rollup& rollup) {
+    return rollup.keys.size() < rollup.result.names.size() && engine::has_update_trigger(rollup.definition.table);
+}
+
 }  // namespace
 
 Rebuilt rebuild(const catalog::Rollup& rollup, bool may_repeat_keys) {
     Rebuilt result;
     // The second try writes no update in place, which a user's unique index may refuse.
     for (const bool in_place : {true, false}) {
-        if (!rollup.analysis.plan) break;
+        if (!rollup.analysis.plan && !(in_place && should_update_in_place(rollup))) break;
         try {
             pg::subtransaction([&] {
-                pg::with_snapshot(GetActiveSnapshot(),
-                                  [&] { result.rows_written = rebuild_by_stages(rollup, in_place, may_repeat_keys); });
+                pg::with_snapshot(GetActiveSnapshot(), [&] {
+                    result.rows_written = rollup.analysis.plan ? rebuild_by_stages(rollup, in_place, may_repeat_keys)
+                                                               : rebuild_by_query(rollup, true, may_repeat_keys);
+                });
             });
             return result;
         } catch (const pg::Error& error) {
@@ -182,8 +204,7 @@ Rebuilt rebuild(const catalog::Rollup& rollup, bool may_repeat_keys) {
         }
     }
     result.stages_valid = !rollup.analysis.plan;
-    result.rows_written = replace_rows(rollup, rollup.result, "TABLE " + pg::relation_sql(rollup.definition.query),
-                                       std::nullopt, may_repeat_keys);
+    result.rows_written = rebuild_by_query(rollup, false, may_repeat_keys);
     return result;
 }
 

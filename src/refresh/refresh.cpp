@@ -1,5 +1,6 @@
 #include "refresh/refresh.h"
 
+#include "board/waking.h"
 #include "capture/trigger/trigger.h"
 #include "capture/wal/decoder.h"
 #include "catalog/own_tables.h"
@@ -14,6 +15,7 @@
 #include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
+#include "refresh/bad_rows.h"
 #include "refresh/holding_back.h"
 #include "refresh/mend_apart.h"
 #include "refresh/progress.h"
@@ -21,6 +23,11 @@
 
 namespace rollup::refresh {
 namespace {
+
+std::vector<Oid>& half_refreshed() {
+    static auto& tables = *new std::vector<Oid>;
+    return tables;
+}
 
 void require_read_committed() {
     if (!IsolationUsesXactSnapshot()) return;
@@ -91,10 +98,14 @@ public:
             return entry_;
         }
 
+        const pg::Restore leave(half_refreshed(), half_refreshed());
+        half_refreshed().push_back(rollup_->definition.table);
         pg::with_snapshot(snapshot, [&] {
             pg::see_own_writes();
-            catalog::discreetly(rollup_->definition,
-                                [&] { catalog::as_owner(rollup_->definition, [&] { apply_backlog(); }); });
+            catalog::discreetly(rollup_->definition, [&] {
+                catalog::as_owner(rollup_->definition,
+                                  [&] { naming_culprits(rollup_->definition, [&] { apply_backlog(); }); });
+            });
         });
         require_unversioned_ddl_seen(snapshot);
         control_.cursor = log::cursor_of(snapshot, backlog_.stretch.own_number);
@@ -110,6 +121,7 @@ public:
         trims_ = log::is_worth_trimming(control_.untrimmed);
         if (trims_) control_.untrimmed = 0;
         catalog::record_refresh(rollup_->definition.table, control_, entry_);
+        board::wake_at_commit();
         return entry_;
     }
 
@@ -285,6 +297,8 @@ catalog::Pipeline users_pipeline(Oid table, bool upstream) {
 }
 
 }  // namespace
+
+bool is_half_refreshed(Oid table) { return core::holds(half_refreshed(), table); }
 
 void require_captured(const std::vector<Oid>& tables, const char* action) {
     if (!capture::is_behind(tables)) return;

@@ -27,6 +27,10 @@ void catch_up(Oid table);
 // For a caller that holds the rollup's lock, has asked for a rebuild, and took its snapshot after the lock.
 void rebuild_under_active_snapshot(Oid table);
 
+// Whether this session is between a refresh's first write and its new cursor, as a trigger on the table is. The stored
+// rows and the pending changes do not add up to the query then.
+bool is_half_refreshed(Oid table);
+
 // Raises an error in the middle of a statement that writes one of the tables.
 void require_captured(const std::vector<Oid>& tables, const char* action);
 

@@ -37,16 +37,22 @@ LANGUAGE c STABLE STRICT ROWS 10 COST 1000 AS 'MODULE_PATHNAME', 'rollup_seals';
 CREATE VIEW rollup.seals AS SELECT l.name, s.* FROM rollup.list() l, rollup.seals_of(l.name) s;
 COMMENT ON VIEW rollup.seals IS 'the predicates for which groups of each rollup are frozen';
 
--- src/refresh/progress.cpp writes these figures into the tag of a lock. Others cannot yet see a rollup that is being
--- created, so its name shows as a number.
+-- src/pg/row_counter.h says how these figures get into the tags of locks. For a moment there may be two of a kind.
+-- Others cannot yet see a rollup that is being created, so its name shows as a number.
 CREATE VIEW rollup.progress WITH (security_barrier) AS
 SELECT k.classid::regclass AS name, k.pid,
-       rollup.to_time((k.objid::bigint * 1000 + k.objsubid % 1000) * 1000) AS started_at,
+       rollup.to_time(((k.phase & 4294967295) * 1000 + (k.phase >> 32) % 1000) * 1000) AS started_at,
        (ARRAY['reading changes', 'applying changes', 'running the query', 'writing rows',
-              'building indexes'])[k.objsubid / 1000 + 1] AS phase
-FROM pg_locks k
-WHERE k.locktype = 'userlock' AND k.database = (SELECT oid FROM pg_database WHERE datname = current_database())
+              'building indexes'])[(k.phase >> 32) / 1000 + 1] AS phase,
+       coalesce(k.done, 0) AS rows_done, coalesce(k.expected, 0) AS rows_expected
+FROM (SELECT classid, pid, max(figure) FILTER (WHERE mode = 'AccessShareLock') AS phase,
+             max(figure) FILTER (WHERE mode = 'RowShareLock') AS done,
+             max(figure) FILTER (WHERE mode = 'RowExclusiveLock') AS expected
+      FROM pg_locks, LATERAL (SELECT (objsubid::bigint << 32) + objid::bigint) tag (figure)
+      WHERE locktype = 'userlock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      GROUP BY classid, pid) k
+WHERE k.phase IS NOT NULL
   AND (k.classid IN (SELECT name FROM rollup.list()) OR pg_has_role('pg_monitor', 'USAGE')
        OR pg_has_role((SELECT usesysid FROM pg_stat_get_activity(k.pid)), 'USAGE'));
-COMMENT ON VIEW rollup.progress IS 'the refreshes that are running, and the phase of each';
+COMMENT ON VIEW rollup.progress IS 'the refreshes that are running, and how far each has come';
 

@@ -23,6 +23,11 @@
     X(retention)               \
     X(drill)                   \
     X(trace)                   \
+    X(culprits)                \
+    X(attempt)                 \
+    X(bundle)                  \
+    X(wait)                    \
+    X(notify)                  \
     X(uuid)                    \
     X(dependencies)            \
     X(explain)                 \

@@ -1,9 +1,10 @@
 #include "worker/decoding.h"
 
-#include "board/board.h"
+#include "board/waking.h"
 #include "capture/wal/decoder.h"
 #include "catalog/own_tables.h"
 #include "core/schedule.h"
+#include "log/entry.h"
 #include "worker/process.h"
 
 namespace rollup::worker {
@@ -26,7 +27,9 @@ Outcome visit_decoder(bool written, bool is_awaited) {
             outcome.failure = catalog::not_updated;
         } else if (const auto slot = capture::slot_state(); !slot || !slot->usable) {
             lacks_slot = true;
-        } else if (written || GetXLogInsertRecPtr() - slot->restart > idle_bytes) {
+        } else if (written || GetXLogInsertRecPtr() - slot->restart > idle_bytes ||
+                   // A session on a standby cannot ask for this.
+                   !capture::has_decoded(log::cursor_of(GetActiveSnapshot()))) {
             pg::call(pgstat_report_activity, STATE_RUNNING, "decoding the WAL for rollups");
             capture::decode_here(true);
             outcome.refreshed = true;
@@ -41,7 +44,7 @@ Outcome visit_decoder(bool written, bool is_awaited) {
         outcome = {.again = true};
     }
     if (!failure && outcome.refreshed) {
-        pg::call(ConditionVariableBroadcast, board::decoder_signal());
+        pg::call([] { board::wake_waiters(); });
         if (!is_awaited) {
             failure = in_transaction([] {
                 if (capture::try_lock_decoder()) capture::advance_slot();

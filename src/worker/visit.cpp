@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr auto short_refresh = 100ms;
 constexpr auto while_locked = 250ms;
+constexpr auto while_locked_and_awaited = 2ms;
 constexpr auto while_restoring = 1s;
 constexpr auto while_incomplete = 5s;
 constexpr auto while_not_scheduled = 60s;
@@ -35,7 +36,8 @@ bool can_decode() {
 
 class Visit {
 public:
-    Visit(Oid table, bool was_read) : table_(table), was_read_(was_read) {}
+    explicit Visit(const board::Job& job)
+        : table_(job.table), was_read_(job.was_read), awaited_since_(job.awaited_since) {}
 
     Outcome run() {
         auto failure = in_transaction([&] { refresh_if_due(); });
@@ -49,6 +51,8 @@ public:
                     .failure = *failure};
         }
         if (!outcome_.refreshed) return outcome_;
+        // A standby knows that this transaction changed no source only once the decoder has passed it.
+        if (has_decoded_) board::post_if_known(board::decoder_job);
         vacuum_after(trimmed_);
         outcome_.work = spent;
         return outcome_;
@@ -57,8 +61,15 @@ public:
 private:
     void wait(std::chrono::microseconds delay, bool again) { outcome_ = {after(started_, delay), again}; }
 
+    // Most locks are those of another short refresh. The longer a session has waited, the less likely that is.
+    void wait_for_lock() {
+        const core::Duration waited = awaited_since_ != 0 ? core::Duration(started_ - awaited_since_) : while_locked;
+        wait(std::clamp<core::Duration>(waited, while_locked_and_awaited, while_locked), true);
+    }
+
     [[nodiscard]] std::optional<TimestampTz> due(core::Situation situation) const {
         situation.was_read = was_read_;
+        situation.is_awaited = awaited_since_ != 0;
         const auto time = core::next_refresh(situation);
         return time ? std::optional(catalog::to_timestamp(*time)) : std::nullopt;
     }
@@ -91,8 +102,9 @@ private:
         bool can_pass = false;
         bool is_short = true;
         for (const auto& [table, member] : pipeline.rollups) {
-            if (!catalog::try_lock_rollup(table) || !pg::relation_facts(table)) return wait(while_locked, true);
-            if (member.options.from_wal() && !can_decode()) return wait(while_locked, true);
+            if (!catalog::try_lock_rollup(table) || !pg::relation_facts(table)) return wait_for_lock();
+            if (member.options.from_wal() && !can_decode()) return wait_for_lock();
+            has_decoded_ = has_decoded_ || member.options.from_wal();
             if (!lifecycle::try_lock_out_restores(table)) return wait(while_restoring, true);
             const auto rollup = catalog::open_rollup(table);
             if (rollup->guard_disabled ||
@@ -121,12 +133,17 @@ private:
         // Decoding here keeps the decoder from everyone else until the commit.
         const pg::Restore leave(capture::may_use_slot_here, is_short);
         const Oid asked_for = pending || moves_alone || !can_pass ? table_ : InvalidOid;
-        trimmed_ = refresh::refresh(pipeline, asked_for, refresh::Method::automatic).trimmed;
+        try {
+            trimmed_ = refresh::refresh(pipeline, asked_for, refresh::Method::automatic).trimmed;
+        } catch (const pg::Error& error) {
+            if (error.data()->hint != nullptr) hint_ = error.data()->hint;
+            throw;
+        }
         outcome_ = {.again = moves_alone && situation.policy.kind != core::Policy::lazy, .refreshed = true};
     }
 
     [[nodiscard]] bool record(const std::string& failure, core::Duration spent) const {
-        pg::report(LOG, {fmt::format("refresh of rollup {} failed: {}", name_, failure)});
+        pg::report(LOG, {fmt::format("refresh of rollup {} failed: {}", name_, failure), "", hint_});
         return !in_transaction([&] {
             if (catalog::try_lock_rollup(table_) && catalog::find_definition(table_)) {
                 catalog::record_failure(table_, {started_, spent, "none", "the refresh failed"}, failure);
@@ -136,15 +153,18 @@ private:
 
     Oid table_;
     bool was_read_;
+    TimestampTz awaited_since_;
+    bool has_decoded_ = false;
     Oid to_mend_ = InvalidOid;
     TimestampTz started_ = GetCurrentTimestamp();
     std::string name_;
+    std::string hint_;  // of the refresh's error
     Outcome outcome_;
     int64 trimmed_ = 0;
 };
 
 }  // namespace
 
-Outcome visit(Oid table, bool was_read) { return Visit(table, was_read).run(); }
+Outcome visit(const board::Job& job) { return Visit(job).run(); }
 
 }  // namespace rollup::worker

@@ -1,8 +1,8 @@
 // What a worker does for one job.
 #pragma once
 
+#include "board/board.h"
 #include "core/schedule.h"
-#include "pg/error.h"
 
 namespace rollup::worker {
 
@@ -16,8 +16,8 @@ struct Outcome {
     std::string failure{};                 // one that no table records
 };
 
-// Refreshes the rollup if its policy says so, and records a failure.
-Outcome visit(Oid table, bool was_read);
+// Refreshes the rollup if its policy says so or a session waits for it, and records a failure.
+Outcome visit(const board::Job& job);
 
 // Posts a job for each rollup that may need one, bounds every backlog, and ages the groups that are due.
 Outcome sweep(bool thorough);

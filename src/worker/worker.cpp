@@ -58,7 +58,7 @@ public:
             if (const std::optional<board::Job> job = claim(wake_at)) {
                 const Outcome outcome = job->table == InvalidOid           ? sweep(job->urgent)
                                         : job->table == board::decoder_job ? visit_decoder(job->wanted, job->urgent)
-                                                                           : visit(job->table, job->was_read);
+                                                                           : visit(*job);
                 note_failure(job->table, outcome.failure);
                 if (outcome.refreshed) stay_until_ = after(GetCurrentTimestamp(), linger);
                 if (finish(*job, outcome)) return;
@@ -114,6 +114,12 @@ private:
                               : outcome.work
                                   ? after(now, core::rest_after(*outcome.work, job->is_busy ? busy_jobs() : 1))
                                   : outcome.not_before;
+            // A request that came during the visit needs no rest, and one that the visit had to put off still stands.
+            if (job->awaited_since != 0) {
+                job->not_before = std::min(job->not_before, now);
+            } else if (outcome.again && !outcome.refreshed && outcome.failure.empty()) {
+                job->awaited_since = claimed.awaited_since;
+            }
         }
         return board->crowded && outcome.refreshed;
     }

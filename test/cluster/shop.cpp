@@ -62,6 +62,7 @@ ShopTest::ShopTest() : ClusterTest(Settings{{"wal_level", "logical"}}) {
                               rollup.options));
         if (is_sealed(rollup.name)) shop.exec(fmt::format("SELECT rollup.seal('{}', 'month = 0')", rollup.name));
     }
+    shop.exec("CREATE TRIGGER changed AFTER UPDATE OF avg ON by_region EXECUTE FUNCTION rollup.notify()");
     shop.exec("DELETE FROM sales WHERE month = 0");
     write(shop);
 }
@@ -88,6 +89,7 @@ void ShopTest::expect_live_right(Connection& shop, bool with_sealed_rows) {
 void ShopTest::expect_right(Connection& shop, bool with_sealed_rows) {
     expect_live_right(shop, with_sealed_rows);
     shop.exec("SELECT rollup.refresh('grand_total', 'incremental')");
+    EXPECT_EQ(shop.value("SELECT rollup.wait('by_region'), count(*) FROM rollup.culprits('by_region')"), "t|0");
     std::string found;
     const auto all_agree = [&] {
         found.clear();

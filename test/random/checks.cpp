@@ -21,6 +21,12 @@ void Checks::verify(int session, const std::string& name) {
           [&] { return sessions_.db(session).value(sql); });
 }
 
+void Checks::wait(int session, const std::string& name) {
+    if (sessions_.db(session).in_transaction() || definition_of(name).reads_clock) return;
+    if (sessions_.exec(session, "SELECT rollup.wait('" + name + "', '20 ms')") == "t")
+        table(session, name, "rollup.wait was true too early");
+}
+
 void Checks::readers(int session, const Step& step) {
     const auto& rollups = sessions_.model().rollups;
     if (rollups.empty()) return;

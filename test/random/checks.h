@@ -15,6 +15,8 @@ public:
     void columns(int session, const std::string& name);
     void table(int session, const std::string& name, const char* complaint);
     void verify(int session, const std::string& name);
+    /// If rollup.wait is true, the table must be right.
+    void wait(int session, const std::string& name);
     /// The live views that a step concerns. Also, in turn, one other and the rewrite of its query, and one report.
     void readers(int session, const Step& step);
     /// The rows of a relation that meet a condition, against those of a query.

@@ -83,6 +83,7 @@ private:
             case Kind::refresh:
                 return calls_.refresh(step);
             case Kind::verify:
+                checks_.wait(session, step.rollup);
                 return checks_.verify(session, step.rollup);
             case Kind::create:
                 return calls_.create(step);

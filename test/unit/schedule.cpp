@@ -39,6 +39,17 @@ TEST(Schedule, AnIdlePeriodIsShownButWakesNoWorker) {
     EXPECT_EQ(planned_refresh(idle), noon + 1h);
 }
 
+TEST(Schedule, AWaitingSessionMakesAllButManualAndPausedDue) {
+    for (const Policy& policy : {eager, lazy, on_commit, cron, hourly}) {
+        EXPECT_EQ(
+            next_refresh({.policy = policy, .pending = true, .last_refresh = noon, .errors = 3, .is_awaited = true}),
+            Time{});
+        EXPECT_EQ(next_refresh({.policy = policy, .last_refresh = noon, .is_awaited = true}), std::nullopt);
+        EXPECT_EQ(next_refresh({.policy = policy, .paused = true, .pending = true, .is_awaited = true}), std::nullopt);
+    }
+    EXPECT_EQ(next_refresh({.policy = {.kind = Policy::manual}, .pending = true, .is_awaited = true}), std::nullopt);
+}
+
 TEST(Schedule, ManualAndPausedAreNeverDue) {
     EXPECT_EQ(next_refresh({.policy = {.kind = Policy::manual}, .pending = true, .errors = 1}), std::nullopt);
     EXPECT_EQ(next_refresh({.policy = eager, .paused = true, .pending = true, .errors = 1}), std::nullopt);

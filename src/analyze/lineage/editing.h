@@ -5,6 +5,12 @@
 
 namespace rollup::analyze {
 
+// Puts each view's query in its place.
+void expand_views(Query* query);
+
+// Each copy of a row has other rows behind it. So DISTINCT becomes GROUP BY where it can, and else goes.
+void keep_copies(Query* query);
+
 // Adds an output column after the others.
 void add_output(Query* query, Node* expression, const std::string& name);
 
@@ -21,5 +27,12 @@ bool is_same_query(const Query* a, const Query* b);
 std::vector<int> from_items(const Query* query);
 
 Node* make_var(int item, int attribute, Oid type, Oid collation = InvalidOid);
+
+// Texts of ids: a constant, several as one, those of a group's rows with spaces between, and "16384/(0,1)" for the row
+// of a table in FROM.
+Node* text_constant(const char* text);
+Node* joined_by(const char* separator, std::vector<Node*> values);
+Node* gathered(Node* ids);
+Node* id_of_row(int item);
 
 }  // namespace rollup::analyze

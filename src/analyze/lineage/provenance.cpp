@@ -5,68 +5,13 @@
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/lateral.h"
 #include "analyze/translate/query.h"
-#include "pg/compat.h"
+#include "pg/nodes.h"
 
 namespace rollup::analyze {
 namespace {
 
-Node* text_constant(const char* text) {
-    return pg::call([&] {
-        return pg::node(makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1, CStringGetTextDatum(text), false, false));
-    });
-}
-
-Node* joined_by(const char* separator, std::vector<Node*> values) {
-    if (values.empty()) return text_constant("");
-    if (values.size() >= FUNC_MAX_ARGS) {
-        const auto middle = values.begin() + std::ssize(values) / 2;
-        values = {joined_by(separator, {values.begin(), middle}), joined_by(separator, {middle, values.end()})};
-    }
-    values.insert(values.begin(), text_constant(separator));
-    return pg::node(pg::call(makeFuncExpr, F_CONCAT_WS, TEXTOID, pg::list_of(values), DEFAULT_COLLATION_OID,
-                             DEFAULT_COLLATION_OID, COERCE_EXPLICIT_CALL));
-}
-
-Node* gathered(Node* ids) {
-    Node* separator = text_constant(" ");
-    return pg::call([&] {
-        Aggref* call = makeNode(Aggref);
-        call->aggfnoid = F_STRING_AGG_TEXT_TEXT;
-        call->aggtype = TEXTOID;
-        call->aggargtypes = list_make2_oid(TEXTOID, TEXTOID);
-        call->args = list_make2(makeTargetEntry(reinterpret_cast<Expr*>(ids), 1, nullptr, false),
-                                makeTargetEntry(reinterpret_cast<Expr*>(separator), 2, nullptr, false));
-        call->aggkind = AGGKIND_NORMAL;
-        return pg::node(call);
-    });
-}
-
 [[noreturn]] void refuse_drill(const char* what) {
     pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED, {fmt::format("cannot find the rows behind a query with {}", what)});
-}
-
-bool is_barrier(Oid view) {
-    const pg::OpenRelation relation(view, AccessShareLock);
-    return RelationIsSecurityView(relation.get());
-}
-
-void expand_views(Query* query) {
-    constexpr int harmless_depth = 4;
-    pg::walk(query, [](Node* node, int depth) {
-        auto* entry = PG_AS(RangeTblEntry, node);
-        if (entry != nullptr && entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_VIEW && entry->inFromCl) {
-            Query* view = pg::view_query(entry->relid);
-            // SQL has no word for a subquery's security barrier. Without one, the planner merges a chain of views, and
-            // their expressions may grow exponentially. OFFSET 0 prevents that, but also keeps the key from an index.
-            if (depth > harmless_depth && view->limitOffset == nullptr && is_barrier(entry->relid))
-                view->limitOffset =
-                    pg::node(pg::call(makeConst, INT8OID, -1, InvalidOid, 8, Int64GetDatum(0), false, FLOAT8PASSBYVAL));
-            pg::become_subquery(entry, view);
-            if (entry->alias == nullptr) entry->alias = pg::call(makeAlias, entry->eref->aliasname, NIL);
-        }
-        if (auto* level = PG_AS(Query, node)) pg::call(pg::flatten_group_keys, level);
-        return true;
-    });
 }
 
 class Annotator {
@@ -79,12 +24,7 @@ public:
                         : joined_by(" ", core::each(from_items(query), [&](int item) { return ids_of(query, item); }));
         if (!is_grouped(query)) ids = joined_by(" ", behind_values(query, ids));
         levels_.pop_back();
-        if (query->distinctClause != NIL && !query->hasDistinctOn) {
-            // Each copy of a row has other rows behind it.
-            if (!is_grouped(query) && !query->hasWindowFuncs && !query->hasTargetSRFs)
-                query->groupClause = query->distinctClause;
-            query->distinctClause = NIL;
-        }
+        keep_copies(query);
         add_output(query, is_grouped(query) ? gathered(ids) : ids, behind_column);
     }
 
@@ -135,10 +75,7 @@ private:
 
     Node* ids_of(Query* query, int item) {
         RangeTblEntry* entry = rt_fetch(item, query->rtable);
-        if (entry->rtekind == RTE_RELATION) {
-            return joined_by("/", {make_var(item, TableOidAttributeNumber, OIDOID),
-                                   make_var(item, SelfItemPointerAttributeNumber, TIDOID)});
-        }
+        if (entry->rtekind == RTE_RELATION) return id_of_row(item);
         if (entry->rtekind == RTE_CTE) {
             annotate_cte(entry);
         } else if (entry->rtekind == RTE_SUBQUERY) {

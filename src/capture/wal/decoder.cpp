@@ -2,6 +2,7 @@
 
 #include "board/announce.h"
 #include "board/board.h"
+#include "board/waking.h"
 #include "catalog/control.h"
 #include "catalog/own_tables.h"
 #include "log/entry.h"
@@ -134,6 +135,8 @@ void serve_slot_errand(Datum argument) {
     });
 }
 
+bool has_decoded(const core::Cursor& seen) { return read_stored().decoded.includes(seen); }
+
 bool await_decoder(Snapshot snapshot, const std::function<core::Duration()>& patience) {
     using namespace std::chrono_literals;
     constexpr auto round_trip = 3ms;
@@ -147,17 +150,13 @@ bool await_decoder(Snapshot snapshot, const std::function<core::Duration()>& pat
     if (round_trip + core::Duration(static_cast<int64>(bytes / bytes_in_a_microsecond)) > limit) return false;
 
     const TimestampTz end = GetCurrentTimestamp() + limit.count();
-    pg::call(ConditionVariablePrepareToSleep, board::decoder_signal());
     board::post(MyDatabaseId, board::decoder_job, true);
-    bool has_come = false;
-    for (bool is_over = false; !has_come && !is_over;) {
-        const long left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), end);
-        is_over = left <= 0 ||
-                  pg::call(ConditionVariableTimedSleep, board::decoder_signal(), left, uint32{PG_WAIT_EXTENSION});
-        has_come = read_stored().decoded.includes(seen);
+    for (;;) {
+        const uint64 wakings = board::wakings();
+        if (has_decoded(seen)) return true;
+        if (GetCurrentTimestamp() >= end) return false;
+        board::sleep_after(wakings, end);
     }
-    pg::call([] { ConditionVariableCancelSleep(); });
-    return has_come;
 }
 
 bool keep_slot_if_used() {

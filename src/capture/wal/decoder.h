@@ -5,6 +5,7 @@
 #pragma once
 
 #include "capture/wal/slot.h"
+#include "core/cursor.h"
 #include "core/schedule.h"
 
 namespace rollup::capture {
@@ -25,6 +26,9 @@ void decode_here(bool alone);
 
 // Lets the server recycle the WAL that earlier transactions have decoded. It too is for such a process.
 void advance_slot();
+
+// Whether the log has the changes of all those transactions.
+bool has_decoded(const core::Cursor& seen);
 
 // Returns whether the log has, or the worker has given it within that time, every change that the snapshot sees. It
 // writes nothing, and gives up at once if it has no hope.

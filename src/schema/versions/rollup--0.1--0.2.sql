@@ -179,6 +179,43 @@ BEGIN
     END LOOP;
 END $$;
 
+CREATE FUNCTION rollup.wait(name regclass, timeout interval = '1 minute') RETURNS boolean
+LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_wait';
+COMMENT ON FUNCTION rollup.wait IS 'waits until the table holds every change that was committed before the call';
+
+CREATE FUNCTION rollup.notify() RETURNS trigger LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_notify';
+COMMENT ON FUNCTION rollup.notify IS 'as an AFTER trigger, sends the name of its table to a channel';
+
+-- src/pg/row_counter.h says how these figures get into the tags of locks. For a moment there may be two of a kind.
+-- Others cannot yet see a rollup that is being created, so its name shows as a number.
+CREATE OR REPLACE VIEW rollup.progress WITH (security_barrier) AS
+SELECT k.classid::regclass AS name, k.pid,
+       rollup.to_time(((k.phase & 4294967295) * 1000 + (k.phase >> 32) % 1000) * 1000) AS started_at,
+       (ARRAY['reading changes', 'applying changes', 'running the query', 'writing rows',
+              'building indexes'])[(k.phase >> 32) / 1000 + 1] AS phase,
+       coalesce(k.done, 0) AS rows_done, coalesce(k.expected, 0) AS rows_expected
+FROM (SELECT classid, pid, max(figure) FILTER (WHERE mode = 'AccessShareLock') AS phase,
+             max(figure) FILTER (WHERE mode = 'RowShareLock') AS done,
+             max(figure) FILTER (WHERE mode = 'RowExclusiveLock') AS expected
+      FROM pg_locks, LATERAL (SELECT (objsubid::bigint << 32) + objid::bigint) tag (figure)
+      WHERE locktype = 'userlock' AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+      GROUP BY classid, pid) k
+WHERE k.phase IS NOT NULL
+  AND (k.classid IN (SELECT name FROM rollup.list()) OR pg_has_role('pg_monitor', 'USAGE')
+       OR pg_has_role((SELECT usesysid FROM pg_stat_get_activity(k.pid)), 'USAGE'));
+COMMENT ON VIEW rollup.progress IS 'the refreshes that are running, and how far each has come';
+
+CREATE FUNCTION rollup.culprits(name regclass) RETURNS TABLE (source regclass, data jsonb, error text)
+LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_culprits';
+COMMENT ON FUNCTION rollup.culprits IS 'returns the source rows on which the query raises an error';
+
+-- Only its queries call these. See src/analyze/lineage/attempts.h.
+CREATE FUNCTION rollup.attempt(anyelement, number integer, ids text, VARIADIC "any") RETURNS anyelement
+LANGUAGE c STABLE COST 3 AS 'MODULE_PATHNAME', 'rollup_attempt';
+COMMENT ON FUNCTION rollup.attempt IS 'internal: may change in any release';
+CREATE FUNCTION rollup.bundle(ids text) RETURNS text LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'rollup_bundle';
+COMMENT ON FUNCTION rollup.bundle IS 'internal: may change in any release';
+
 -- Default privileges are meant for users' objects.
 DO $$
 DECLARE
