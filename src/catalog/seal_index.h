@@ -13,7 +13,7 @@ struct SealQuestion {
     std::vector<int> places;  // of the keys in a row, or -1
     bool of_stage = false;    // see KeysRead::divide()
 
-    auto operator<=>(const SealQuestion&) const = default;
+    auto operator<=>(const SealQuestion&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // A few conditions, one of which holds for each sealed group, however many seals there are.
