@@ -29,6 +29,7 @@ SELECT blamed('SELECT id FROM sales WHERE amount::int > 5');
 SELECT blamed('SELECT id, sum(amount::int) OVER (PARTITION BY shop ORDER BY 12 / units) FROM sales');
 SELECT blamed('SELECT id, 12 / lag(units) OVER (ORDER BY id) AS growth FROM sales');
 SELECT blamed('SELECT DISTINCT amount::numeric FROM sales ORDER BY 1 LIMIT 1');
+SELECT blamed($$ SELECT 12 / units AS a FROM sales WHERE id < 9 - 2 AND date '2020-01-01' + id < now() - interval '1 day' AND amount LIKE ANY (SELECT '%' FROM shops) $$);
 
 -- A row that the query keeps from an expression is not to blame.
 SELECT blamed($$ SELECT sum(12 / units) AS a, sum(amount::int) FILTER (WHERE id > 2) AS b, sum(CASE shop WHEN 1 THEN amount::int END) AS c FROM sales $$);
@@ -55,6 +56,7 @@ SELECT blamed('SELECT 1 / total AS share FROM (SELECT shop, sum(units) AS total 
 SELECT blamed('SELECT shop, (SELECT max(shop / rate) FROM shops WHERE id = shop) FROM sales GROUP BY 1');
 SELECT blamed('SELECT id, 1 / (SELECT count(*) FROM sales WHERE shop = shops.id AND units > 0) AS share FROM shops');
 SELECT blamed('SELECT name, 1 / count(s.id) AS share FROM shops LEFT JOIN sales s ON shop = shops.id AND units > 0 GROUP BY 1');
+SELECT blamed('SELECT 1 / total AS share FROM (SELECT sum(units) AS total FROM sales GROUP BY ROLLUP (shop)) g');
 
 -- Functions that return sets, aggregates that refuse a value, and a subquery with two rows.
 SELECT blamed('SELECT sum(tag::int) FROM sales, jsonb_array_elements_text(tags) tag');

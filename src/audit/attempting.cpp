@@ -57,7 +57,7 @@ size_t Attempting::number_of(FunctionCallInfo call) const {
     bool fits = is_of_type(analyze::attempt_type, attempt.type);
     for (size_t i = 0; i < attempt.parameters.size(); i++)
         fits = fits && is_of_type(analyze::attempt_values + i, attempt.parameters[i]);
-    if (!fits) refuse_call();
+    if (!fits) pg::fail(ERRCODE_DATATYPE_MISMATCH, {"a value is not of the type that its expression takes"});
     call->flinfo->fn_extra = const_cast<analyze::Attempt*>(&attempt);
     return number;
 }

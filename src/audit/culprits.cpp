@@ -29,8 +29,7 @@ public:
         catalog::as_owner(rollup_.definition, [&] {
             pg::set("jit", "off");
             failure = failure_of("TABLE " + pg::relation_sql(rollup_.definition.query));
-            if (failure.empty() || run_guarded(false).empty()) return;
-            if (std::string left = run_guarded(true); !left.empty()) blame_.of_no_row = std::move(left);
+            if (!failure.empty()) find_blame();
         });
         if (visit_blamed(visit) == 0 && !failure.empty()) blame_.of_no_row = failure;
         if (!blame_.of_no_row.empty()) visit({InvalidOid, 0, blame_.of_no_row});
@@ -69,6 +68,20 @@ private:
             return error.what();
         }
         return "";
+    }
+
+    void find_blame() {
+        try {
+            pg::subtransaction([&] {
+                if (run_guarded(false).empty()) return;
+                if (std::string left = run_guarded(true); !left.empty()) blame_.of_no_row = std::move(left);
+            });
+        } catch (const pg::Error& error) {
+            // A view's row that has got a column for ids, for one, is no longer of the view's type. The query's own
+            // error is then listed with no row.
+            if (ERRCODE_TO_CATEGORY(error.sqlstate()) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION) throw;
+            pg::report(NOTICE, {"the rows behind this query's error cannot be told apart", error.what()});
+        }
     }
 
     // Returns the error that no guard caught.

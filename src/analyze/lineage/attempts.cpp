@@ -28,8 +28,9 @@ bool stays(Node* node) {
                                T_RowExpr,      T_MinMaxExpr,  T_CoalesceExpr, T_CollateExpr, T_RowCompareExpr,
                                T_NamedArgExpr, T_DistinctExpr};
     if (core::holds(kinds, nodeTag(node)) || is_input(node)) return true;
-    if (const auto* op = PG_AS(OpExpr, node)) return pg::call(pg::compares_by_order, op->opno);
-    if (const auto* op = PG_AS(ScalarArrayOpExpr, node)) return pg::call(pg::compares_by_order, op->opno);
+    if (const auto* op = PG_AS(OpExpr, node); op != nullptr && pg::call(pg::compares_by_order, op->opno)) return true;
+    if (const auto* op = PG_AS(ScalarArrayOpExpr, node); op != nullptr && pg::call(pg::compares_by_order, op->opno))
+        return true;
     if (const auto* call = PG_AS(FuncExpr, node); call != nullptr && pg::call(get_func_leakproof, call->funcid))
         return true;
     // The left side of IN (SELECT ...) is one operand of a test that also holds the subquery's value.
@@ -156,7 +157,7 @@ private:
         Node* expression = pg::rewrite(node, [&](Node* part, int) {
             return is_input(part) || guarded_key(part) != nullptr ? parameter_for(guard(part), values) : nullptr;
         });
-        if (values.size() > FUNC_MAX_ARGS - attempt_values) return guard_operands(node);
+        if (values.empty() || values.size() > FUNC_MAX_ARGS - attempt_values) return guard_operands(node);
         Node* call = attempt({{}, type, expression}, values, origins_.of(values));
         const Oid collation = pg::collation_of(node);
         if (pg::collation_sql(collation).empty()) return call;
