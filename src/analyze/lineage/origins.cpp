@@ -134,7 +134,7 @@ Origins::Terms Origins::of_variable(const Var* variable) {
     levels.resize(levels.size() - variable->varlevelsup);
     // A subquery can name nothing but the keys of the groups that it is run for.
     if (levels.back().is_grouped) return {};
-    const Terms terms = of_column(variable->varno, variable->varattno);
+    Terms terms = of_column(variable->varno, variable->varattno);
     for (Node* term : terms) pg::call(IncrementVarSublevelsUp, term, static_cast<int>(variable->varlevelsup), 0);
     return terms;
 }
