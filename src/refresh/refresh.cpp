@@ -74,12 +74,23 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     return catalog::open_rollup(table);
 }
 
+// The refresh would see those rows now, and count them again once they are decoded.
+void require_no_write_by_trigger(const catalog::Rollup& rollup) {
+    if (!capture::has_written(rollup.decoded)) return;
+    pg::fail(ERRCODE_INVALID_TRANSACTION_STATE,
+             {fmt::format("cannot refresh rollup \"{}\" along with one whose trigger has written its sources",
+                          rollup.name()),
+              "It captures from the WAL, which shows a change only after its commit.",
+              "Use rollup.alter(name, capture => 'trigger')."});
+}
+
 class Refresh {
 public:
     Refresh(Oid table, Method method) : method_(method), rollup_(prepare(table, method)) {}
 
     // Under the active snapshot. One that was not asked for by name leaves no trace if it has nothing to do.
     catalog::HistoryEntry run(bool asked_for) {
+        require_no_write_by_trigger(*rollup_);
         entry_.started_at = GetCurrentTimestamp();
         const Progress progress(rollup_->definition.table, entry_.started_at);
         Progress::enter(Phase::reading_changes);

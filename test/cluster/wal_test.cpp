@@ -347,5 +347,21 @@ TEST_F(Wal, NoRefreshRunsWhereItWouldMissChanges) {
     expect_error("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT rollup.refresh('totals')", "25000", "READ COMMITTED");
 }
 
+TEST_F(Wal, WhatATriggerUpstreamWritesIsNotCountedTwice) {
+    db.exec(R"(
+        CREATE TABLE audit (customer int);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO public.audit VALUES (777); RETURN NULL; END';
+        SELECT rollup.create('counts', 'SELECT customer, count(*) FROM usage GROUP BY 1', 'manual');
+        CREATE TRIGGER note AFTER INSERT ON counts EXECUTE FUNCTION note())");
+    db.exec(
+        "SELECT rollup.create('noted', 'SELECT count(*) FROM counts JOIN audit USING (customer)', 'manual', 'wal')");
+    db.exec("INSERT INTO usage (customer, units) VALUES (777, 1)");
+    expect_error("SELECT rollup.refresh('noted')", "25000", "trigger has written");
+    db.exec("SELECT rollup.refresh('counts')");
+    db.exec("SELECT rollup.refresh('noted')");
+    EXPECT_EQ(db.value("TABLE noted"), "1");
+}
+
 }  // namespace
 }  // namespace rollup::test
