@@ -13,6 +13,14 @@ SELECT rollup.seal('tens', 'ten = 0');
 SELECT rollup.expire('daily', 'day < 10');
 SELECT rollup.seal('in_full', 'twenty = 0');
 
+-- A reader of the live view counts too, though it captures nothing.
+CREATE VIEW current AS SELECT day, units FROM daily_live;
+SELECT rollup.create('via_live', 'SELECT day / 5 AS five, sum(units) FROM current GROUP BY 1', 'manual');
+SELECT rollup.seal('via_live', 'five = 0');
+SELECT rollup.expire('daily', 'day < 6');
+SELECT rollup.expire('daily', 'day < 5');
+SELECT rollup.drop('via_live');
+
 -- What is pending for a reader anyway does not count, and it is not refreshed.
 INSERT INTO usage VALUES (1, 25, 1), (1, 31, 1);
 SELECT rollup.expire('daily', 'day < 11');
