@@ -150,12 +150,20 @@ int64 with_tables(uint64 hash, const Rollup& rollup) {
     return static_cast<int64>(hash);
 }
 
+// While this waits, the query may be replaced by another view.
+Definition with_locked_query(Oid table) {
+    for (Oid locked = InvalidOid;;) {
+        Definition definition = get_definition(table);
+        if (definition.query == locked) return definition;
+        require_known_format(definition);
+        pg::call(LockRelationOid, locked = definition.query, AccessShareLock);
+    }
+}
+
 Rollup derive(Oid table) {
     const pg::ScratchMemory scratch;
     Rollup rollup;
-    const Definition& definition = rollup.definition = get_definition(table);
-    require_known_format(definition);
-    pg::call(LockRelationOid, definition.query, AccessShareLock);
+    const Definition& definition = rollup.definition = with_locked_query(table);
     require_same_columns(definition);
     as_owner(definition, [&] {
         rollup.analysis = analyze::analyze(
