@@ -42,7 +42,10 @@ public:
 
     void record() const {
         const auto control = catalog::read_control(table_, GetActiveSnapshot());
-        if (control && control->ageing != note && catalog::try_lock_rollup(table_)) catalog::note_ageing(table_, note);
+        if (!control || control->ageing == note || !catalog::try_lock_rollup(table_)) return;
+        // No later pass would take back the note of a policy that has just been removed.
+        const auto rollup = catalog::find_definition(table_);
+        if (rollup && !rollup->retention.key.empty()) catalog::note_ageing(table_, note);
     }
 
 private:
