@@ -90,5 +90,12 @@ ROLLBACK;
 TRUNCATE customers, usage;
 SELECT region FROM regions;
 
+-- Looking whether a table is empty runs none of its owner's code.
+CREATE FUNCTION planned() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE 'called as %', current_user; END $$;
+BEGIN;
+CREATE STATISTICS folded ON (id + planned()) FROM customers;
+TRUNCATE usage, regions;
+ROLLBACK;
+
 RESET client_min_messages;
 TRUNCATE rollup.log;

@@ -10,7 +10,7 @@
 #include "pg/compat.h"
 #include "pg/nodes.h"
 #include "pg/replication.h"
-#include "pg/spi.h"
+#include "pg/rows.h"
 
 namespace rollup::ddl {
 namespace {
@@ -18,9 +18,21 @@ namespace {
 // ExecuteTruncateGuts() opens and locks all of its tables before it fires the first trigger.
 bool is_being_truncated(Oid table) { return capture::is_open(table) && pg::holds_lock(table, AccessExclusiveLock); }
 
+// Not by a query: the caller may have no right to read the table, and planning one as another role would call the
+// functions in its indexes and statistics as that role.
 bool has_rows(Oid table) {
+    const pg::OpenRelation relation(table, AccessShareLock);
+    if (relation->rd_tableam == nullptr) return relation->rd_rel->relkind != RELKIND_PARTITIONED_TABLE;
     bool found = false;
-    pg::as_superuser([&] { found = !pg::execute("SELECT FROM ONLY " + pg::relation_sql(table) + " LIMIT 1").empty(); });
+    pg::with_latest([&](Snapshot latest) {
+        pg::call([&] {
+            TupleTableSlot* row = table_slot_create(relation.get(), nullptr);
+            TableScanDesc scan = table_beginscan(relation.get(), latest, 0, nullptr);
+            found = table_scan_getnextslot(scan, ForwardScanDirection, row);
+            table_endscan(scan);
+            ExecDropSingleTupleTableSlot(row);
+        });
+    });
     return found;
 }
 
