@@ -22,6 +22,9 @@ SELECT rollup.create('totals', 'SELECT customer::checked, sum(mine(units)) FROM 
 CREATE INDEX ON totals (mine(customer));
 CREATE TRIGGER on_write AFTER INSERT OR UPDATE ON totals FOR EACH ROW EXECUTE FUNCTION on_write();
 GRANT SELECT ON totals TO regress_reader;
+CREATE TABLE old_prices AS SELECT 1 AS price;
+CREATE TABLE new_prices AS SELECT 2 AS price;
+CREATE MATERIALIZED VIEW pairs AS SELECT sum(price) OVER (ORDER BY price ROWS mine(1) PRECEDING) FROM old_prices;
 
 -- A superuser writes, reads, refreshes and looks around.
 RESET ROLE;
@@ -38,6 +41,7 @@ SELECT (SELECT count(*) FROM rollup.status) AS status, (SELECT count(*) FROM rol
        (SELECT count(*) FROM rollup.drill('best', '{}')) AS drilled, rollup.is_sealed('totals', '{"customer": 2}'),
        (SELECT count(*) FROM totals, rollup.trace('totals', _row_id)) AS traced;
 SELECT rollup.alter('best', paused => true), rollup.unseal('totals', 'customer = 2');
+SELECT rollup.adopt('pairs', 'manual'), rollup.move_source('old_prices', 'new_prices');
 ALTER TABLE usage ALTER units TYPE smallint;
 TRUNCATE usage_all;
 INSERT INTO usage VALUES (1, 1, 10);

@@ -66,7 +66,10 @@ std::optional<catalog::Definition> to_replace(const NewName& name) {
 }  // namespace
 
 analyze::Analysis check_query(Query* query, Oid owner) {
-    analyze::Analysis analysis = analyze::analyze(query);
+    analyze::Analysis analysis;
+    // Working out a constant may call a function of the owner's.
+    const auto analyse = [&] { analysis = analyze::analyze(query); };
+    owner == GetUserId() ? analyse() : pg::as_role(owner, {}, analyse);
     catalog::require_read_rights(analysis.survey, owner);
     catalog::require_trigger_rights(analysis.survey.sources, owner);
     for (const analyze::Source& source : analysis.survey.sources) {
