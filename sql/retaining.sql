@@ -27,3 +27,24 @@ TABLE indexes;
 SELECT rollup.retain('daily', 'day');
 TABLE rollup.retention;
 TABLE indexes;
+
+-- Where a second column shifts the buckets, each row's end at another time.
+CREATE TABLE calls (at timestamptz, day date, clock time, signed_up timestamptz, billing_day int, epoch bigint);
+CREATE FUNCTION can_age(key text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM rollup.create('by_key', format('SELECT %s AS key, count(*) FROM calls GROUP BY 1', key), 'manual');
+    PERFORM rollup.retain('by_key', 'key', '1 day');
+    PERFORM rollup.drop('by_key');
+    RETURN true;
+EXCEPTION WHEN feature_not_supported THEN
+    RETURN false;
+END $$;
+SELECT key, can_age(key) FROM unnest(ARRAY[
+    $$date_bin('30 days', at, signed_up)$$,
+    $$date_bin('30 days', at, (SELECT signed_up FROM calls LIMIT 1))$$,
+    $$date_trunc('month', at - billing_day * interval '1 day')$$,
+    $$date_trunc('month', at - (signed_up - date_trunc('month', signed_up)))$$,
+    $$date_trunc('hour', at) + extract(minute FROM at)::int / 15 * interval '15 minutes'$$,
+    $$date_trunc('month', coalesce(at, signed_up, '2000-01-01'))$$,
+    $$date_trunc('hour', day + clock)$$,
+    $$date_trunc('day', to_timestamp(epoch))$$]) key;

@@ -24,12 +24,57 @@ void* zone_of(const FuncExpr* call) {
                : nullptr;
 }
 
+// A cast to date makes buckets of a day. Other casts, and AT TIME ZONE, leave the buckets as they are.
+bool only_converts(const FuncExpr* call) {
+    const bool is_cast = call->funcformat == COERCE_EXPLICIT_CAST || call->funcformat == COERCE_IMPLICIT_CAST;
+    if (is_cast) return call->funcresulttype == TIMESTAMPOID || call->funcresulttype == TIMESTAMPTZOID;
+    return zone_of(call) != nullptr && !core::holds(truncations, call->funcid);
+}
+
 Node* cast_like(Node* value, Node* like) {
     return pg::parse_expression("moment::" + pg::type_sql(pg::call(getBaseType, pg::type_of(like))),
                                 {{"moment", value}});
 }
 
-// Makes an expression without columns of a key. Each function returns null where it cannot.
+// The values of which the node yields one, if it is such a node.
+std::vector<Node*> choices_of(const Node* node) {
+    if (const auto* first = PG_AS(CoalesceExpr, node)) return pg::items<Node>(first->args);
+    if (const auto* extreme = PG_AS(MinMaxExpr, node)) return pg::items<Node>(extreme->args);
+    const auto* cases = PG_AS(CaseExpr, node);
+    if (cases == nullptr) return {};
+    std::vector<Node*> results{pg::node(cases->defresult)};
+    for (CaseWhen* when : pg::items<CaseWhen>(cases->args)) results.push_back(pg::node(when->result));
+    return results;
+}
+
+// The time that a node hands on, or moves within its day: the argument of min() or lag(), or the date of date + time.
+Node* time_passed_by(const Node* node) {
+    if (const auto* op = PG_AS(OpExpr, node))
+        return op->opfuncid == F_DATETIME_PL ? static_cast<Node*>(linitial(op->args)) : nullptr;
+    const auto* aggregate = PG_AS(Aggref, node);
+    const auto* window = PG_AS(WindowFunc, node);
+    Node* first = nullptr;
+    if (aggregate != nullptr && aggregate->args != NIL)
+        first = pg::node(linitial_node(TargetEntry, aggregate->args)->expr);
+    if (window != nullptr && window->args != NIL) first = static_cast<Node*>(linitial(window->args));
+    return first != nullptr && is_time(pg::type_of(first)) ? first : nullptr;
+}
+
+// The rollup whose rows a relation holds: as NAME, or as the foreign table behind the live view.
+std::optional<catalog::Definition> rollup_shown_by(const RangeTblEntry* entry) {
+    if (entry->rtekind != RTE_RELATION) return std::nullopt;
+    if (entry->relkind != RELKIND_FOREIGN_TABLE) return catalog::find_definition(entry->relid);
+    auto rollup = catalog::definition_of_hidden(entry->relid);
+    return rollup && rollup->scan == entry->relid ? rollup : std::nullopt;
+}
+
+struct Bucket {
+    bool is_known = false;
+    std::optional<Datum> first_unfinished{};
+};
+Bucket bucket_at(const catalog::Rollup& rollup, int position, TimestampTz moment, bool is_truncated);
+
+// Makes an expression without columns of a key.
 class AtMoment {
 public:
     explicit AtMoment(TimestampTz moment) : moment_(moment) {}
@@ -39,28 +84,30 @@ public:
     bool is_bare = false;       // the key is a table's column as it is
 
     struct Scope {
-        std::vector<Query*> levels;
+        std::vector<Query*> levels{};
         bool is_truncated = false;  // further out, so that any time will do here
         bool is_computed = false;   // some function takes the value
+        std::string path{};         // the range table entries that lead here
     };
 
-    Node* of_column(Query* level, int number, Scope scope) {
-        pg::call([] { check_stack_depth(); });
-        pg::check_interrupts();
+    // The moment can stand for only one of a row's times. In date_bin('30 days', at, signed_up) it would stand for
+    // both, and every period would seem to have just begun.
+    struct Traced {
+        Node* value = nullptr;          // null if it is not known
+        std::set<std::string> times{};  // a name for each of the row's times that it is made of
+    };
+
+    Traced of_column(Query* level, int number, Scope scope) {
         pg::call(pg::flatten_group_keys, level);
         scope.levels.push_back(level);
         Node* key = pg::node(pg::call(get_tle_by_resno, level->targetList, static_cast<AttrNumber>(number))->expr);
         if (level->setOperations == nullptr) return of(key, scope);
-        if (!is_time(pg::type_of(key))) return nullptr;
-        Node* least = nullptr;
+        if (!is_time(pg::type_of(key))) return {};
+        std::vector<Traced> branches;
         for (const RangeTblEntry* entry : pg::items<RangeTblEntry>(level->rtable)) {
-            if (entry->rtekind != RTE_SUBQUERY) continue;
-            Node* own = of_column(entry->subquery, number, scope);
-            if (own == nullptr) return nullptr;
-            own = cast_like(own, key);
-            least = least == nullptr ? own : pg::parse_expression("least(a, b)", {{"a", least}, {"b", own}});
+            if (entry->rtekind == RTE_SUBQUERY) branches.push_back(of_column(entry->subquery, number, scope));
         }
-        return least;
+        return earliest(branches, key);
     }
 
 private:
@@ -68,63 +115,120 @@ private:
         return cast_like(pg::make_constant(TIMESTAMPTZOID, TimestampTzGetDatum(moment_)), like);
     }
 
-    Node* of_var(Var* var, const Scope& scope) {
-        if (var->varlevelsup > 0 || var->varattno <= 0) return nullptr;
+    // A bucket has ended once it has for each of the ways in which a row may get its key. They count as one time.
+    static Traced earliest(const std::vector<Traced>& ways, Node* like) {
+        Node* least = nullptr;
+        std::string name;
+        for (const Traced& way : ways) {
+            if (way.value == nullptr) return way;
+            Node* own = cast_like(way.value, like);
+            least = least == nullptr ? own : pg::parse_expression("least(a, b)", {{"a", least}, {"b", own}});
+            for (const std::string& time : way.times) name += time + "|";
+        }
+        return name.empty() ? Traced{least} : Traced{least, {name}};
+    }
+
+    Traced of_var(Var* var, Scope scope) {
+        if (var->varlevelsup > 0 || var->varattno <= 0) return {};
         const RangeTblEntry* entry = rt_fetch(var->varno, scope.levels.back()->rtable);
         if (entry->rtekind == RTE_JOIN)
             return of(static_cast<Node*>(list_nth(entry->joinaliasvars, var->varattno - 1)), scope);
-        if (Query* inner = analyze::query_behind(entry, scope.levels))
-            return of_column(inner, var->varattno,
-                             {analyze::levels_around(entry, scope.levels), scope.is_truncated, scope.is_computed});
-        if (!is_time(var->vartype)) return nullptr;
-        is_generated = is_generated || (entry->rtekind != RTE_RELATION && !scope.is_truncated);
-        if (entry->rtekind != RTE_RELATION || !catalog::find_definition(entry->relid)) {
-            is_bare = is_bare || !scope.is_computed;
-            return now_as(pg::node(var));
+        scope.path += fmt::format("{}.", var->varno);
+        if (Query* inner = analyze::query_behind(entry, scope.levels)) {
+            scope.levels = analyze::levels_around(entry, scope.levels);
+            return of_column(inner, var->varattno, scope);
         }
-
-        const auto upstream = catalog::open_rollup(entry->relid);
-        const std::vector<int>& attributes = upstream->result.attributes;
+        if (!is_time(var->vartype)) return {};
+        const std::set times{scope.path + std::to_string(var->varattno)};
+        is_generated = is_generated || (entry->rtekind != RTE_RELATION && !scope.is_truncated);
+        const auto shown = rollup_shown_by(entry);
+        if (!shown) {
+            is_bare = is_bare || !scope.is_computed;
+            return {now_as(pg::node(var)), times};
+        }
+        const std::vector<int> attributes = pg::OpenRelation(entry->relid, AccessShareLock).attributes();
         const auto position = static_cast<int>(std::ranges::find(attributes, var->varattno) - attributes.begin());
-        if (!core::holds(upstream->keys, position)) return now_as(pg::node(var));
-        const std::optional<Datum> bucket = first_unfinished_bucket(*upstream, position, moment_);
-        return pg::make_constant(pg::call(getBaseType, var->vartype), bucket.value_or(0), !bucket);
+        const auto [is_known, bucket] =
+            bucket_at(*catalog::open_rollup(shown->table), position, moment_, scope.is_truncated);
+        return {
+            is_known ? pg::make_constant(pg::call(getBaseType, var->vartype), bucket.value_or(0), !bucket) : nullptr,
+            times};
     }
 
-    Node* of_arguments(Node* node, Scope scope) {
+    Traced of_arguments(Node* node, Scope scope) {
         const auto* call = PG_AS(FuncExpr, node);
         const void* zone = call != nullptr ? zone_of(call) : nullptr;
         scope.is_truncated = scope.is_truncated || (call != nullptr && core::holds(truncations, call->funcid));
-        scope.is_computed = scope.is_computed || call != nullptr;
+        scope.is_computed = scope.is_computed || (call != nullptr && !only_converts(call));
+        Traced result;
         bool is_known = true;
         const pg::Replacer replace = [&](Node* child, int) -> Node* {
             if (IsA(child, List) || IsA(child, CaseWhen)) return nullptr;
-            Node* value = of(child, scope);
-            if (value == nullptr && child == zone) {
+            Traced argument = of(child, scope);
+            if (argument.value == nullptr && child == zone) {
                 has_many_zones = true;
                 return pg::make_constant(TEXTOID, pg::to_text(easternmost));
             }
-            is_known = is_known && value != nullptr;
-            return value != nullptr ? value : child;
+            is_known = is_known && argument.value != nullptr;
+            result.times.merge(argument.times);
+            return argument.value != nullptr ? argument.value : child;
         };
-        Node* result = pg::rewrite_children(node, replace, 0);
-        return is_known ? result : nullptr;
+        Node* value = pg::rewrite_children(node, replace, 0);
+        if (is_known && result.times.size() <= 1) result.value = value;
+        return result;
     }
 
-    Node* of(Node* node, const Scope& scope) {
+    Traced of_choice(Node* node, const Scope& scope) {
+        std::vector<Traced> ways = core::each(choices_of(node), [&](Node* choice) { return of(choice, scope); });
+        // A constant stands in for a time that is missing.
+        std::erase_if(ways, [](const Traced& way) { return way.value != nullptr && way.times.empty(); });
+        return earliest(ways, node);
+    }
+
+    Traced of(Node* node, const Scope& scope) {
+        pg::call([] { check_stack_depth(); });
+        pg::check_interrupts();
         const bool reads_rows = IsA(node, SubLink) || IsA(node, Aggref) || IsA(node, WindowFunc) ||
                                 IsA(node, GroupingFunc) || IsA(node, Param) ||
                                 (IsA(node, FuncExpr) && castNode(FuncExpr, node)->funcretset);
-        Node* value = IsA(node, Var) ? of_var(castNode(Var, node), scope)
-                      : reads_rows   ? nullptr
-                                     : of_arguments(node, scope);
-        // A time that is read from text is one like any other.
-        if (value != nullptr || !(scope.is_truncated || IsA(node, CoerceViaIO))) return value;
-        return is_time(pg::type_of(node)) ? now_as(node) : nullptr;
+        Traced traced = IsA(node, Var) ? of_var(castNode(Var, node), scope)
+                        : reads_rows   ? Traced{}
+                                       : of_arguments(node, scope);
+        if (traced.value != nullptr || !is_time(pg::type_of(node))) return traced;
+        if (Node* passed = time_passed_by(node)) return earliest({of(passed, scope)}, node);
+        if (!choices_of(node).empty()) return of_choice(node, scope);
+        // A time that is made of text or numbers is one like any other. One that a column shifts, as a customer's
+        // billing day does, is not.
+        if (!traced.times.empty() || !(scope.is_truncated || IsA(node, CoerceViaIO))) return traced;
+        return {now_as(node), {scope.path}};
     }
 
     TimestampTz moment_;
 };
+
+Bucket bucket_at(const catalog::Rollup& rollup, int position, TimestampTz moment, bool is_truncated) {
+    AtMoment tracing(moment);
+    const Const* bucket = nullptr;
+    catalog::as_owner(rollup.definition, [&] {
+        const auto key_by = [&](AtMoment& at) {
+            return at.of_column(pg::view_query(rollup.definition.query), position + 1, {.is_truncated = is_truncated})
+                .value;
+        };
+        Node* key = key_by(tracing);
+        if (tracing.has_many_zones && !TIMESTAMP_NOT_FINITE(moment)) {
+            AtMoment in_the_west(moment - east_to_west);
+            key = key_by(in_the_west);
+        }
+        if (key != nullptr && !pg::call(contain_volatile_functions, key)) bucket = pg::evaluate(key, nullptr);
+    });
+    if (bucket == nullptr || bucket->constisnull) return {bucket != nullptr};
+    // A bare column of a joined table may be a calendar's. Such a bucket lasts until the next one begins.
+    const bool is_calendar = tracing.is_generated || (tracing.is_bare && rollup.sources.size() > 1);
+    if (!is_calendar) return {true, bucket->constvalue};
+    const std::string begun = time_sql(pg::call(getBaseType, bucket->consttype), bucket->constvalue);
+    return {true, select_time(rollup, fmt::format("SELECT max({0}) FROM ONLY {1} WHERE {0} <= {2}",
+                                                  rollup.result.names.at(position), rollup.result.sql, begun))};
+}
 
 }  // namespace
 
@@ -149,28 +253,13 @@ std::optional<Datum> select_time(const catalog::Rollup& rollup, const std::strin
 }
 
 std::optional<Datum> first_unfinished_bucket(const catalog::Rollup& rollup, int position, TimestampTz moment) {
-    const std::string& name = rollup.result.names.at(position);
-    AtMoment tracing(moment);
-    Node* key = nullptr;
-    const Const* bucket = nullptr;
-    catalog::as_owner(rollup.definition, [&] {
-        key = tracing.of_column(pg::view_query(rollup.definition.query), position + 1, {});
-        if (tracing.has_many_zones && !TIMESTAMP_NOT_FINITE(moment))
-            key = AtMoment(moment - east_to_west).of_column(pg::view_query(rollup.definition.query), position + 1, {});
-        if (key != nullptr && !pg::call(contain_volatile_functions, key)) bucket = pg::evaluate(key, nullptr);
-    });
-    if (bucket == nullptr) {
-        pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
-                 {fmt::format("cannot tell when the buckets of key {} of rollup \"{}\" end", name, rollup.name()),
-                  "The key is not made from a time alone.",
-                  "Make it with date_trunc() or date_bin(), or call rollup.seal() and rollup.expire() yourself."});
-    }
-    if (bucket->constisnull) return std::nullopt;
-    // A bare column of a joined table may be a calendar's. Such a bucket lasts until the next one begins.
-    const bool is_calendar = tracing.is_generated || (tracing.is_bare && rollup.sources.size() > 1);
-    if (!is_calendar) return bucket->constvalue;
-    return select_time(rollup, fmt::format("SELECT max({0}) FROM ONLY {1} WHERE {0} <= {2}", name, rollup.result.sql,
-                                           time_sql(pg::call(getBaseType, bucket->consttype), bucket->constvalue)));
+    const Bucket bucket = bucket_at(rollup, position, moment, false);
+    if (bucket.is_known) return bucket.first_unfinished;
+    pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
+             {fmt::format("cannot tell when the buckets of key {} of rollup \"{}\" end",
+                          rollup.result.names.at(position), rollup.name()),
+              "The key is not made from one time alone.",
+              "Make it with date_trunc() or date_bin(), or call rollup.seal() and rollup.expire() yourself."});
 }
 
 }  // namespace rollup::ageing

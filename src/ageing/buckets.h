@@ -1,7 +1,7 @@
 // Which buckets of a time key had ended by some moment.
 //
 // A key never decreases as its time goes on. So those are the buckets whose key is less than the one that a row of that
-// moment would get, and to find it the key's expression is evaluated with the moment in the place of each time.
+// moment would get, and to find it the key's expression is evaluated with the moment in the place of its time.
 #pragma once
 
 #include "catalog/rollup.h"

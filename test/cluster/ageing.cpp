@@ -52,7 +52,17 @@ TEST_F(Ageing, NeverSealsABucketWhileItLasts) {
         {"f_zones",
          "SELECT zone, (at AT TIME ZONE zone)::date AS bucket, max(at) AS latest FROM events, zones GROUP BY 1, 2"},
         {"g_calendar",
-         "SELECT month AS bucket, max(at) AS latest FROM events JOIN calendar ON day = at::date GROUP BY 1"}};
+         "SELECT month AS bucket, max(at) AS latest FROM events JOIN calendar ON day = at::date GROUP BY 1"},
+        {"h_live", "SELECT bucket, max(latest) AS latest FROM a_months_live GROUP BY 1"},
+        {"i_firsts",
+         "SELECT at::date AS bucket, min(date_trunc('month', at)) AS first, max(at) AS latest FROM events GROUP BY 1"},
+        {"j_cohorts", "SELECT first AS bucket, max(latest) AS latest FROM i_firsts GROUP BY 1"},
+        {"k_choices",
+         "SELECT CASE WHEN units > 1 THEN at ELSE date_trunc('month', at) END AS bucket, max(at) AS latest FROM events "
+         "GROUP BY 1"},
+        {"l_casts",
+         "SELECT month::timestamp AS bucket, max(at) AS latest FROM events JOIN calendar ON day = at::date GROUP BY "
+         "1"}};
     for (const auto& [name, query] : queries) create(name, "manual", query);
     db.exec("SELECT rollup.retain(name, 'bucket', seal_after => '0') FROM rollup.status");
     for (const auto& [name, query] : queries) {
