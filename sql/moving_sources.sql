@@ -86,3 +86,9 @@ SELECT rollup.move_source('raw', 'usage');
 INSERT INTO raw VALUES (9, 0, 2);
 SELECT * FROM settle();
 SELECT DISTINCT pg_typeof(max) FROM bills;
+
+-- A rollup cannot come to read itself through a view either.
+CREATE TABLE plain AS SELECT 1 AS n;
+CREATE VIEW between_them AS TABLE plain;
+SELECT define('distinct_ones', 'SELECT DISTINCT n FROM between_them');
+SELECT rollup.move_source('plain', 'distinct_ones');

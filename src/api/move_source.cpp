@@ -83,6 +83,7 @@ void move_rollup(const lifecycle::Move& move, const catalog::Definition& rollup,
     if (names_it) {
         lifecycle::replace_query(rollup.table, query, options);
     } else {
+        lifecycle::require_no_cycle(rollup, query);
         lifecycle::install(*catalog::open_rollup(rollup.table), "a view that it reads was moved to another source");
     }
     if (!analysis.plan && rollup.strategy != "full") tell_about(analysis, query, pg::relation_name(rollup.table));

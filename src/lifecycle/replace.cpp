@@ -28,14 +28,6 @@ Query* in_order_of(Query* query, const catalog::ColumnSpecs& stored) {
                                                                core::nested(analyze::query_sql(query), "query")));
 }
 
-void require_no_cycle(const catalog::Definition& rollup, const Query* query) {
-    catalog::Definition changed = rollup;
-    changed.captured = core::each(analyze::survey(query).sources, [](const analyze::Source& source) {
-        return catalog::Captured{source, {}};
-    });
-    static_cast<void>(catalog::pipeline_of(changed).order());
-}
-
 // The stored query, with the names that NAME's columns have today.
 Query* present_query(const catalog::Definition& rollup, const catalog::ColumnSpecs& stored) {
     return with_names(pg::view_query(rollup.query), names_of(stored));
@@ -91,6 +83,14 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
 }
 
 }  // namespace
+
+void require_no_cycle(const catalog::Definition& rollup, const Query* query) {
+    catalog::Definition changed = rollup;
+    changed.captured = core::each(analyze::survey(query).sources, [](const analyze::Source& source) {
+        return catalog::Captured{source, {}};
+    });
+    static_cast<void>(catalog::pipeline_of(changed).order());
+}
 
 List* key_signature(const catalog::Definition& rollup) {
     return analyze::key_signature(present_query(rollup, catalog::columns_of(rollup.table)));

@@ -10,6 +10,9 @@ namespace rollup::lifecycle {
 // Of the options it takes the lineage, and capture by triggers: the new sources may not suit the WAL.
 bool replace_query(Oid table, Query* query, const catalog::Options& options);
 
+// Raises an error if with this query the rollup would read itself, also through others.
+void require_no_cycle(const catalog::Definition& rollup, const Query* query);
+
 // What the keys are made of, down to the names of the tables' columns. With seals, that must not change.
 List* key_signature(const catalog::Definition& rollup);
 void require_same_keys(const catalog::Definition& rollup, const List* signature);
