@@ -36,6 +36,31 @@ SELECT count(*) AS differ, (SELECT count(*) FROM rollup.late('tens', with_rows =
 SELECT rollup.expire('daily', 'day < 12', force => true);
 SELECT difference('tens_live', 'SELECT 0, 14250 UNION ALL SELECT day / 10, sum(units) FROM usage WHERE day >= 12 GROUP BY 1');
 
+-- A group also changes where its row does not show it yet. These are kept by deltas, and by the query.
+SELECT define('by_day', 'SELECT customer, day, count(*) AS calls FROM usage GROUP BY 1, 2');
+CREATE FUNCTION can_expire(query text, seal text = 'false') RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    SET LOCAL client_min_messages = error;
+    PERFORM rollup.seal(rollup.create('reader', query, 'manual'), seal);
+    PERFORM rollup.expire('by_day', 'day < 5');
+    RAISE division_by_zero;
+EXCEPTION
+    WHEN division_by_zero THEN RETURN true;
+    WHEN object_not_in_prerequisite_state THEN RETURN false;
+END $$;
+SELECT query, can_expire(format(query, 'by_day')) AS open, can_expire(format(query, 'by_day_live')) AS open_live,
+       can_expire(format(query, 'by_day'), seal) AS sealed, can_expire(format(query, 'by_day_live'), seal) AS sealed_live
+FROM (VALUES ('SELECT day / 10 AS ten, greatest(sum(calls) - 500, 0) FROM %s GROUP BY 1', 'ten = 0'),
+             ('SELECT sum(calls), day / 10 AS ten FROM %s GROUP BY 2 HAVING sum(calls) > 500', 'ten = 0'),
+             ('SELECT ten + 1 AS next, sum(calls) > 500 FROM (SELECT day / 10 AS ten, calls FROM %s) s GROUP BY ten', 'next = 1'),
+             ('SELECT sum(calls) > 500 FROM %s', 'true'),
+             ('SELECT customer, max(day) + 1 FROM %s GROUP BY 1', 'true')) cases (query, seal);
+CREATE TABLE plans AS SELECT n AS customer, 500 + n AS included FROM generate_series(0, 2) n;
+SELECT seal, can_expire($$
+    SELECT ten, included, greatest(calls - included, 0)
+    FROM (SELECT customer, day / 10 AS ten, sum(calls) AS calls FROM by_day GROUP BY 1, 2) totals JOIN plans USING (customer)
+    $$, seal) FROM unnest('{ten = 1, ten = 0, included > 0}'::text[]) seal;
+
 -- Only the owner may, and the predicate follows the rules of a seal.
 CREATE ROLE regress_clerk;
 GRANT ALL ON daily TO regress_clerk;

@@ -39,8 +39,8 @@ SourceOverlay take_in(const UpstreamPatch& upstream, const Advance& request, pg:
     return overlay;
 }
 
-pg::Rows patch_to_result_stage(const Advance& request, core::Evaluation& evaluation) {
-    const auto patch = evaluation.patch_for(request.rollup.analysis.result_stage.value().node);
+pg::Rows patch_to_stage(const Advance& request, core::Evaluation& evaluation, core::NodeId stage) {
+    const auto patch = evaluation.patch_for(stage);
     return patch ? request.workspace.find(patch->name) : pg::Rows{};
 }
 
@@ -63,7 +63,8 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     if (!careful && request.only_groups.conditions.empty()) machine.condense_changes();
     for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
     core::Evaluation evaluation(plan, machine, {careful, request.only_groups.conditions});
-    const pg::Rows changed = analysis.result_stage ? patch_to_result_stage(request, evaluation)
+    if (request.last_stage) return {patch_to_stage(request, evaluation, *request.last_stage)};
+    const pg::Rows changed = analysis.result_stage ? patch_to_stage(request, evaluation, analysis.result_stage->node)
                                                    : changes_to_output(analysis, evaluation, machine);
     if (changed.size() == 0) return {{}, evaluation.recomputed()};
 

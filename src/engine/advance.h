@@ -29,6 +29,7 @@ struct Advance {
     std::vector<pg::Parameter> parameters;
     OnlyGroups only_groups{};
     std::vector<UpstreamPatch> upstream{};
+    std::optional<core::NodeId> last_stage{};  // an overlay stops there, and gives that stage's patch
 };
 
 struct Advanced {

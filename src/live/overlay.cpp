@@ -109,7 +109,8 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const engi
     std::vector<pg::Parameter> parameters = engine::clock_parameters(backlog.control.value().clock);
     parameters.insert(parameters.end(), only_groups.values.begin(), only_groups.values.end());
     const engine::Advanced result =
-        engine::advance({rollup, backlog, new_workspace(), engine::Effect::overlay, parameters, only_groups, patches});
+        engine::advance({rollup, backlog, new_workspace(), engine::Effect::overlay, parameters, only_groups, patches,
+                         last_stages_[rollup.definition.table]});
     return result.failure.empty() ? std::optional(result.patch) : std::nullopt;
 }
 

@@ -17,6 +17,9 @@ public:
     // Takes this patch for all that is pending in a rollup upstream.
     void assume(Oid table, const pg::Rows& patch);
 
+    // Makes patch() give this rollup's patch to a hidden stage instead.
+    void stop_at(Oid table, core::NodeId stage) { last_stages_[table] = stage; }
+
     void close();
 
 private:
@@ -30,6 +33,7 @@ private:
     MemoryContext memory_;
     std::list<pg::Workspace> workspaces_;  // one for each rollup, since their plans use the same names
     std::map<Oid, Upstream> upstream_;
+    std::map<Oid, std::optional<core::NodeId>> last_stages_;
 };
 
 // Whether the log shows the snapshot every change to the sources that the snapshot can tell.
