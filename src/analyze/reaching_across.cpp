@@ -1,9 +1,10 @@
 #include "analyze/reaching_across.h"
 
 #include "analyze/measures.h"
-#include "pg/compat.h"
-#include "pg/planner.h"
 #include "pg/catalog.h"
+#include "pg/compat.h"
+#include "pg/nodes.h"
+#include "pg/planner.h"
 
 namespace rollup::analyze {
 namespace {
