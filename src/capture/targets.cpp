@@ -59,7 +59,8 @@ struct Needs {
         std::vector<catalog::Definition> rollups = catalog::downstream_of(reader.table);
         rollups.push_back(reader);
         for (const catalog::Definition& rollup : rollups) {
-            const bool on_commit = rollup.options.policy.kind == core::Policy::on_commit;
+            // Decoded changes commit with the decoder, which must wait for no rollup's lock.
+            const bool on_commit = !from_wal && rollup.options.policy.kind == core::Policy::on_commit;
             (on_commit ? audience.on_commit : audience.scheduled).insert(rollup.table);
         }
     }

@@ -34,14 +34,20 @@ void refresh_on_commit() {
             if (!rollup || rollup->options.paused || rollup->options.policy.kind != core::Policy::on_commit ||
                 !control || !control->refreshed_at)
                 return true;
+            // Nothing is decoded here: this transaction may have written those sources, or hold the decoder itself.
+            bool needs_worker = false;
+            catalog::Pipeline own = catalog::pipeline_of(*rollup, [&](const catalog::Definition& above) {
+                if (!catalog::follows_along(above)) return false;
+                needs_worker = needs_worker || above.options.from_wal();
+                return !above.options.from_wal();
+            });
             // A refresh would enable the guard again, under a tool that still counts on writing the table.
-            catalog::Pipeline own = catalog::pipeline_of(*rollup, catalog::follows_along);
             if (std::ranges::any_of(own.rollups,
                                     [](const auto& member) { return catalog::has_disabled_guard(member.first); }))
                 return true;
             pipeline.rollups.merge(own.rollups);
             pipeline.reads.merge(own.reads);
-            return false;
+            return needs_worker;
         });
         pg::during_commit([&] { refresh(pipeline, InvalidOid, Method::automatic); });
     });

@@ -347,6 +347,20 @@ TEST_F(Wal, NoRefreshRunsWhereItWouldMissChanges) {
     expect_error("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT rollup.refresh('totals')", "25000", "READ COMMITTED");
 }
 
+TEST_F(Wal, ARollupDownstreamMayRefreshOnCommit) {
+    db.exec(creation("totals", "eager"));
+    db.exec(R"(
+        CREATE TABLE extras (customer int);
+        SELECT rollup.create('listed', 'SELECT customer FROM totals UNION SELECT customer FROM extras', 'on_commit');
+        SET statement_timeout = '30s')");
+    db.exec("INSERT INTO usage (customer, units) VALUES (777, 1)");
+    EXPECT_TRUE(becomes("SELECT count(*) FROM listed WHERE customer = 777", "1"));
+    db.exec("INSERT INTO usage (customer, units) VALUES (778, 1); INSERT INTO extras VALUES (779)");
+    EXPECT_EQ(db.value("SELECT count(*) FROM listed WHERE customer = 779"), "1");
+    db.exec("SELECT rollup.refresh('totals')");
+    EXPECT_EQ(db.value("SELECT count(*) FROM listed WHERE customer >= 777"), "3");
+}
+
 TEST_F(Wal, WhatATriggerUpstreamWritesIsNotCountedTwice) {
     db.exec(R"(
         CREATE TABLE audit (customer int);
