@@ -72,6 +72,19 @@ configure_cmake() {
     quietly cmake -S . -B "$CMAKE_BUILD" -DSERVER_INCLUDE_DIR="$("$PG_CONFIG" --includedir-server)"
 }
 
+# python_environment GROUP ARGUMENT...: installs the package, that dependency group of its pyproject.toml and whatever
+# the arguments name into build/python-GROUP. The groups are apart because mypy and dbt disagree about a dependency.
+python_environment() {
+    local folder=build/python-$1
+    install_packages python3-venv
+    if [[ ! -x $folder/bin/uv ]]; then
+        quietly python3 -m venv "$folder"
+        quietly "$folder/bin/pip" install uv
+    fi
+    quietly "$folder/bin/uv" pip install --system-certs --python "$folder" \
+        --editable './python[sqlalchemy,django]' --group "python/pyproject.toml:$1" "${@:2}"
+}
+
 # PGXN wants three numbers, where rollup.control has two.
 distribution_version() {
     local version extension

@@ -1,0 +1,1 @@
+"""Rollups of a PostgreSQL database, defined in Python."""
