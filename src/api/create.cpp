@@ -152,3 +152,26 @@ ROLLUP_FUNCTION(create) {
     pg::giving_way([&] { table = create(creation).table; });
     return ObjectIdGetDatum(table);
 }
+
+ROLLUP_FUNCTION(would_change) {
+    catalog::require_updated();
+    const Arguments arguments(fcinfo);
+    const catalog::Definition rollup = catalog::get_definition(arguments.readable_rollup());
+    const catalog::Options& present = rollup.options;
+    catalog::Options wanted = present;
+    set_capture(wanted, arguments.word(3, "capture"));
+    set_refresh(wanted, arguments.word(2, "refresh"));
+    require_consistent(wanted);
+    // With the lineage that it has now, so that a change of that alone is not one of the query.
+    Query* query = read_query({.query = [&] { return parse_query(arguments.text(1, "query")); }}, present);
+    lifecycle::choose_capture(wanted, analyze::survey(query).sources);
+
+    List* changes = NIL;
+    for (const auto& [argument, differs] : {std::pair{"query", !lifecycle::has_query(rollup, query)},
+                                            {"refresh", wanted.refresh != present.refresh},
+                                            {"capture", wanted.capture != present.capture},
+                                            {"lineage", arguments.flag(4, "lineage") == present.lineage.empty()}}) {
+        if (differs) changes = pg::call(lappend, changes, const_cast<char*>(argument));
+    }
+    return PointerGetDatum(pg::call(strlist_to_textarray, changes));
+}

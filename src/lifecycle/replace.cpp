@@ -106,16 +106,20 @@ void require_same_keys(const catalog::Definition& rollup, const List* signature)
          "Its sealed rows could not be grouped by other keys.", "Create a second rollup, or unseal this one first."});
 }
 
+bool has_query(const catalog::Definition& rollup, Query* query) {
+    catalog::require_same_columns(rollup);
+    const catalog::ColumnSpecs stored = catalog::columns_of(rollup.table);
+    return is_same(present_query(rollup, stored), in_order_of(query, stored));
+}
+
 bool replace_query(Oid table, Query* query, const catalog::Options& options) {
     const catalog::Definition old = catalog::get_definition(table);
-    catalog::require_same_columns(old);
+    if (has_query(old, query) && options.lineage == old.options.lineage) return false;
     const catalog::ColumnSpecs stored = catalog::columns_of(table);
     query = in_order_of(query, stored);
-    Query* present = present_query(old, stored);
-    if (options.lineage == old.options.lineage && is_same(present, query)) return false;
     require_no_cycle(old, query);
     require_same_keys(old, analyze::key_signature(query));
-    change_query(old, query, present, options, false);
+    change_query(old, query, present_query(old, stored), options, false);
     return true;
 }
 

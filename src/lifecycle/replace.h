@@ -10,6 +10,9 @@ namespace rollup::lifecycle {
 // Of the options it takes the lineage, and capture by triggers: the new sources may not suit the WAL.
 bool replace_query(Oid table, Query* query, const catalog::Options& options);
 
+// Whether it is the rollup's query, by its meaning: layout, comments and aliases do not count.
+bool has_query(const catalog::Definition& rollup, Query* query);
+
 // Raises an error if with this query the rollup would read itself, also through others.
 void require_no_cycle(const catalog::Definition& rollup, const Query* query);
 

@@ -3,6 +3,11 @@ CREATE FUNCTION rollup.create(name text, query text, refresh text = 'eager', cap
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_create';
 COMMENT ON FUNCTION rollup.create IS 'creates a table that stays equal to the query, and its exact view NAME_live';
 
+CREATE FUNCTION rollup.would_change(name regclass, query text, refresh text = 'eager', capture text = 'trigger',
+                                    lineage boolean = false)
+RETURNS text[] LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_would_change';
+COMMENT ON FUNCTION rollup.would_change IS 'names the arguments by which a replacement would change the rollup';
+
 CREATE FUNCTION rollup.adopt(name regclass, refresh text = 'eager', capture text = 'trigger')
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_adopt';
 COMMENT ON FUNCTION rollup.adopt IS 'turns a materialized view into a rollup, with all that depends on it';

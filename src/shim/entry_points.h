@@ -6,6 +6,7 @@
 
 #define ROLLUP_ENTRY_POINTS(X) \
     X(create)                  \
+    X(would_change)            \
     X(adopt)                   \
     X(move_source)             \
     X(alter)                   \

@@ -38,6 +38,11 @@ CREATE TABLE rollup.trimmed (
 ) USING heap;
 COMMENT ON TABLE rollup.trimmed IS 'internal: how far each stream of the log has been deleted';
 
+CREATE FUNCTION rollup.would_change(name regclass, query text, refresh text = 'eager', capture text = 'trigger',
+                                    lineage boolean = false)
+RETURNS text[] LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_would_change';
+COMMENT ON FUNCTION rollup.would_change IS 'names the arguments by which a replacement would change the rollup';
+
 CREATE FUNCTION rollup.adopt(name regclass, refresh text = 'eager', capture text = 'trigger')
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_adopt';
 COMMENT ON FUNCTION rollup.adopt IS 'turns a materialized view into a rollup, with all that depends on it';
