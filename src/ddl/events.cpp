@@ -93,7 +93,9 @@ void note_rule(ObjectAccessType access, Oid rule) {
     if (access != OAT_DROP) {
         if (view == InvalidOid) return;
         later([=] { require_right_to_capture(view); });
-        if (pg::view_query(view) != nullptr) later([=] { follow_new_meaning(view); });
+        if (pg::view_query(view) == nullptr) return;
+        later([view, keys = keys_under_seals(view)] { require_same_keys(view, keys); });
+        later([=] { follow_new_meaning(view); });
     } else if (auto rollup = catalog::read_definition(view); rollup && rollup->is_trusted()) {
         // Whatever depends on an object goes before it, so all that the definition links is still there.
         note_loss(*rollup);

@@ -1,13 +1,16 @@
 #include "ddl/follow_source.h"
 
 #include "analyze/facts/table_kinds.h"
+#include "analyze/measures.h"
 #include "board/announce.h"
 #include "catalog/control.h"
 #include "catalog/identity.h"
 #include "catalog/rights.h"
+#include "catalog/seals.h"
 #include "catalog/triggers.h"
 #include "core/sql.h"
 #include "lifecycle/lifecycle.h"
+#include "lifecycle/moving.h"
 #include "lifecycle/restore.h"
 #include "log/entry.h"
 #include "pg/compat.h"
@@ -61,6 +64,36 @@ void follow_new_meaning(Oid object) {
         if (!survey.functions.contains(object) && !survey.types.contains(object) && !core::holds(survey.views, object))
             continue;
         lifecycle::announce_with_downstream(rollup);
+    }
+}
+
+KeysByRollup keys_under_seals(Oid view) {
+    KeysByRollup keys;
+    for (const auto& [table, rollup] : lifecycle::rollups_reading(view)) {
+        // A restore puts the query in a stand-in's place, and with --clean it first does the opposite.
+        if (lifecycle::is_running(rollup)
+                ? lifecycle::is_restoring_session() && pg::call(pg::owns_relation, table, GetUserId())
+                : lifecycle::is_stand_in(view))
+            continue;
+        if (catalog::find_seals_table(rollup) != InvalidOid)
+            keys[table] = analyze::key_columns(pg::view_query(rollup.query));
+    }
+    return keys;
+}
+
+void require_same_keys(Oid view, const KeysByRollup& before) {
+    for (const auto& [table, keys] : before) {
+        const auto rollup = catalog::find_definition(table);
+        if (!rollup || analyze::key_columns(pg::view_query(rollup->query)) == keys) continue;
+        bool has_seals = false;
+        pg::with_latest(
+            [&](Snapshot latest) { pg::with_snapshot(latest, [&] { has_seals = catalog::has_seals(*rollup); }); });
+        if (!has_seals) continue;
+        pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                 {fmt::format("cannot change the keys of rollup \"{}\", which has seals", pg::relation_name(table)),
+                  fmt::format("The new query of view {} turns a key into a measure, or a measure into a key.",
+                              pg::relation_sql(view)),
+                  "Create a second view, or unseal the rollup first."});
     }
 }
 

@@ -14,6 +14,12 @@ void require_right_to_capture(Oid view);
 // For a function, view or enum that has changed. Each plan's fingerprint tells whether it matters.
 void follow_new_meaning(Oid object);
 
+// Seals name the keys by their order. So a view's new query must not turn a key of a rollup with seals into a measure,
+// or the reverse. Call the first while the catalogs show the old query, and the second with its result afterwards.
+using KeysByRollup = std::map<Oid, std::vector<int>>;
+KeysByRollup keys_under_seals(Oid view);
+void require_same_keys(Oid view, const KeysByRollup& before);
+
 void follow_persistence(Oid table);
 
 // Before SET LOGGED, after which nothing would tell that a crash has emptied the table.

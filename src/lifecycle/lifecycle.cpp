@@ -8,6 +8,7 @@
 #include "catalog/seals.h"
 #include "catalog/triggers.h"
 #include "lifecycle/cron.h"
+#include "lifecycle/restore.h"
 #include "log/pending.h"
 #include "pg/nodes.h"
 
@@ -82,6 +83,17 @@ std::vector<analyze::Source> changing_sources(const catalog::Definition& before,
             sources.push_back(captured.source);
     }
     return sources;
+}
+
+// Seals name the keys by their order, and to a stand-in every column is a key.
+void require_restored_views(const catalog::Rollup& rollup) {
+    const Oid view = rollup.seals != InvalidOid && !is_running(rollup.definition) ? awaited_view(rollup) : InvalidOid;
+    if (view == InvalidOid) return;
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             {fmt::format("cannot refresh rollup \"{}\" before view {} has been restored", rollup.name(),
+                          pg::relation_sql(view)),
+              "The view still selects only NULLs, so sealed rows could be lost.",
+              "Run the dump's CREATE OR REPLACE VIEW for it."});
 }
 
 }  // namespace
@@ -212,6 +224,7 @@ bool mending_stops_writers(const catalog::Rollup& rollup) {
 
 void mend(const catalog::Rollup& rollup) {
     if (rollup.defect.empty()) return;
+    require_restored_views(rollup);
     if (!rollup.lacks_only_stages()) return install(rollup, rollup.defect);
     install_stages(rollup);
     pg::call(CacheInvalidateRelcacheByRelid, rollup.definition.table);

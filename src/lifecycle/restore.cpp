@@ -7,6 +7,7 @@
 #include "lifecycle/lifecycle.h"
 #include "log/entry.h"
 #include "pg/compat.h"
+#include "pg/nodes.h"
 
 namespace rollup::lifecycle {
 namespace {
@@ -49,8 +50,24 @@ std::optional<catalog::Definition> rollup_owning(Oid table) {
                                                                   : catalog::find_definition(table);
 }
 
+bool is_stand_in(Oid view) {
+    const auto is_null = [](Node* node, int) { return IsA(node, Const) && castNode(Const, node)->constisnull; };
+    const Query* query = pg::view_query(view);
+    return query != nullptr && query->jointree->fromlist == NIL && !query->hasSubLinks &&
+           std::ranges::all_of(pg::items<TargetEntry>(query->targetList),
+                               [&](TargetEntry* target) { return pg::contains(target, is_null); });
+}
+
+Oid awaited_view(const catalog::Rollup& rollup) {
+    if (catalog::captured_for(rollup.analysis) == rollup.definition.captured) return InvalidOid;
+    std::vector<Oid> views = rollup.analysis.survey.views;
+    views.push_back(rollup.definition.query);
+    const auto found = std::ranges::find_if(views, is_stand_in);
+    return found != views.end() ? *found : InvalidOid;
+}
+
 bool is_complete(const catalog::Rollup& rollup) {
-    if (!has_trigger(rollup.definition.table, catalog::guard_name)) return false;
+    if (!has_trigger(rollup.definition.table, catalog::guard_name) || awaited_view(rollup) != InvalidOid) return false;
     const std::vector<Oid> objects = catalog::hidden_relations(rollup.definition.prefix);
     const auto is_guarded = [&](Oid object) {
         const auto facts = pg::relation_facts(object);

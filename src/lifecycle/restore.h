@@ -11,7 +11,14 @@ bool is_restoring_session();
 // The rollup that has this table, as NAME or as a hidden one.
 std::optional<catalog::Definition> rollup_owning(Oid table);
 
-// Whether all triggers and indexes are there. A restore makes them last, and a table's guard only after its rows.
+// A view that relies on a primary key is first restored as a stand-in that selects only NULLs. Its query follows once
+// the key is there, which with --jobs may be after everything else.
+bool is_stand_in(Oid view);
+
+// A stand-in that hides some of what the rollup is known to read, or InvalidOid.
+Oid awaited_view(const catalog::Rollup& rollup);
+
+// Whether all views, triggers and indexes are there. A restore makes a table's guard only after its rows.
 bool is_complete(const catalog::Rollup& rollup);
 
 // A data-only restore loads a complete rollup, and nothing but the end of its session says that it has done. So in

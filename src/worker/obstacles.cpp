@@ -58,7 +58,7 @@ std::string obstacle_to(const catalog::Definition& rollup, const catalog::Rollup
         if (std::string lack = lack_of_workers(rollup.table); !lack.empty()) return lack;
     }
     if (planned != nullptr && !backlog.control && !lifecycle::is_complete(*planned))
-        return "a restore has not made all its triggers and indexes: if that has ended, run rollup.refresh()";
+        return "a restore has not made all its views, triggers and indexes: if that has ended, run rollup.refresh()";
     if (!awaits_worker && !awaits_decoder && !by_cron) return "";
     if (lifecycle::is_reserved(rollup.table)) return "a restore is loading it: wait until that session has ended";
     if (planned != nullptr && planned->guard_disabled)

@@ -127,6 +127,33 @@ TEST_F(Backup, SaysWhenARestoreWasLeftUnfinished) {
     expect_working(copy);
 }
 
+// A view that relies on a primary key gets its query late, and with --jobs that may be the last step.
+TEST_F(Backup, KeepsItsSealedRowsUntilAViewHasItsQuery) {
+    cluster.connect("shop").exec(R"(
+        SELECT rollup.create('by_key', 'SELECT count(*), id, upper(region) FROM clients GROUP BY id');
+        SELECT rollup.seal('by_key', 'id = 2');
+        UPDATE clients SET region = 'moved' WHERE id = 2)");
+    dump({"--format=custom"});
+    cluster.client("pg_restore", {"--list", "--file", cluster.path("list"), cluster.path("dump")});
+    std::ifstream list(cluster.path("list"));
+    std::ofstream early(cluster.path("early"));
+    std::ofstream late(cluster.path("late"));
+    for (std::string line; std::getline(list, line);)
+        (line.find(" RULE ") == std::string::npos ? early : late) << line << std::endl;
+
+    db.exec("CREATE DATABASE copy");
+    restore("copy", {"--use-list", cluster.path("early")});
+    Connection copy = cluster.connect("copy");
+    EXPECT_EQ(copy.value("SELECT rollup.wait('by_region'), rollup.wait('by_key', '1 s')"), "t|f");
+    EXPECT_ANY_THROW(copy.exec("SELECT rollup.refresh('by_key')"));
+    restore("copy", {"--use-list", cluster.path("late")});
+    EXPECT_EQ(copy.value("SELECT rollup.wait('by_key')"), "t");
+    const std::string rows = "TABLE by_key_live ORDER BY id";
+    EXPECT_EQ(copy.value(rows), cluster.connect("shop").value(rows));
+    restore("copy", {"--clean", "--if-exists"});
+    EXPECT_EQ(copy.value(rows), cluster.connect("shop").value(rows));
+}
+
 TEST_F(Backup, IsACopyOfATemplate) {
     // This keeps the worker in the template, and only a sweep finds the copy.
     cluster.configure({{"rollup.sweep_interval", "1s"}});
