@@ -80,8 +80,15 @@ Oid Retaining::obstacle() const {
     return oldest ? reader_in_the_way(*rollup_, seal("<=", *oldest).condition) : InvalidOid;
 }
 
+// Its old rows may be yet to come, as after a restore of the schema alone, or a test suite's TRUNCATE.
+bool Retaining::is_blank() const {
+    return !catalog::has_seals(rollup_->definition) &&
+           !select_time(*rollup_,
+                        core::select({"min(" + rollup_->result.names[position_] + ")"}, "ONLY " + rollup_->result.sql));
+}
+
 Oid Retaining::close() const {
-    if (!bound_) return InvalidOid;
+    if (!bound_ || is_blank()) return InvalidOid;
     Oid reader =
         kind_ == catalog::SealKind::expired ? reader_in_the_way(*rollup_, seal("<", *bound_).condition) : InvalidOid;
     if (reader == InvalidOid) {

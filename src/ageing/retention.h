@@ -29,6 +29,7 @@ public:
     [[nodiscard]] Oid close() const;
 
 private:
+    [[nodiscard]] bool is_blank() const;
     [[nodiscard]] catalog::Seal seal(const char* op, Datum bound) const;
     [[nodiscard]] std::string buckets_sql(const std::string& list) const;
 

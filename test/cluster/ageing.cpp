@@ -101,6 +101,17 @@ TEST_F(Ageing, ExpiresAsFarAsTheRollupsDownstreamAreSealed) {
     EXPECT_TRUE(becomes(note, "paused|ageing waits, because rollup public.daily is paused"));
 }
 
+TEST_F(Ageing, WaitsForTheFirstRows) {
+    const std::string query = "SELECT at::date AS day, count(*) FROM events GROUP BY 1";
+    create("daily", "manual", query);
+    create("swept", "manual", "SELECT date '2020-01-01' AS day");
+    db.exec("SELECT rollup.retain('daily', 'day', '5 days', '200 days'), rollup.retain('swept', 'day', '5 days')");
+    ASSERT_TRUE(becomes(seals_of("swept"), "aged"));
+    add_history();
+    EXPECT_TRUE(becomes(seals_of("daily"), "aged\nexpired"));
+    EXPECT_TRUE(is_right("daily", query));
+}
+
 TEST_F(Ageing, GoesOnAfterARestore) {
     add_history();
     const std::string query = "SELECT at::date AS day, count(DISTINCT units) FROM events GROUP BY 1";
