@@ -2,6 +2,7 @@
 
 #include "pg/compat.h"
 #include "pg/nodes.h"
+#include "pg/rows.h"
 
 namespace rollup::catalog {
 namespace {
