@@ -2,6 +2,7 @@
 
 #include "lifecycle/cron.h"
 #include "lifecycle/lifecycle.h"
+#include "lifecycle/rescue.h"
 #include "pg/spi.h"
 
 namespace rollup::ddl {
@@ -35,6 +36,16 @@ void follow_name(Oid live, const pg::RelationFacts& before, const pg::RelationFa
     alter(live, "RENAME TO " + pg::quote_name(name));
 }
 
+// dbt renames what it replaces, commits, and then drops that by name. So this is the last step that can be refused.
+void refuse_dbt_backup(const catalog::Definition& rollup, const pg::RelationFacts& before,
+                       const pg::RelationFacts& now) {
+    if (now.name == before.name || !now.name.ends_with("__dbt_backup") || !lifecycle::is_sealing(rollup)) return;
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             {fmt::format(R"(cannot rename rollup "{}", which has seals, to "{}")", before.name, now.name),
+              "dbt drops the table that it gives this name, and the sealed rows may be the only copy.",
+              "Copy the rows that you need, and drop the rollup with rollup.drop()."});
+}
+
 }  // namespace
 
 void follow_table(const catalog::Definition& before, const pg::RelationFacts& table_before) {
@@ -49,6 +60,7 @@ void follow_table(const catalog::Definition& before, const pg::RelationFacts& ta
                  {fmt::format("rollup \"{}\" cannot be unlogged", now->name), "A crash would empty it."});
     }
     catalog::require_same_columns(before);
+    refuse_dbt_backup(before, table_before, *now);
     follow_name(before.live, table_before, *now);
     const catalog::ColumnSpecs stored = catalog::columns_of(before.table);
     const catalog::ColumnSpecs shown = catalog::columns_of(before.live);

@@ -38,6 +38,16 @@ std::string free_sealed_name(const pg::RelationFacts& table) {
 
 }  // namespace
 
+bool is_sealing(const catalog::Definition& rollup) {
+    if (!rollup.retention.key.empty()) return true;
+    const Oid seals = catalog::find_seals_table(rollup);
+    if (seals == InvalidOid) return false;
+    pg::call(LockRelationOid, seals, AccessShareLock);
+    bool found = false;
+    pg::with_latest([&](Snapshot latest) { pg::with_snapshot(latest, [&] { found = catalog::has_seals(rollup); }); });
+    return found;
+}
+
 Rescue::Rescue(const catalog::Definition& rollup) : rollup_(rollup) {
     // This waits for a seal that is being made.
     pg::lock_out_writers(rollup.table, AccessExclusiveLock);
@@ -91,6 +101,9 @@ void Rescue::keep() const {
         });
     }
     const std::string name = pg::relation_sql(kept);
+    // Tools that show no warnings find the table by this text.
+    const std::string comment = "the sealed rows of the dropped rollup " + pg::relation_sql(rollup_.table);
+    pg::call(CreateComments, kept, RelationRelationId, 0, comment.c_str());
     const bool has_row_security = pg::OpenRelation(rollup_.table, NoLock)->rd_rel->relrowsecurity;
     catalog::own_ddl([&] {
         // No guard protects this table, so a right to write the rollup must not come along.

@@ -7,6 +7,9 @@
 
 namespace rollup::lifecycle {
 
+// Whether it has seals by now, whatever the snapshot, or a retention that will make some.
+bool is_sealing(const catalog::Definition& rollup);
+
 class Rescue {
 public:
     // Locks NAME. If the seals cannot be evaluated, all of its rows are taken.

@@ -12,6 +12,10 @@ CREATE FUNCTION rollup.adopt(name regclass, refresh text = 'eager', capture text
 RETURNS regclass LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_adopt';
 COMMENT ON FUNCTION rollup.adopt IS 'turns a materialized view into a rollup, with all that depends on it';
 
+CREATE FUNCTION rollup.dependents(relation regclass) RETURNS TABLE (name regclass, is_rollup boolean, has_seals boolean)
+LANGUAGE c STABLE STRICT ROWS 5 AS 'MODULE_PATHNAME', 'rollup_dependents';
+COMMENT ON FUNCTION rollup.dependents IS 'lists the tables, views and rollups that DROP ... CASCADE would take';
+
 CREATE FUNCTION rollup.move_source(old regclass, new regclass, populate boolean = true)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_move_source';
 COMMENT ON FUNCTION rollup.move_source IS 'makes every rollup that reads one table or view read another';

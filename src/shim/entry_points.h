@@ -8,6 +8,7 @@
     X(create)                  \
     X(would_change)            \
     X(adopt)                   \
+    X(dependents)              \
     X(move_source)             \
     X(alter)                   \
     X(refresh)                 \
