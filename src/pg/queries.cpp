@@ -10,17 +10,6 @@ extern "C" {
 namespace rollup::pg {
 namespace {
 
-Param* placeholder(ParamKind kind, int number, const Node* like) {
-    Param* parameter = makeNode(Param);
-    parameter->paramkind = kind;
-    parameter->paramid = number;
-    parameter->paramtype = exprType(like);
-    parameter->paramtypmod = exprTypmod(like);
-    parameter->paramcollid = exprCollation(like);
-    parameter->location = -1;
-    return parameter;
-}
-
 // The parser would judge the trees by a query that it does not know, so it sees only their types.
 Node* resolve_name(ParseState* state, ColumnRef* reference) {
     const auto& trees = *static_cast<const NamedTrees*>(state->p_ref_hook_state);
@@ -62,6 +51,17 @@ Node* unite(const std::vector<Query*>& branches, size_t count) {
 }
 
 }  // namespace
+
+Param* placeholder(ParamKind kind, int number, const Node* like) {
+    Param* parameter = makeNode(Param);
+    parameter->paramkind = kind;
+    parameter->paramid = number;
+    parameter->paramtype = exprType(like);
+    parameter->paramtypmod = exprTypmod(like);
+    parameter->paramcollid = exprCollation(like);
+    parameter->location = -1;
+    return parameter;
+}
 
 Node* parse_expression(const std::string& sql, const NamedTrees& trees) {
     Node* parsed = call([&] {

@@ -13,6 +13,9 @@ Node* parse_expression(const std::string& sql, const NamedTrees& trees);
 
 Node* make_constant(Oid type, Datum value, bool is_null = false);
 
+// A parameter with the type, modifier and collation of an expression. A server call.
+Param* placeholder(ParamKind kind, int number, const Node* like);
+
 // The value of an expression without columns, as a constant.
 Const* evaluate(Node* expression, ParamListInfo parameters);
 

@@ -53,16 +53,7 @@ Node* parameter_for(Node* value, std::vector<Node*>& values) {
     const auto known = std::ranges::find_if(values, [&](const Node* other) { return pg::call(equal, other, value); });
     const int number = static_cast<int>(known - values.begin()) + 1;
     if (known == values.end()) values.push_back(value);
-    return pg::call([&] {
-        Param* parameter = makeNode(Param);
-        parameter->paramkind = PARAM_EXTERN;
-        parameter->paramid = number;
-        parameter->paramtype = exprType(value);
-        parameter->paramtypmod = exprTypmod(value);
-        parameter->paramcollid = exprCollation(value);
-        parameter->location = -1;
-        return pg::node(parameter);
-    });
+    return pg::node(pg::call(pg::placeholder, PARAM_EXTERN, number, value));
 }
 
 Node* only_if(Node* condition, Node* value) {
