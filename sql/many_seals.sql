@@ -38,8 +38,10 @@ SELECT define('daily', 'SELECT customer, day, count(*) FROM calls GROUP BY 1, 2'
 CREATE FUNCTION invoice(customer int) RETURNS void LANGUAGE sql AS $$
     SELECT rollup.seal('daily', format($q$ customer = %s AND day >= '2026-01-01' AND day < '2026-01-03' $q$, $1)) $$;
 BEGIN;
+-- The count also has those of earlier transactions, until the session reports them.
+SELECT pg_stat_get_xact_tuples_updated('rollup.control'::regclass) AS updated \gset
 SELECT count(invoice(n)) FROM generate_series(0, 499) n;
-SELECT n_tup_upd < 50 AS control_row_spared FROM pg_stat_xact_all_tables WHERE relid = 'rollup.control'::regclass;
+SELECT pg_stat_get_xact_tuples_updated('rollup.control'::regclass) - :updated < 50 AS control_row_spared;
 SAVEPOINT more;
 SELECT invoice(500);
 SELECT rollup.is_sealed('daily', '{"customer": 500, "day": "2026-01-01"}');
