@@ -2,6 +2,7 @@
 // ddl/cascade.h does.
 #include "api/entry.h"
 #include "catalog/rights.h"
+#include "core/sql.h"
 #include "lifecycle/rescue.h"
 #include "pg/compat.h"
 
