@@ -1,4 +1,4 @@
-{# A config of the model, given plainly or under "meta", where newer versions of dbt want those that are not their own. #}
+{# A config of the model, given plainly or under "meta", where dbt prefers those that are not its own. #}
 {% macro option(name, default) %}
   {% for configs in (model.config, model.config.get('meta') or {}) if configs.get(name) is not none %}
     {{ return(configs[name]) }}
@@ -19,9 +19,9 @@
 
 {% macro define(dependents) %}
   {% set populate = rollup.literal(rollup.option('populate', true)) %}
+  {% set create = 'rollup.create(' ~ rollup.arguments_sql() ~ ', populate => ' ~ populate ~ ', replace => true)' %}
   {% call statement('main') -%}
-    {{ rollup.making_room_sql('rollup.create(' ~ rollup.arguments_sql() ~ ', populate => ' ~ populate ~ ', replace => true)',
-                              dependents) }}
+    {{ rollup.making_room_sql(create, dependents) }}
   {%- endcall %}
 {% endmacro %}
 
@@ -41,10 +41,9 @@
     {% do rollup.define([]) %}
   {% else %}
     {% set backup = make_backup_relation(this, old.type) %}
-    {% do drop_relation_if_exists(rollup.find(backup)) %}
-    {% if rollup.is_read_by_rollups(old) %}
-      {% do rollup.wait_for_turn() %}
-    {% endif %}
+    {% for leftover in (backup, make_intermediate_relation(this)) %}
+      {% do drop_relation_if_exists(rollup.find(leftover)) %}
+    {% endfor %}
     {% do adapter.rename_relation(old, backup) %}
     {% do rollup.define([]) %}
     {% do rollup.hand_over(backup) %}
@@ -82,7 +81,8 @@
 {# dbt shows no notice of the server's, and this one says that the rollup saves no work. #}
 {% macro tell_if_full() %}
   {% if rollup.value('select strategy from ' ~ rollup.own_rows('status')) == 'full' %}
-    {% set reasons = rollup.rows('select reason from rollup.explain(' ~ rollup.literal(sql) ~ ") where strategy = 'full'") %}
-    {% do log('Rollup ' ~ model.name ~ ' is refreshed in full: ' ~ reasons | map(attribute='reason') | join('; '), info=true) %}
+    {% set parts = 'rollup.explain(' ~ rollup.literal(sql) ~ ") where strategy = 'full'" %}
+    {% set reasons = rollup.value('array(select reason from ' ~ parts ~ ')') %}
+    {% do log('Rollup ' ~ model.name ~ ' is refreshed in full: ' ~ reasons | join('; '), info=true) %}
   {% endif %}
 {% endmacro %}

@@ -41,12 +41,13 @@
 
 {% macro is_read_by_rollups(relation) %}
   {% set oid = 'to_regclass(' ~ rollup.name_of(relation) ~ ')' %}
-  {{ return(rollup.value('exists (select from rollup.dependents(' ~ oid ~ ') where is_rollup and name <> ' ~ oid ~ ')')) }}
+  {% set readers = 'rollup.dependents(' ~ oid ~ ') where is_rollup and name <> ' ~ oid %}
+  {{ return(rollup.value('exists (select from ' ~ readers ~ ')')) }}
 {% endmacro %}
 
 
 {# A statement that makes the call. A model and its readers often lose or retype a column in the same run, and the old
-   readers then stand in the way. So if the call fails like that, the expendable ones are dropped and it is made again. #}
+   readers then stand in the way. So if the call fails like that, the expendable ones go and it is made again. #}
 {% macro making_room_sql(call, dependents) %}
   {% set expendable = dependents | selectattr('is_expendable') | list %}
   {% if not expendable %}
@@ -56,7 +57,7 @@
 begin
   perform {{ call }};
 exception when dependent_objects_still_exist or syntax_error_or_access_rule_violation then
-  perform pg_advisory_xact_lock({{ rollup.turn_key() }});
+  perform {{ rollup.turn_sql() }};
   {#- One may have been sealed since the list was made. #}
   {%- for dependent in expendable if dependent.is_rollup %}
   lock table {{ dependent.name }};
@@ -79,7 +80,8 @@ end
   {% set present = rollup.value('array(select oid::bigint from pg_class where oid = any (' ~ oids ~ '))') %}
   {% set leaving = doomed | map(attribute='oid') | list %}
   {% for dependent in dependents if dependent.oid not in present or dependent.oid in leaving %}
-    {% do adapter.cache_dropped(this.incorporate(path={'schema': dependent.schema, 'identifier': dependent.identifier})) %}
+    {% set path = {'schema': dependent.schema, 'identifier': dependent.identifier} %}
+    {% do adapter.cache_dropped(this.incorporate(path=path)) %}
   {% endfor %}
 {% endmacro %}
 

@@ -1,36 +1,14 @@
-{# Two threads that swap two sources of one rollup would deadlock: each holds the lock of its rename, and needs the
-   other's table for the move. So they take turns, by an advisory lock with this key, and none waits for its turn while
-   it holds a rename. #}
-{% macro turn_key() %}
-  {{ return("hashtext('rollup'), hashtext('dbt')") }}
-{% endmacro %}
-
-
-{% macro wait_for_turn() %}
-  {% do adapter.execute('select pg_advisory_xact_lock(' ~ rollup.turn_key() ~ ')', auto_begin=true) %}
-{% endmacro %}
-
-
-{# For a post hook, where dbt has already renamed both builds. Only a commit gives up those locks, so the swap is undone
-   first. If the model fails after that, the new build is a leftover that dbt drops at its next run. #}
-{% macro take_turn_after_swap(old) %}
-  {% if not rollup.value('pg_try_advisory_xact_lock(' ~ rollup.turn_key() ~ ')') %}
-    {% set new = make_intermediate_relation(this) %}
-    {% do rollup.rename(this, new) %}
-    {% do rollup.rename(old, this) %}
-    {% do adapter.commit() %}
-    {% do rollup.wait_for_turn() %}
-    {% do rollup.rename(this, old) %}
-    {% do rollup.rename(new, this) %}
-  {% endif %}
-{% endmacro %}
-
-
-{# Makes the rollups that read the model's old build read the new one, so that the old one can be dropped. #}
+{# Makes the rollups that read the model's old build read the new one, so that the old one can be dropped. The new one
+   has the model's name by now. #}
 {% macro hand_over(old) %}
   {% set dependents = rollup.dependents_of(old) %}
-  {% set move = 'rollup.move_source(' ~ rollup.name_of(old) ~ ', ' ~ rollup.name_of(this) ~ ')' %}
-  {% do run_query(rollup.making_room_sql(move, dependents)) %}
+  {% set move = rollup.move_sql(old, this, dependents) %}
+  {% if target.get('autocommit') and config.get('materialized') != 'rollup' %}
+    {# No lock is held. #}
+    {% do run_query(move) %}
+  {% elif not rollup.runs_without_waiting(move) %}
+    {% do rollup.move_before_swap(old, dependents) %}
+  {% endif %}
 
   {% set doomed = rollup.dependents_of(old) %}
   {% for lost in doomed if lost.is_rollup %}
@@ -40,11 +18,59 @@
           'It reads the model through a materialized view, a function or a live view, and those cannot be moved. '
           ~ 'Put a view or a rollup in that place.') %}
     {% elif not lost.is_selected %}
-      {% do exceptions.warn('Building ' ~ this ~ ' drops rollup ' ~ lost.name ~ ', and this run does not make it again.') %}
+      {% do exceptions.warn('Building ' ~ this ~ ' drops rollup ' ~ lost.name
+                            ~ ', and this run does not make it again.') %}
     {% endif %}
   {% endfor %}
   {% do rollup.keep_readers_cached(old) %}
   {% do rollup.forget_dropped(dependents, doomed) %}
+{% endmacro %}
+
+
+{% macro move_sql(old, new, dependents) %}
+  {% set call = 'rollup.move_source(' ~ rollup.name_of(old) ~ ', ' ~ rollup.name_of(new) ~ ')' %}
+  {{ return(rollup.making_room_sql(call, dependents)) }}
+{% endmacro %}
+
+
+{# The rename of the old build holds a lock on it. Whoever has a rollup that the move needs may be waiting for that
+   lock: a reader of the live view, a refresh, or a thread that swaps another source. So a wait would be a deadlock. #}
+{% macro runs_without_waiting(statement) %}
+  {% set body %}
+declare
+  timeout text := current_setting('lock_timeout');
+begin
+  set local lock_timeout = '10ms';
+  execute {{ rollup.literal(statement) }};
+  perform set_config('lock_timeout', timeout, true);
+  set local dbt.has_run = true;
+exception when lock_not_available or deadlock_detected then
+  set local dbt.has_run = false;
+end
+  {% endset %}
+  {% do run_query('do ' ~ rollup.literal(body)) %}
+  {{ return(rollup.value("current_setting('dbt.has_run')::boolean")) }}
+{% endmacro %}
+
+
+{# Only a commit gives up that lock, so the swap is undone for it. The move and the swap still commit together. If they
+   fail, the new build stays as a leftover, which the next run drops. #}
+{% macro move_before_swap(old, dependents) %}
+  {% set new = make_intermediate_relation(this) %}
+  {% do drop_relation_if_exists(rollup.find(new)) %}
+  {% do rollup.rename(this, new) %}
+  {% do rollup.rename(old, this) %}
+  {% do run_query('commit and chain') %}
+  {% do run_query('select ' ~ rollup.turn_sql()) %}
+  {% do run_query(rollup.move_sql(this, new, dependents)) %}
+  {% do rollup.rename(this, old) %}
+  {% do rollup.rename(new, this) %}
+{% endmacro %}
+
+
+{# Threads take turns where they lock several rollups in several statements. #}
+{% macro turn_sql() %}
+  {{ return("pg_advisory_xact_lock(hashtext('rollup'), hashtext('dbt'))") }}
 {% endmacro %}
 
 

@@ -18,7 +18,6 @@
     {% if rollup.are_same_views(backup, this) %}
       {% do rollup.swap_back(backup) %}
     {% else %}
-      {% do rollup.take_turn_after_swap(backup) %}
       {% do rollup.hand_over(backup) %}
     {% endif %}
   {% endif %}
@@ -33,11 +32,11 @@
     {{ return('{{ rollup.hold_rollups() }}') }}
   {% endif %}
   {% if not rollup.has_hook(model, 'post-hook', 'keep_rollups') %}
-    {% do rollup.refuse('the pre hook rollup.hold_rollups() does not work alone', 'Give ' ~ model.name ~ ' ' ~ rollup.configs_for(model)) %}
+    {% do rollup.refuse('the pre hook rollup.hold_rollups() does not work alone',
+                        'Give ' ~ model.name ~ ' ' ~ rollup.configs_for(model)) %}
   {% endif %}
   {% set old = rollup.find(this) if rollup.is_dropped_early(model) and rollup.has_extension() else none %}
   {% if old and rollup.is_replaced(model, old.type) and rollup.is_read_by_rollups(old) %}
-    {% do rollup.wait_for_turn() %}
     {% do rollup.rename(old, rollup.held_relation()) %}
     {% do run_query('create ' ~ old.type | replace('_', ' ') ~ ' ' ~ old ~ ' as select') %}
     {% do rollup.keep_readers_cached(old) %}
@@ -60,7 +59,7 @@
   {% for table in rollup.rescued_tables(made_just_now) %}
     {% do rollup.refuse(
         'cannot build ' ~ this ~ ', because that would drop rollup ' ~ table.rollup ~ ', which has seals',
-        'dbt drops a column to change its type. Make that change yourself with ALTER TABLE, or run with --full-refresh.') %}
+        'dbt drops a column to change its type. Change it yourself with ALTER TABLE, or run with --full-refresh.') %}
   {% endfor %}
 {% endmacro %}
 

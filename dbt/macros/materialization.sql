@@ -2,7 +2,8 @@
 {% materialization rollup, adapter='postgres' %}
   {% set table = this.incorporate(type='table') %}
   {% if not rollup.has_extension() %}
-    {% do rollup.refuse('the database lacks the extension "rollup"', 'Run CREATE EXTENSION rollup there, as a superuser.') %}
+    {% do rollup.refuse('the database lacks the extension "rollup"',
+                        'Run CREATE EXTENSION rollup there, as a superuser.') %}
   {% endif %}
 
   {{ run_hooks(pre_hooks, inside_transaction=False) }}
@@ -35,7 +36,8 @@
   {# With capture from the WAL, or above READ COMMITTED, the server may leave the rows to a later transaction. #}
   {% set is_behind = action == 'ALTER' %}
   {% if action in ('CREATE', 'REPLACE') %}
-    {% set is_behind = populates and not rollup.value('select last_refresh_at >= now() from ' ~ rollup.own_rows('status')) %}
+    {% set is_filled = rollup.value('select last_refresh_at >= now() from ' ~ rollup.own_rows('status')) %}
+    {% set is_behind = populates and not is_filled %}
     {% do rollup.tell_if_full() %}
   {% endif %}
 
@@ -69,11 +71,13 @@
 
 
 {% macro refresh_rollup() %}
+  {% set asked = 'full' if should_full_refresh() else 'auto' %}
   {% call statement('main', fetch_result=true) -%}
-    select method, rows_written from rollup.refresh({{ rollup.name_of(this) }}, '{{ 'full' if should_full_refresh() else 'auto' }}')
+    select method, rows_written from rollup.refresh({{ rollup.name_of(this) }}, '{{ asked }}')
   {%- endcall %}
   {% set method, written = load_result('main').table[0].values() %}
-  {% do store_raw_result('main', message='REFRESH ' ~ method ~ ' ' ~ written, code='REFRESH', rows_affected=written | int) %}
+  {% do store_raw_result('main', message='REFRESH ' ~ method ~ ' ' ~ written, code='REFRESH',
+                         rows_affected=written | int) %}
 {% endmacro %}
 
 

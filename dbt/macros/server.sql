@@ -35,7 +35,8 @@
 
 {# The relation of that name as it is now, or none. dbt's cache misses what the extension drops. #}
 {% macro find(relation) %}
-  {% set kind = rollup.value('select relkind from pg_class where oid = to_regclass(' ~ rollup.name_of(relation) ~ ')') %}
+  {% set oid = 'to_regclass(' ~ rollup.name_of(relation) ~ ')' %}
+  {% set kind = rollup.value('select relkind from pg_class where oid = ' ~ oid) %}
   {% set type = {'v': 'view', 'm': 'materialized_view'}.get(kind, 'table') %}
   {{ return(relation.incorporate(type=type) if kind else none) }}
 {% endmacro %}
@@ -43,7 +44,7 @@
 
 {# Renames it in the database, and not in dbt's cache. #}
 {% macro rename(relation, new) %}
-  {% do run_query('alter table ' ~ relation ~ ' rename to ' ~ adapter.quote_as_configured(new.identifier, 'identifier')) %}
+  {% do run_query('alter table ' ~ relation ~ ' rename to ' ~ new.include(database=false, schema=false)) %}
 {% endmacro %}
 
 

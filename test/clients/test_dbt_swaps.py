@@ -214,31 +214,35 @@ def test_drops_that_cannot_be_foreseen_are_undone_or_reported(project):
     assert not project.dbt("run", "--select", "of_bare").warnings
 
 
-def test_threads_swap_two_sources_of_one_rollup_at_once(project, dsn, eventually):
-    project.connect(threads=2)
-    # Each model waits here with its tables renamed, until the test lets both go.
-    hooks = "post_hook=['SELECT pg_advisory_xact_lock_shared(1)', '{{ rollup.keep_rollups() }}']"
+def test_threads_swap_the_sources_of_a_rollup_that_is_being_read(project, db, dsn, eventually):
+    project.connect(threads=3)
+    # A model waits here with its old build renamed, until the test lets all go.
+    db.execute("CREATE FUNCTION gate() RETURNS boolean STABLE RETURN pg_advisory_xact_lock_shared(1) IS NOT NULL")
+    hooks = "post_hook=['SELECT gate()', '{{ rollup.keep_rollups() }}']"
+    customers = "SELECT DISTINCT customer FROM usage"
     project.model("events", "table", "TABLE usage", hooks)
-    project.model("customers", "table", "SELECT DISTINCT customer FROM usage", hooks)
-    joined = (
-        "SELECT customer, sum(units) FROM {{ ref('events') }} JOIN {{ ref('customers') }} USING (customer) GROUP BY 1"
-    )
-    project.model("totals", "rollup", joined)
+    project.model("customers", "materialized_view", customers, "pre_hook='{{ rollup.hold_rollups() }}', " + hooks)
+    project.model("days", "table", "SELECT DISTINCT day FROM usage")
+    joined = "{{ ref('events') }} NATURAL JOIN {{ ref('customers') }} NATURAL JOIN {{ ref('days') }}"
+    project.model("totals", "rollup", TOTALS.replace("usage", joined), "refresh='manual'")
     project.dbt("run")
+    before = project.rows(TOTALS)
     sealed = project.seal("totals")
     project.change_usage()
+    project.model("days", "rollup", "SELECT DISTINCT day FROM usage WHERE public.gate()", "refresh='manual'")
 
-    def open_when_both_wait(gate):
-        with gate:
-            waiting = "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND NOT granted"
-            eventually(lambda: gate.execute(waiting).fetchone() == (2,))
+    def wait_for_waiters(count):
+        eventually(lambda: project.value("SELECT count(*) FROM pg_locks WHERE NOT granted") == count)
 
-    gate = psycopg.connect(dsn, autocommit=True)
-    gate.execute("SELECT pg_advisory_lock(1)")
-    with ThreadPoolExecutor() as pool:
-        opened = pool.submit(open_when_both_wait, gate)
-        project.dbt("run")
-        opened.result()
+    with psycopg.connect(dsn, autocommit=True) as reader, ThreadPoolExecutor() as pool:
+        with psycopg.connect(dsn) as gate:
+            gate.execute("SELECT pg_advisory_xact_lock(1)")
+            run = pool.submit(project.dbt, "run", "--full-refresh")
+            wait_for_waiters(3)
+            read = pool.submit(reader.execute, "TABLE totals_live ORDER BY 1")
+            wait_for_waiters(4)
+        run.result()
+        assert read.result().fetchall() == before
     project.check(sealed, "totals")
     assert not project.leftovers()
 
