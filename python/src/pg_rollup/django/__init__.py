@@ -1,0 +1,1 @@
+"""The Django application. Add `"pg_rollup.django"` to `INSTALLED_APPS`."""

@@ -1,0 +1,1 @@
+"""Turns a Python function into the body of a PL/Python one."""
