@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import psycopg
 import pytest
 
+import pg_rollup
 from projects import assert_holds, rollups, rows, value, wait_for
 
 pytestmark = pytest.mark.usefixtures("usage")
@@ -56,6 +59,28 @@ def test_a_star_follows_a_new_column_upstream(project, db):
     project.edit("summaries.py", "AS units", "AS units, count(*) AS calls")
     assert project.apply() == ["replace totals", "replace copy"]
     assert_holds(db, "copy", "SELECT customer, sum(units), count(*) FROM usage GROUP BY 1")
+
+
+def test_the_readers_of_a_replaced_rollup_are_refreshed_unless_paused(project, db):
+    project.define(text("totals", TOTALS), text("reader", "TABLE totals"), text("held", "TABLE totals"))
+    project.apply()
+    db.execute("SELECT rollup.alter('held', paused => true)")
+    project.edit("summaries.py", "sum(units)", "sum(2 * units)")
+    assert project.apply() == ["replace totals", "refresh reader"]
+    assert_holds(db, "reader", "SELECT customer, sum(2 * units) FROM usage GROUP BY 1")
+    assert rows(db, "TABLE held") == rows(db, TOTALS)
+    assert rollups(db) == {"totals": 2, "reader": 1, "held": 1}
+
+
+def test_two_at_once_take_turns(db, dsn):
+    totals = pg_rollup.rollup(name="totals")(lambda: TOTALS)
+    with psycopg.connect(dsn) as first, psycopg.connect(dsn) as second, ThreadPoolExecutor() as pool:
+        with first.transaction():
+            pg_rollup.apply(first, [totals])
+            later = pool.submit(pg_rollup.apply, second, [totals])
+            wait_for(db, "SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+        assert later.result().changes == []
+    assert_holds(db, "totals", TOTALS)
 
 
 def test_a_column_goes_after_its_reader_has_let_go(project, db):

@@ -212,6 +212,7 @@ def test_the_server_gives_what_python_gives(project, db):
         ("import words", "() -> int", "words.LIMIT", 'Write "from words import ..."'),
         ("from words import limit\nLIMIT = 2", "() -> int", "limit() + LIMIT", "LIMIT has two values"),
         ("LOOP = []\nLOOP.append(LOOP)", "() -> int", "LOOP", "contains itself"),
+        ("import contextlib\n@contextlib.contextmanager\ndef c(): yield", "() -> int", "c()", "c has a decorator from"),
         ("args = 1", "() -> int", "args", "its own use for the name args"),
         ("import humanize", "(a: int) -> str", "humanize.intword(a)", "No module named 'humanize'"),
     ],

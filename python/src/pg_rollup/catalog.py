@@ -92,6 +92,9 @@ class Catalog:
     def is_filled(self, name: Name) -> bool:
         return self._status(name, "last_refresh_at")[0] is not None
 
+    def is_paused(self, name: Name) -> bool:
+        return bool(self._status(name, "state = 'paused'")[0])
+
     def stored_rollup(self, name: Name) -> RollupSpec:
         """Of a rollup with lineage, this is a query that computes the same ids without that option."""
         return RollupSpec(self.short(name), *self._status(name, "query, refresh, capture"))

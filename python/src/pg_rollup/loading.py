@@ -13,7 +13,7 @@ from pg_rollup.errors import RollupError, from_user_code
 def load(target: str) -> list[Definition]:
     """The definitions that importing this path or module makes, with those of the modules that it imports."""
     path = Path(target).resolve()
-    is_path = target.endswith(".py") or os.sep in target or path.is_file()
+    is_path = target.endswith(".py") or path.is_file() or not all(map(str.isidentifier, target.split(".")))
     if is_path and path.is_dir():
         path /= "__init__.py"
     if is_path and not path.is_file():

@@ -28,7 +28,7 @@ PLAN_LOCK_TIMEOUT = "200ms"
 CANNOT_REHEARSE = (errors.LockNotAvailable, errors.ReadOnlySqlTransaction, errors.InsufficientPrivilege)
 
 Mode = Literal["look", "rehearse", "perform"]
-Action = Literal["create", "replace", "alter", "rebuild", "fill", "drop", "leave"]
+Action = Literal["create", "replace", "alter", "rebuild", "fill", "refresh", "drop", "leave"]
 
 
 @dataclass(frozen=True)
@@ -104,16 +104,14 @@ class _Run:
 
     def through(self, specs: Sequence[Spec], prune: bool) -> list[Step]:
         rollups = upstream_first(spec for spec in specs if isinstance(spec, RollupSpec))
-        defined = {self.catalog.qualified(spec.name) for spec in rollups}
+        defined = {self.catalog.qualified(spec.name): spec for spec in rollups}
         others = [name for name in self.catalog.rollups(owned=True) if name not in defined]
         for spec in specs:
             if isinstance(spec, FunctionSpec):
                 with _about(str(spec)):
                     self._function(spec)
         self._settle(rollups, others[::-1] if prune else [])
-        for spec in rollups:
-            with _about(str(spec)):
-                self._catch_up(spec)
+        self._catch_up(defined)
         for old in self.set_aside:
             with _about("a function whose types change"):
                 self._write(old.drop())
@@ -194,22 +192,29 @@ class _Run:
                 raise
             return ["query"]
 
-    def _catch_up(self, spec: RollupSpec) -> None:
-        """Computes the rows that `rollup.create` has not: after a function has changed, or a fill was put off."""
-        name = self.catalog.qualified(spec.name)
-        step = self.steps.get(("rollup", spec.name))
-        if step and step.action != "alter":
-            return
-        if name in self.stale:
-            step = Step("rebuild", "rollup", spec.name, self.stale[name])
-        elif spec.populate and not self.catalog.is_filled(name):
-            step = Step("fill", "rollup", spec.name, "not yet populated")
-        else:
-            self._note(Step("leave", "rollup", spec.name))
-            return
-        self._note(step)
-        if self.mode == "perform" and spec.populate:
-            self._write(f"SELECT rollup.refresh({literal(name.sql)})")
+    def _catch_up(self, rollups: dict[Name, RollupSpec]) -> None:
+        """Computes the rows that `rollup.create` has not, upstream first."""
+        recomputed: set[Name] = set()
+        for name, sources in self.catalog.rollups().items():
+            if spec := rollups.get(name):
+                with _about(str(spec)):
+                    step = self.steps.get(("rollup", spec.name))
+                    is_new = step is not None and step.action != "alter"
+                    lacking = self._lacking(name, spec, is_new, sources & recomputed)
+                    self._note(lacking or Step("leave", "rollup", spec.name))
+                    if spec.populate and (is_new or lacking):
+                        recomputed.add(name)
+                    if spec.populate and lacking and self.mode == "perform":
+                        self._write(f"SELECT rollup.refresh({literal(name.sql)})")
+
+    def _lacking(self, name: Name, spec: RollupSpec, is_new: bool, upstream: set[Name]) -> Step | None:
+        if not is_new and name in self.stale:
+            return Step("rebuild", "rollup", spec.name, self.stale[name])
+        if not is_new and spec.populate and not self.catalog.is_filled(name):
+            return Step("fill", "rollup", spec.name, "not yet populated")
+        if upstream and spec.populate and not self.catalog.is_paused(name):
+            return Step("refresh", "rollup", spec.name, f"reads {', '.join(sorted(map(self.catalog.short, upstream)))}")
+        return None
 
     def _note(self, step: Step) -> bool:
         """Keeps one step for each object: the first, unless that set only options. Says whether this is news."""

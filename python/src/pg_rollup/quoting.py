@@ -23,7 +23,7 @@ def literal(value: object) -> str:
 
 def mentions(text: str, name: str) -> bool:
     """Whether the name is one of the text's words. That is a hint only: the server says what a query reads."""
-    spellings = {name, name.replace('"', '""')}
+    spellings = [word for word in (name, name.replace('"', '""')) if word.lower() in text.lower()]
     return any(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text, re.IGNORECASE) for word in spellings)
 
 

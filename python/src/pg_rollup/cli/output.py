@@ -17,6 +17,7 @@ _ACTIONS = {
     "alter": ("~", "yellow", "altered"),
     "rebuild": ("~", "yellow", "rebuilt"),
     "fill": ("~", "yellow", "filled"),
+    "refresh": ("~", "yellow", "refreshed"),
     "drop": ("-", "red", "dropped"),
     "leave": ("=", "dim", "left"),
 }

@@ -69,6 +69,8 @@ class Namespace:
             raise RollupError(
                 f"{path} is a class of the project's own", "Use plain values, or define it inside the function."
             )
+        if hasattr(value, "__wrapped__") and self._is_own(module):
+            raise RollupError(f"{path} has a decorator from a library", "Apply that inside a helper.")
         found = functools.reduce(lambda at, part: getattr(at, part, None), path.split("."), sys.modules.get(module))
         if found is not None and found is value:
             return f"{self._import(module)}.{path}"
@@ -77,9 +79,9 @@ class Namespace:
         # What pickle can make by one call, as a date, a Decimal or a time zone.
         try:
             make, arguments, *state = value.__reduce_ex__(2)
-        except (TypeError, ValueError):
-            state = [value]
-        if any(part is not None for part in state):
+        except Exception:
+            make, arguments, state = None, (), []
+        if not callable(make) or any(part is not None for part in state):
             raise RollupError(
                 f"a {type(value).__name__} cannot be written as code",
                 "Make it on the server, in a helper with @functools.cache.",
