@@ -299,6 +299,8 @@ std::shared_ptr<const Rollup> open_rollup(Oid table) {
     for (Cached before;;) {
         if (const auto found = rollups.find(table); found != rollups.end() && found->second.valid) {
             std::shared_ptr<const Rollup> rollup = found->second.rollup;
+            // As derive() does. A replacement locks this view before it drops the hidden tables.
+            pg::call(LockRelationOid, rollup->definition.query, AccessShareLock);
             for (const auto& [relation, attributes] : rollup->analysis.survey.reads) {
                 pg::call(LockRelationOid, relation, AccessShareLock);
             }
