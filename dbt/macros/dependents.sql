@@ -57,7 +57,6 @@
 begin
   perform {{ call }};
 exception when dependent_objects_still_exist or syntax_error_or_access_rule_violation then
-  perform {{ rollup.turn_sql() }};
   {#- One may have been sealed since the list was made. #}
   {%- for dependent in expendable if dependent.is_rollup %}
   lock table {{ dependent.name }};

@@ -61,16 +61,9 @@ end
   {% do rollup.rename(this, new) %}
   {% do rollup.rename(old, this) %}
   {% do run_query('commit and chain') %}
-  {% do run_query('select ' ~ rollup.turn_sql()) %}
   {% do run_query(rollup.move_sql(this, new, dependents)) %}
   {% do rollup.rename(this, old) %}
   {% do rollup.rename(new, this) %}
-{% endmacro %}
-
-
-{# Threads take turns where they lock several rollups in several statements. #}
-{% macro turn_sql() %}
-  {{ return("pg_advisory_xact_lock(hashtext('rollup'), hashtext('dbt'))") }}
 {% endmacro %}
 
 
