@@ -1,3 +1,4 @@
+import django
 import pytest
 
 from projects import assert_holds, rollups, rows, value
@@ -179,6 +180,10 @@ def test_a_cascade_does_not_take_a_rollup_along(project, manage, db):
             operations = [migrations.RemoveField("usage", "units")]
         """,
     )
+    # From version 6 on, Django drops a column without CASCADE.
+    words = "would drop rollup grand, totals" if django.VERSION < (6,) else "other objects depend on it"
+    assert words in manage("migrate", code=1).err
+    project.edit("shop/migrations/0002_remove.py", 'RemoveField("usage", "units")', 'DeleteModel("usage")')
     assert "would drop rollup grand, totals" in manage("migrate", code=1).err
     assert_holds(db, "totals", TOTALS)
 

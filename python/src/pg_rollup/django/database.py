@@ -51,7 +51,7 @@ def create_unmigrated(using: str, **_: Any) -> None:
 
 @contextmanager
 def refusing_cascades(connection: BaseDatabaseWrapper) -> Iterator[None]:
-    """Django drops tables and columns with CASCADE, which would take a rollup along and go on."""
+    """Django drops tables, and before version 6 columns, with CASCADE, which would take a rollup along and go on."""
 
     def guard(execute: Any, statement: Any, *arguments: Any) -> Any:
         if connection.vendor != "postgresql" or not ("DROP " in str(statement) and str(statement).endswith(" CASCADE")):
