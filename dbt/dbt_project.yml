@@ -1,7 +1,8 @@
 name: rollup
 version: 0.2.0
 config-version: 2
-require-dbt-version: [">=1.8.0", "<2.0.0"]
+# Before 1.9, a run goes on after check_before_run has refused it.
+require-dbt-version: [">=1.9.0", "<2.0.0"]
 
 # dbt runs these in every project that installs the package.
 on-run-start: "{{ rollup.check_before_run() }}"

@@ -32,8 +32,11 @@ def slot(db, eventually):
 @pytest.fixture
 def project(tmp_path, db, pytestconfig):
     """A dbt project with the package, as "dbt deps" leaves it, and a table to read."""
+    project = Project(tmp_path, db)
+    package = pytestconfig.rootpath / "dbt"
+    project.write("packages.yml", {"packages": [{"local": str(package)}]})
     (tmp_path / "dbt_packages").mkdir()
-    (tmp_path / "dbt_packages/rollup").symlink_to(pytestconfig.rootpath / "dbt")
+    (tmp_path / "dbt_packages/rollup").symlink_to(package)
     db.execute("""CREATE TABLE usage (customer int, day date, units int);
                   INSERT INTO usage SELECT n % 3, date '2025-03-01' + n % 4, n FROM generate_series(1, 20) n""")
-    return Project(tmp_path, db)
+    return project

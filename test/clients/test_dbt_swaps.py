@@ -151,6 +151,12 @@ def test_models_turn_into_rollups_and_back(project):
         build(as_rollups)
         project.check(sealed, *readers)
 
+    project.model("of_view", "incremental", TOTALS, UNIQUE)
+    project.db.execute("SELECT rollup.unseal('of_view', 'true', force => true)")
+    project.dbt("run", "--select", "of_view", "--full-refresh")
+    project.check(TOTALS, "of_view")
+    assert "of_view" not in project.identities()
+
 
 def test_a_column_goes_from_a_model_and_its_readers_in_one_run(project):
     def write(column):
