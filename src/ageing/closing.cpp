@@ -7,6 +7,7 @@
 #include "engine/writer.h"
 #include "pg/select.h"
 #include "refresh/refresh.h"
+#include "catalog/nodes.h"
 
 namespace rollup::ageing {
 namespace {
@@ -76,6 +77,8 @@ catalog::Seal prepare_seal(Oid table, catalog::SealKind kind, const std::string&
 void close_groups(Oid table, const catalog::Seal& seal) {
     const auto rollup = catalog::open_rollup(table);
     Assert(catalog::holds_rollup_lock(table));
+    if (rollup->definition.spread == catalog::Spread::sharded)
+        return catalog::nodes->close_groups(rollup->definition, seal);
     catalog::add_seal(*rollup, seal);
     if (seal.kind == catalog::SealKind::sealed) return;
     pg::see_own_writes();

@@ -16,6 +16,7 @@
 #include "live/overlay.h"
 #include "pg/compat.h"
 #include "pg/queries.h"
+#include "catalog/nodes.h"
 
 namespace rollup::ageing {
 namespace {
@@ -295,6 +296,8 @@ void require_current_seals(Oid reader) {
 }  // namespace
 
 Oid reader_in_the_way(const catalog::Rollup& rollup, const std::string& condition) {
+    if (rollup.definition.spread == catalog::Spread::sharded)
+        return catalog::nodes->reader_in_the_way(rollup.definition, condition);
     // By their queries, since not all of them capture its changes.
     const auto of_live = lifecycle::rollups_reading(rollup.definition.live);
     auto readers = lifecycle::rollups_reading(rollup.definition.table);

@@ -151,7 +151,7 @@ Datum percentiles_of_runs(FunctionCallInfo fcinfo, Datum (*percentiles)(SortedRo
 // A run after some changes, as one row even if it is empty. One of more than twice the length is split. Without
 // changes there is no row.
 ROLLUP_PLAIN_FUNCTION(merge_run) {
-    rollup::pg::begin_set_result(fcinfo);
+    InitMaterializedSRF(fcinfo, 0);
     if (PG_ARGISNULL(2) || PG_ARGISNULL(4)) return 0;
     ValueType type = ordered_type(ARR_ELEMTYPE(PG_GETARG_ARRAYTYPE_P(2)), PG_GET_COLLATION());
     std::span<Copies> rest = with_changes(copies_argument(fcinfo, 0), copies_argument(fcinfo, 2), type);

@@ -14,6 +14,8 @@
 #include "refresh/fill.h"
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
+#include "citus/spreading.h"
+#include "citus/distribution.h"
 
 namespace rollup::api {
 namespace {
@@ -79,7 +81,8 @@ analyze::Analysis check_query(Query* query, Oid owner) {
 }
 
 void tell_about(const analyze::Analysis& analysis, const Query* query, const std::string& name) {
-    if (!analysis.plan) {
+    // Of Citus tables, citus::spread() tells.
+    if (!analysis.plan && citus::tables_in(query).empty()) {
         pg::report(NOTICE, {fmt::format("rollup \"{}\" will be refreshed in full: {}", name, analysis.why_full),
                             "A refresh runs the whole query, and writes only the rows that differ."});
     }
@@ -129,6 +132,7 @@ Created create(const Creation& creation) {
     } else {
         table = lifecycle::create_rollup(name.schema, name.name, query, std::move(options));
     }
+    citus::spread(table);
     if (is_new) tell_about(analysis, query, name.name);
     if (creation.before_fill) creation.before_fill(table);
     return {table, is_new || !is_populated(table) ? refresh::fill(table, creation.populate) : 0};

@@ -5,15 +5,18 @@
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/rollup.h"
+#include "citus/layout.h"
 
 using namespace rollup;
 using namespace rollup::api;
 
 ROLLUP_FUNCTION(explain) {
-    const analyze::Analysis analysis = analyze::analyze(parse_query(Arguments(fcinfo).text(0, "query")));
-    catalog::require_read_rights(analysis.survey, GetUserId());
+    const Query* query = parse_query(Arguments(fcinfo).text(0, "query"));
+    catalog::require_read_rights(citus::survey_on_shards(query), GetUserId());
+    const citus::Distribution tables = citus::tables_in(query);
     const ResultSet result(fcinfo);
-    for (const analyze::Note& note : analysis.notes) {
+    for (const analyze::Note& note :
+         tables.empty() ? analyze::analyze(query).notes : citus::layout_of(query, tables).notes) {
         result.add({pg::to_text(note.subject), pg::to_text(core::to_string(note.strategy)), pg::to_text(note.reason)});
     }
     return 0;
@@ -30,7 +33,8 @@ ROLLUP_FUNCTION(measures) {
         analyze::describe_outputs(pg::view_query(definition->query), core::each(names, pg::quote_name));
     for (size_t i = 0; i < names.size(); i++) {
         const analyze::OutputFacts& facts = outputs[i];
-        const std::string maintenance = definition->strategy == "full" ? "full" : core::to_string(facts.maintenance);
+        const std::string maintenance =
+            definition->whole_strategy() == "full" ? "full" : core::to_string(facts.maintenance);
         result.add({pg::to_text(names[i]), pg::to_text(facts.is_measure ? "measure" : "key"),
                     BoolGetDatum(facts.additive), pg::to_text(maintenance), text_or_null(facts.reroll)});
     }

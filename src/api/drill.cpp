@@ -5,6 +5,7 @@
 #include "audit/distinct_rows.h"
 #include "catalog/rights.h"
 #include "pg/nodes.h"
+#include "citus/calls.h"
 
 namespace rollup::api {
 namespace {
@@ -61,6 +62,12 @@ ROLLUP_FUNCTION(drill) {
     const Arguments arguments(fcinfo);
     const auto rollup = catalog::open_rollup(arguments.readable_rollup());
     const ResultSet result(fcinfo);
+    if (rollup->definition.spread == catalog::Spread::sharded) {
+        const char* key = pg::call(OidOutputFunctionCall, Oid{F_JSONB_OUT}, arguments.value(1, "key"));
+        citus::call_on_shards(rollup->definition, {"drill", key}, result.rows());
+        return 0;
+    }
+    citus::require_local_rows(rollup->definition, "drill");
     audit::rows_behind(*rollup, audit::parse_key(*rollup, arguments.value(1, "key"), repeatable_keys(*rollup)),
                        [&](const audit::SourceRow& row) {
                            result.add({ObjectIdGetDatum(row.source), row.data});

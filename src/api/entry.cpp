@@ -2,7 +2,6 @@
 
 #include "catalog/definition.h"
 #include "catalog/rights.h"
-#include "pg/compat.h"
 
 namespace rollup::api {
 namespace {
@@ -60,8 +59,8 @@ Datum interval_of(std::chrono::microseconds duration) {
     return PointerGetDatum(interval);
 }
 
-ResultSet::ResultSet(FunctionCallInfo call) {
-    pg::call(pg::begin_set_result, call);
+ResultSet::ResultSet(FunctionCallInfo call, bool of_one_column) {
+    pg::call(InitMaterializedSRF, call, bits32{of_one_column ? MAT_SRF_USE_EXPECTED_DESC : 0U});
     const auto* result = reinterpret_cast<ReturnSetInfo*>(call->resultinfo);
     rows_ = {result->setDesc, result->setResult};
 }

@@ -46,7 +46,8 @@ Datum interval_of(std::chrono::microseconds duration);
 // The rows of a function that returns a set.
 class ResultSet {
 public:
-    explicit ResultSet(FunctionCallInfo call);
+    explicit ResultSet(FunctionCallInfo call, bool of_one_column = false);
+    [[nodiscard]] const pg::Rows& rows() const { return rows_; }
     void add(const std::vector<Value>& row) const;
     void add_all(const pg::Rows& rows) const;
 

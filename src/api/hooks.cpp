@@ -25,6 +25,10 @@
 #include "refresh/on_commit.h"
 #include "rewrite/rewrite.h"
 #include "worker/process.h"
+#include "citus/handover.h"
+#include "citus/nodes.h"
+#include "citus/stand_in.h"
+#include "citus/truncation.h"
 
 namespace rollup::api {
 namespace {
@@ -47,6 +51,7 @@ void begin_statement() {
 
 void on_analysis(ParseState* state, Query* query, JumbleState* jumble) {
     begin_statement();
+    if (citus::may_read_stand_in(state->p_sourcetext)) pg::boundary([&] { citus::replace_stand_ins(query); });
     if (next_analysis != nullptr) next_analysis(state, query, jumble);
 }
 
@@ -107,6 +112,15 @@ void on_utility(PlannedStmt* given, const char* text, bool read_only, ProcessUti
                 ParamListInfo parameters, QueryEnvironment* environment, DestReceiver* receiver,
                 QueryCompletion* completion) {
     ddl::NewChild::note_statement();
+    const auto run_truncation = [&](TruncateStmt* rest) {
+        PlannedStmt* other = pg::copy(given);
+        other->utilityStmt = pg::node(rest);
+        pg::call(on_utility, other, text, false, context, parameters, environment, receiver, completion);
+    };
+    if (const auto* truncate = PG_AS(TruncateStmt, given->utilityStmt);
+        truncate != nullptr && !catalog::in_own_ddl() &&
+        pg::boundary([&] { return citus::truncate_rollups(truncate, run_truncation); }))
+        return;
     PlannedStmt* statement = pg::boundary([&] { return adapted(given); });
     const Node* command = statement->utilityStmt;
     const auto run = [&](bool keeps_tree) {
@@ -176,11 +190,14 @@ void rollup_entry_init() {
     RegisterResourceReleaseCallback(on_release, nullptr);
     RegisterSubXactCallback(on_subtransaction, nullptr);
     ddl::install_ddl_hook();
+    citus::install_nodes();
     log::install_batch_scan();
     live::install_statistics_hook();
     if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade) return;
     rewrite::install_planner_hook();
     rewrite::install_executor_hook();
+    // Citus must be loaded first, so its setting is there by now.
+    if (GetConfigOption("citus.shard_count", true, false) != nullptr) citus::install_function_hook();
     board::request_board();
     pg::boundary(worker::register_launcher);
 }

@@ -14,6 +14,7 @@
 #include "pg/giving_way.h"
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
+#include "lifecycle/moving.h"
 
 namespace rollup::api {
 namespace {
@@ -44,8 +45,11 @@ void alter_locked(Oid table, const Alteration& change) {
 
 void drop(Oid table, bool cascade) {
     catalog::lock_rollup(table);
-    const auto readers =
+    auto readers =
         core::each(catalog::downstream_of(table), [](const auto& reader) { return pg::relation_sql(reader.table); });
+    if (catalog::get_definition(table).spread == catalog::Spread::sharded)
+        readers = core::each(lifecycle::rollups_reading(table),
+                             [](const auto& reader) { return pg::relation_sql(reader.first); });
     if (!cascade && !readers.empty()) {
         pg::fail(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
                  {fmt::format("cannot drop rollup \"{}\", because other rollups read it: {}", pg::relation_name(table),

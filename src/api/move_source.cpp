@@ -11,6 +11,7 @@
 #include "pg/giving_way.h"
 #include "refresh/fill.h"
 #include "refresh/refresh.h"
+#include "catalog/nodes.h"
 
 namespace rollup::api {
 namespace {
@@ -83,6 +84,7 @@ void move_rollup(const lifecycle::Move& move, const catalog::Definition& rollup,
     if (names_it) {
         lifecycle::replace_query(rollup.table, query, options);
     } else {
+        catalog::require_no_shards(rollup, "change a view that it reads");
         lifecycle::require_no_cycle(rollup, query);
         lifecycle::install(*catalog::open_rollup(rollup.table), "a view that it reads was moved to another source");
     }

@@ -2,33 +2,11 @@
 #include "ageing/closing.h"
 #include "api/entry.h"
 #include "audit/behind.h"
-#include "audit/compare.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
 #include "engine/sealed.h"
-#include "refresh/refresh.h"
-
-namespace rollup::api {
-namespace {
-
-void require_no_loss(const catalog::Rollup& rollup, const std::string& predicate) {
-    constexpr int stored = 1;
-    constexpr int actual = 2;
-    int64 lost = 0;
-    pg::Workspace workspace;
-    audit::late_groups(rollup, catalog::to_condition(rollup, predicate), false, workspace)
-        .each([&](TupleTableSlot* row) { lost += !row->tts_isnull[stored] && row->tts_isnull[actual] ? 1 : 0; });
-    workspace.close();
-    if (lost == 0) return;
-    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             {fmt::format("unsealing would remove {} stored row{} of rollup \"{}\"", lost, lost == 1 ? "" : "s",
-                          rollup.name()),
-              "Their source rows are gone, so these may be the only copy.",
-              "rollup.late() lists them. Use force => true to remove them."});
-}
-
-}  // namespace
-}  // namespace rollup::api
+#include "ageing/opening.h"
+#include "citus/sealing.h"
 
 using namespace rollup;
 using namespace rollup::api;
@@ -38,7 +16,7 @@ ROLLUP_FUNCTION(seal) {
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
     const catalog::Seal seal = ageing::prepare_seal(table, catalog::SealKind::sealed, arguments.predicate(1));
-    catalog::add_seal(*catalog::open_rollup(table), seal);
+    ageing::close_groups(table, seal);
     PG_RETURN_VOID();
 }
 
@@ -47,25 +25,9 @@ ROLLUP_FUNCTION(unseal) {
     const Arguments arguments(fcinfo);
     const Oid table = arguments.owned_rollup();
     const std::string predicate = arguments.predicate(1);
-    // This evaluates no seal, so it is the way out from under one that has come to raise an error.
-    if (catalog::to_condition(*catalog::open_rollup(table), predicate) == "true" && arguments.flag(2, "force") &&
-        !catalog::get_definition(table).options.from_wal()) {
-        catalog::lock_rollup(table);
-        catalog::remove_seals(*catalog::open_rollup(table), predicate);
-        refresh::refresh(table, refresh::Method::full, true);
-        PG_RETURN_VOID();
-    }
-    // This takes the locks, and leaves what the check sees in the tables.
-    refresh::refresh(table, refresh::Method::automatic, true);
-    ageing::with_latest_snapshot([&] {
-        const auto rollup = catalog::open_rollup(table);
-        if (!arguments.flag(2, "force")) require_no_loss(*rollup, predicate);
-        catalog::remove_seals(*rollup, predicate);
-        catalog::require_rebuild(table, "groups were unsealed");
-        pg::see_own_writes();
-        // Under the same snapshot, so that no row is removed that the check did not see.
-        refresh::rebuild_under_active_snapshot(table);
-    });
+    const auto rollup = catalog::open_rollup(table);
+    const auto open = rollup->definition.spread == catalog::Spread::sharded ? citus::open_groups : ageing::open_groups;
+    open(table, predicate, catalog::to_condition(*rollup, predicate), arguments.flag(2, "force"));
     PG_RETURN_VOID();
 }
 

@@ -12,6 +12,8 @@
 #include "pg/nodes.h"
 #include "worker/failures.h"
 #include "worker/obstacles.h"
+#include "citus/status.h"
+#include "citus/charter.h"
 
 namespace rollup::api {
 namespace {
@@ -45,7 +47,8 @@ public:
         if (rollup.options.from_wal() && !RecoveryInProgress()) read_slot();
         if (problem_.empty()) problem_ = worker::noted_failure(rollup.table);
         if (problem_.empty() && rollup.options.from_wal()) problem_ = worker::noted_failure(board::decoder_job);
-        if (look_upstream) add_upstream();
+        if (rollup.has_shards() && counted_) add_shards();
+        if (look_upstream && !rollup.has_shards()) add_upstream();
     }
 
     [[nodiscard]] std::vector<Value> row(Sight sight) const {
@@ -57,21 +60,22 @@ public:
                               : std::nullopt;
         std::string error = !problem_.empty() ? problem_ : control.error;
         if (error.empty()) error = worker::obstacle_to(rollup_, planned_.get(), backlog_);
+        if (error.empty()) error = on_shards_.obstacle;
         if (error.empty()) error = control.ageing;
         const bool failing = !problem_.empty() || control.errors > 0;
         return {pg::to_text(options.refresh),
                 pg::to_text(options.capture),
-                pg::to_text(rollup_.strategy),
+                pg::to_text(rollup_.whole_strategy()),
                 pg::to_text(failing ? "failing" : state()),
-                counted_ ? Value(Int64GetDatum(backlog_.total())) : std::nullopt,
+                counted_ ? Value(Int64GetDatum(backlog_.total() + on_shards_.changes)) : std::nullopt,
                 interval_of(core::Duration(backlog_.oldest ? std::max<int64>(now - *backlog_.oldest, 1) : 0)),
                 control.refreshed_at ? Value(TimestampTzGetDatum(*control.refreshed_at)) : std::nullopt,
                 sight == Sight::everything ? text_or_null(error) : std::nullopt,
                 Int32GetDatum(control.errors),
                 next ? Value(TimestampTzGetDatum(std::max(catalog::to_timestamp(*next), now))) : std::nullopt,
                 Int32GetDatum(options.version),
-                total_bytes(stored_, backlog_.bytes),
-                total_bytes(sources_),
+                total_bytes(stored_, backlog_.bytes + on_shards_.stored_bytes),
+                rollup_.has_shards() ? Int64GetDatum(on_shards_.source_bytes) : total_bytes(sources_),
                 sight >= Sight::some_columns && unlocked_ ? query() : std::nullopt,
                 wal_bytes_};
     }
@@ -110,6 +114,29 @@ private:
         }
     }
 
+    // A node counts what is pending in the shards above its own.
+    void add_shards() {
+        if (rollup_.spread == catalog::Spread::merged) stored_.insert(stored_.end(), sources_.begin(), sources_.end());
+        const std::vector<citus::ShardStatus> shards = citus::status_of_shards(rollup_);
+        if (shards.empty()) problem_ = "it was restored without its shards: run rollup.refresh()";
+        const TimestampTz now = GetCurrentTimestamp();
+        for (const citus::ShardStatus& shard : shards) {
+            on_shards_.changes += shard.pending_changes.value_or(0);
+            on_shards_.stored_bytes += shard.stored_bytes;
+            on_shards_.source_bytes += shard.source_bytes;
+            if (shard.state != "fresh") backlog_.batches++;
+            if (shard.state == "unreachable") counted_ = false;
+            if (shard.lag > core::Duration{})
+                backlog_.oldest = std::min(now - shard.lag->count(), backlog_.oldest.value_or(now));
+            std::string& said = shard.is_failing() ? problem_ : on_shards_.obstacle;
+            if (said.empty() && !shard.error.empty())
+                said = fmt::format("shard {}: {}", shard.place.shard, shard.error);
+            if (!backlog_.control || rollup_.spread == catalog::Spread::merged) continue;
+            backlog_.control->errors = std::max(backlog_.control->errors, shard.errors);
+            backlog_.control->refreshed_at = std::max(backlog_.control->refreshed_at, shard.refreshed_at);
+        }
+    }
+
     // What is pending above is pending here too, though it cannot be counted in rows of this rollup's sources.
     void add_upstream() {
         for (const auto& [table, upstream] : catalog::pipeline_of(rollup_).rollups) {
@@ -139,6 +166,12 @@ private:
     engine::Backlog backlog_;
     std::string problem_;
     Value wal_bytes_;
+    struct {
+        int64 changes = 0;
+        int64 stored_bytes = 0;
+        int64 source_bytes = 0;
+        std::string obstacle;
+    } on_shards_;
 };
 
 }  // namespace
@@ -150,6 +183,9 @@ using namespace rollup::api;
 ROLLUP_FUNCTION(list) {
     const ResultSet result(fcinfo);
     for (const catalog::Definition& rollup : catalog::all_definitions()) {
+        // A coordinator that has shards itself shows them in rollup.shards.
+        if (rollup.spread == catalog::Spread::shard && catalog::find_definition(citus::parent_prefix(rollup.prefix)))
+            continue;
         const Sight sight = sight_of(rollup);
         if (sight != Sight::nothing)
             result.add({ObjectIdGetDatum(rollup.table), BoolGetDatum(sight == Sight::everything)});

@@ -5,6 +5,9 @@
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
+#include "citus/calls.h"
+#include "catalog/nodes.h"
+#include "pg/restore.h"
 
 namespace rollup::api {
 namespace {
@@ -32,8 +35,17 @@ using namespace rollup::api;
 
 ROLLUP_FUNCTION(verify) {
     const auto rollup = open_to_compare(Arguments(fcinfo));
+    const ResultSet result(fcinfo);
+    const catalog::Spread spread = rollup->definition.spread;
+    if (spread == catalog::Spread::sharded) {
+        citus::call_on_shards(rollup->definition, {"verify"}, result.rows());
+        return 0;
+    }
+    // No snapshot spans the nodes, so each step from the sources to NAME is checked by itself.
+    if (spread == catalog::Spread::merged) citus::verify_parts(rollup->definition, result.rows());
+    const pg::Restore leave(catalog::trusts_copy, spread == catalog::Spread::merged);
     pg::Workspace workspace;
-    ResultSet(fcinfo).add_all(audit::open_mismatches(*rollup, workspace));
+    result.add_all(audit::open_mismatches(*rollup, workspace));
     workspace.close();
     return 0;
 }
@@ -44,6 +56,12 @@ ROLLUP_FUNCTION(late) {
     const auto rollup = open_to_compare(arguments);
     const std::string condition = catalog::to_condition(*rollup, arguments.predicate(PG_NARGS() - 1));
     const bool with_rows = PG_NARGS() > 2 && arguments.flag(1, "with_rows");
+    if (rollup->definition.spread == catalog::Spread::sharded) {
+        citus::call_on_shards(rollup->definition,
+                              {"late", fmt::to_string(with_rows), arguments.predicate(PG_NARGS() - 1)},
+                              ResultSet(fcinfo).rows());
+        return 0;
+    }
     pg::Workspace workspace;
     ResultSet(fcinfo).add_all(audit::late_groups(*rollup, condition, with_rows, workspace));
     workspace.close();

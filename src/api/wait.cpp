@@ -1,6 +1,7 @@
 // rollup.wait.
 #include "api/entry.h"
 #include "worker/waiting.h"
+#include "citus/status.h"
 
 using namespace rollup;
 using namespace rollup::api;
@@ -30,5 +31,6 @@ ROLLUP_FUNCTION(wait) {
                   "This transaction's snapshot would never see the refresh that it waits for.",
                   "Call it before the transaction begins, or read the live view."});
     }
-    PG_RETURN_BOOL(worker::wait_for(table, deadline));
+    PG_RETURN_BOOL(citus::wait_for_shards(catalog::pipeline_of(catalog::get_definition(table)), deadline) &&
+                   worker::wait_for(table, deadline));
 }

@@ -5,6 +5,7 @@
 #include "core/verify.h"
 #include "engine/sealed.h"
 #include "live/overlay.h"
+#include "catalog/nodes.h"
 
 namespace rollup::audit {
 namespace {
@@ -48,8 +49,10 @@ std::string mismatches(const catalog::Rollup& rollup, const std::string& stored,
                        const std::function<bool(engine::RowView)>& test, pg::Workspace& workspace) {
     const auto side = [&](const std::string& relation, const std::string& name) {
         std::string wanted = catalog::rows_where(rollup, relation, condition);
-        if (!test) return wanted;
+        // Citus plans few joins of its tables with others.
+        if (!test && catalog::citus_tables_in(rollup.definition.query).empty()) return wanted;
         workspace.publish(name, run_as_owner(rollup, core::select({"*"}, wanted + " wanted"), workspace));
+        if (!test) return name;
         pg::Rows passed;
         catalog::as_owner(rollup.definition, [&] {
             passed = engine::filtered(workspace.find(name), workspace,
@@ -59,7 +62,8 @@ std::string mismatches(const catalog::Rollup& rollup, const std::string& stored,
         workspace.publish(name, passed);
         return name;
     };
-    return core::mismatches(side(stored, "_stored_"), side(pg::relation_sql(rollup.definition.query), "_actual_"),
+    return core::mismatches(side(stored, "_stored_"),
+                            side(pg::relation_sql(catalog::exact_query(rollup.definition)), "_actual_"),
                             compared_columns(rollup));
 }
 

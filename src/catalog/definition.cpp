@@ -17,6 +17,8 @@ constexpr std::array links{std::pair{"stored", &Definition::table}, std::pair{"l
 // A view cannot lose a column, so those of version 0.1 keep this one, which comes before the options.
 constexpr int delta_position = links.size();
 
+constexpr std::array<std::string_view, 5> spread_names{"", "awaited", "sharded", "merged", "shard"};
+
 using Pairs = std::map<std::string, std::string>;
 
 Pairs encode(const Definition& definition) {
@@ -38,6 +40,9 @@ Pairs encode(const Definition& definition) {
                 {"moves_alone", fmt::to_string(definition.moves_alone)},
                 {"from_0_1", fmt::to_string(definition.from_0_1)}};
     for (const auto& [name, value] : options.settings) pairs[std::string(setting_prefix) + name] = value;
+    if (definition.spread == Spread::none) return pairs;
+    pairs["spread"] = spread_names.at(static_cast<size_t>(definition.spread));
+    pairs["strategy_on_shards"] = definition.strategy_on_shards;
     return pairs;
 }
 
@@ -59,6 +64,8 @@ void decode(Pairs pairs, Definition& definition) {
     definition.strategy = pairs["strategy"];
     definition.moves_alone = pairs["moves_alone"] == "true";
     definition.from_0_1 = definition.format == 1 || pairs["from_0_1"] == "true";
+    definition.spread = static_cast<Spread>(std::ranges::find(spread_names, pairs["spread"]) - spread_names.begin());
+    definition.strategy_on_shards = pairs["strategy_on_shards"];
     for (const char* name : analyze::pinned_settings) {
         const auto found = pairs.find(std::string(setting_prefix) + name);
         if (found != pairs.end()) options.settings.emplace_back(name, found->second);
@@ -128,9 +135,16 @@ bool Definition::is_trusted() const {
                (hidden.empty() ? facts->schema != schema
                                : facts->schema == schema && facts->name == hidden_name(hidden));
     };
-    return is(table, RELKIND_RELATION, "") && is(view, RELKIND_VIEW, view_suffix) && is(query, RELKIND_VIEW, "query") &&
+    return (is(table, RELKIND_RELATION, "") || (spread == Spread::shard && is(table, RELKIND_RELATION, "part"))) &&
+           is(view, RELKIND_VIEW, view_suffix) && is(query, RELKIND_VIEW, "query") &&
            is(scan, RELKIND_FOREIGN_TABLE, "scan") &&
            (delta_0_1 == InvalidOid || is(delta_0_1, RELKIND_RELATION, "delta"));
+}
+
+std::string Definition::whole_strategy() const {
+    if (!has_shards()) return strategy;
+    return spread == Spread::sharded || strategy == "delta" || strategy_on_shards == "full" ? strategy_on_shards
+                                                                                            : strategy;
 }
 
 std::optional<Definition> read_definition(Oid view) {
@@ -153,7 +167,7 @@ std::optional<Definition> read_definition(Oid view) {
         definition.delta_0_1 = DatumGetObjectId(delta->constvalue);
     const Const* options = constant(query, list_length(query->targetList) - 1, TEXTARRAYOID);
     if (options == nullptr) return std::nullopt;
-    decode(read_pairs(options->constvalue), definition);
+    read_options(options->constvalue, definition);
     for (const CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
         const auto captured = read_captured(cte);
         if (!captured) return std::nullopt;
@@ -225,17 +239,7 @@ void write_definition(Definition& definition) {
         }
         if (definition.view != InvalidOid && pg::column_name(definition.view, delta_position + 1) == "delta")
             list.emplace_back("NULL::regclass AS delta");
-        std::vector<Datum> texts;
-        for (const auto& [key, value] : encode(definition))
-            texts.insert(texts.end(), {pg::to_text(key), pg::to_text(value)});
-        const char* options = pg::call([&] {
-            std::array sizes{static_cast<int>(texts.size() / 2), 2};
-            std::array starts{1, 1};
-            ArrayType* array = construct_md_array(texts.data(), nullptr, 2, sizes.data(), starts.data(), TEXTOID, -1,
-                                                  false, TYPALIGN_INT);
-            return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(array));
-        });
-        list.push_back(pg::quote_text(options) + "::text[] AS options");
+        list.push_back(core::as(options_sql(definition), "options"));
         Query* query =
             parse_select((sources.empty() ? "" : "WITH " + core::commas(sources) + " ") + core::select(list, ""));
         if (definition.view == InvalidOid) {
@@ -250,6 +254,22 @@ void write_definition(Definition& definition) {
         pg::call(CacheInvalidateRelcacheByRelid, captured.source.relation);
     pg::call([] { CommandCounterIncrement(); });
 }
+
+std::string options_sql(const Definition& definition) {
+    std::vector<Datum> texts;
+    for (const auto& [key, value] : encode(definition))
+        texts.insert(texts.end(), {pg::to_text(key), pg::to_text(value)});
+    const char* options = pg::call([&] {
+        std::array sizes{static_cast<int>(texts.size() / 2), 2};
+        std::array starts{1, 1};
+        ArrayType* array =
+            construct_md_array(texts.data(), nullptr, 2, sizes.data(), starts.data(), TEXTOID, -1, false, TYPALIGN_INT);
+        return OidOutputFunctionCall(F_ARRAY_OUT, PointerGetDatum(array));
+    });
+    return pg::quote_text(options) + "::text[]";
+}
+
+void read_options(Datum array, Definition& definition) { decode(read_pairs(array), definition); }
 
 pg::Settings current_settings() {
     pg::Settings settings;

@@ -41,6 +41,15 @@ struct Captured {
     bool operator==(const Captured&) const = default;
 };
 
+// How a rollup of Citus tables is kept. src/citus/README.md says more.
+enum class Spread {
+    none,     // on this server alone
+    awaited,  // the same, until a refresh has found out how else it can be kept
+    sharded,  // NAME is distributed, and the nodes keep its shards
+    merged,   // the nodes keep parts, which are copied here and merged
+    shard,    // what a node keeps of one of those two, for one shard
+};
+
 struct Definition {
     int format = definition_format;
     std::string prefix;  // of the hidden objects' names
@@ -58,6 +67,14 @@ struct Definition {
     std::string strategy;
     bool moves_alone = false;  // its result can change with no write
     bool from_0_1 = false;     // its query was given to that version. See analyze::Vintage
+
+    Spread spread = Spread::none;
+    std::string strategy_on_shards{};
+
+    [[nodiscard]] bool has_shards() const { return spread == Spread::sharded || spread == Spread::merged; }
+
+    // With that of the shards, if it has any.
+    [[nodiscard]] std::string whole_strategy() const;
 
     [[nodiscard]] std::string hidden_name(std::string_view suffix) const { return prefix + std::string(suffix); }
 
@@ -80,6 +97,10 @@ void require_known_format(const Definition& definition);
 
 // Creates or replaces the view.
 void write_definition(Definition& definition);
+
+// All of a definition but its links and sources, as SQL for an array of texts, and back from that array.
+std::string options_sql(const Definition& definition);
+void read_options(Datum array, Definition& definition);
 
 // The settings that change a query's result, with their present values.
 pg::Settings current_settings();

@@ -4,6 +4,7 @@
 #include "core/sql.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
+#include "analyze/facts/table_kinds.h"
 
 namespace rollup::catalog {
 namespace {
@@ -134,7 +135,8 @@ std::optional<KeyIndex> find_index(Oid relation, const IndexKey& key) {
 }
 
 void ensure_index(Oid table, const IndexKey& key) {
-    if (find_index(table, key)) return;
+    // Each shard of a Citus table gets its own.
+    if (find_index(table, key) || analyze::is_citus_table(table)) return;
     try {
         pg::subtransaction([&] { create(table, columns_for(table, key, false)); });
     } catch (const pg::Error& error) {

@@ -2,6 +2,7 @@
 
 #include "catalog/triggers.h"
 #include "pg/catalog.h"
+#include "catalog/nodes.h"
 
 namespace rollup::catalog {
 
@@ -13,10 +14,14 @@ void Pipeline::add(const Definition& rollup, const Follow& follow) {
     pg::call([] { check_stack_depth(); });
     if (!rollups.emplace(rollup.table, rollup).second) return;
     std::vector<Oid>& sources = reads[rollup.table];
+    sources = citus_tables_in(rollup.query);
     for (const Captured& captured : rollup.captured) {
-        sources.push_back(captured.source.relation);
-        if (rollups.contains(sources.back())) continue;
-        const auto upstream = find_definition(sources.back());
+        if (!rollup.has_shards() || pg::relation_name(captured.source.relation) != rollup.hidden_name(parts_suffix))
+            sources.push_back(captured.source.relation);
+    }
+    for (const Oid source : sources) {
+        if (rollups.contains(source)) continue;
+        const auto upstream = find_definition(source);
         if (upstream && (!follow || follow(*upstream))) add(*upstream, follow);
     }
 }

@@ -10,6 +10,7 @@
 #include "pg/nodes.h"
 #include "pg/restore.h"
 #include "pg/select.h"
+#include "catalog/nodes.h"
 
 namespace rollup::catalog {
 namespace {
@@ -19,13 +20,6 @@ constexpr const char* search_path_hint =
     "function a path with ALTER FUNCTION ... SET search_path.";
 
 constexpr const char* missing_stages = "the query needs other stages than before";
-
-StoredTable stored_table(Oid relation) {
-    StoredTable table{relation, pg::relation_sql(relation), pg::OpenRelation(relation, AccessShareLock).attributes()};
-    for (const int attribute : table.attributes)
-        table.names.push_back(pg::quote_name(pg::column_name(relation, attribute)));
-    return table;
-}
 
 IndexKey key_at(const StoredTable& table, const std::vector<int>& positions) {
     return {core::each(positions, [&](int position) { return table.attributes.at(position); })};
@@ -160,6 +154,12 @@ Definition with_locked_query(Oid table) {
     }
 }
 
+// They watch the sources and the clock, so the coordinator has nothing to look at again and again.
+void leave_to_nodes(analyze::Survey& survey) {
+    survey.unwatched.clear();
+    survey.reads_clock = false;
+}
+
 Rollup derive(Oid table) {
     const pg::ScratchMemory scratch;
     Rollup rollup;
@@ -167,8 +167,9 @@ Rollup derive(Oid table) {
     require_same_columns(definition);
     as_owner(definition, [&] {
         rollup.analysis = analyze::analyze(
-            pg::view_query(definition.query),
+            pg::view_query(planned_query(definition)),
             definition.from_0_1 ? analyze::Vintage::version_0_1_if_volatile : analyze::Vintage::present);
+        if (definition.spread == Spread::sharded) leave_to_nodes(rollup.analysis.survey);
         add_result(rollup);
         for (const core::NodeId stage : rollup.analysis.hidden_stages())
             add_stage(rollup, rollup.analysis.plan.value(), stage);
@@ -270,6 +271,13 @@ Cached derive_cached(Oid table) {
 }
 
 }  // namespace
+
+StoredTable stored_table(Oid relation) {
+    StoredTable table{relation, pg::relation_sql(relation), pg::OpenRelation(relation, AccessShareLock).attributes()};
+    for (const int attribute : table.attributes)
+        table.names.push_back(pg::quote_name(pg::column_name(relation, attribute)));
+    return table;
+}
 
 bool Rollup::lacks_only_stages() const { return defect == missing_stages; }
 

@@ -23,6 +23,9 @@ struct StoredTable {
     std::vector<IndexKey> other_keys{};  // that queries search it by
 };
 
+// Without a key.
+StoredTable stored_table(Oid relation);
+
 struct SourceTables {
     std::string sql;
     std::vector<Oid> members;

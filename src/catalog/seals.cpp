@@ -5,6 +5,7 @@
 #include "pg/nodes.h"
 #include "pg/select.h"
 #include "pg/spi.h"
+#include "analyze/facts/table_kinds.h"
 
 namespace rollup::catalog {
 namespace {
@@ -135,6 +136,32 @@ Filing filing_of(const Rollup& rollup, const Seal& seal) {
     return keys.file(keys.box_of(keys.parse(seal.condition)), seal.kind);
 }
 
+std::string keyed_rows(const std::string& relation, size_t width, const std::vector<int>& keys,
+                       const std::string& condition) {
+    core::Strings columns;
+    while (columns.size() < width) {
+        const auto key = std::ranges::find(keys, static_cast<int>(columns.size()));
+        columns.push_back(key != keys.end() ? SealKeys::name(key - keys.begin() + 1)
+                                            : fmt::format("_m{}", columns.size()));
+    }
+    return core::nested(core::select(
+        {"*"}, relation + " groups" + (columns.empty() ? "" : " (" + core::commas(columns) + ")"), condition));
+}
+
+// The rows lie on other servers, so only a statement can pick them.
+std::string sealed_rows_of_shards(const Definition& rollup, const std::vector<int>& keys) {
+    core::Strings conditions;
+    read_as_owner(rollup, [&] {
+        if (!has_seals(rollup)) return;
+        SealTable(find_seals_table(rollup)).each([&](const SealRow& row) {
+            conditions.push_back("(" + row.condition() + ")");
+            return true;
+        });
+    });
+    if (conditions.empty()) return "";
+    return keyed_rows(pg::relation_sql(rollup.table), columns_of(rollup.table).size(), keys, core::any_of(conditions));
+}
+
 // A predicate that raises an error would fail every later refresh.
 void try_on_rows(const Rollup& rollup, const std::string& condition) {
     Node* tree = SealKeys(rollup.definition.table, rollup.keys).parse(condition);
@@ -163,6 +190,7 @@ bool has_seals(const Definition& rollup) {
 }
 
 std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys) {
+    if (analyze::is_citus_table(rollup.table)) return sealed_rows_of_shards(rollup, keys);
     std::optional<core::Strings> tids;
     const auto find = [&] {
         if (!has_seals(rollup)) return;
@@ -184,14 +212,7 @@ std::string sealed_rows(const Definition& rollup, const std::vector<int>& keys) 
 }
 
 std::string rows_where(const Rollup& rollup, const std::string& relation, const std::string& condition) {
-    core::Strings columns;
-    while (columns.size() < rollup.result.names.size()) {
-        const auto key = std::ranges::find(rollup.keys, static_cast<int>(columns.size()));
-        columns.push_back(key != rollup.keys.end() ? SealKeys::name(key - rollup.keys.begin() + 1)
-                                                   : fmt::format("_m{}", columns.size()));
-    }
-    return core::nested(core::select(
-        {"*"}, relation + " groups" + (columns.empty() ? "" : " (" + core::commas(columns) + ")"), condition));
+    return keyed_rows(relation, rollup.result.names.size(), rollup.keys, condition);
 }
 
 Oid ensure_seals_table(const Rollup& rollup) {
@@ -254,7 +275,7 @@ void add_seal(const Rollup& rollup, const Seal& seal) {
     core::Strings outdone;
     read_as_owner(rollup.definition, [&] {
         filing = filing_of(rollup, seal);
-        if (!filing.exact) try_on_rows(rollup, seal.condition);
+        if (!filing.exact && rollup.definition.spread != Spread::sharded) try_on_rows(rollup, seal.condition);
         const bool replaces = seal.kind != SealKind::sealed && filing.exact;
         SealTable(table).each_at(filing.place, replaces ? filing.low : filing.high, [&](const SealRow& row) {
             const Filing there = row.filing().value();
@@ -278,8 +299,13 @@ void remove_all_seals(const Definition& rollup) {
     if (const Oid table = find_seals_table(rollup)) write_seals(rollup, "DELETE FROM " + pg::relation_sql(table));
 }
 
-void remove_seals(const Rollup& rollup, const std::string& predicate) {
-    const std::string opened = to_condition(rollup, predicate);
+void copy_seals(const Rollup& rollup, Oid from) {
+    const std::string name = pg::relation_sql(ensure_seals_table(rollup));
+    write_seals(rollup.definition, fmt::format("INSERT INTO {} TABLE {}", name, pg::relation_sql(from)));
+    ensure_seals_table(rollup);
+}
+
+void remove_seals(const Rollup& rollup, const std::string& predicate, const std::string& opened) {
     if (opened == "true" || rollup.seals == InvalidOid) return remove_all_seals(rollup.definition);
     const Oid table = ensure_seals_table(rollup);
     std::array<core::Strings, Opening::all> tids;

@@ -46,11 +46,14 @@ struct Seal {
 // kind that bound the same key less widely.
 void add_seal(const Rollup& rollup, const Seal& seal);
 
+// Adds the rows of another table of seals, which need not be filed.
+void copy_seals(const Rollup& rollup, Oid from);
+
 // Whether such a seal would add nothing to one of its kind, under the active snapshot.
 bool is_covered(const Rollup& rollup, const Seal& seal);
 
 // These take the groups that match, or all groups, out of every seal and expiry. The rollup must then be rebuilt.
-void remove_seals(const Rollup& rollup, const std::string& predicate);
+void remove_seals(const Rollup& rollup, const std::string& predicate, const std::string& opened);  // its condition
 void remove_all_seals(const Definition& rollup);
 
 // Two snapshots that give the same stamp see the same seals. A transaction that changes them over and over stops

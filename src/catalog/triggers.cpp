@@ -208,10 +208,18 @@ void release_capture(Oid table) {
     if (identity) forget_old_identity(table);
 }
 
-bool has_guard(Oid table) { return find(table, guard).works; }
+bool has_guard(Oid table) { return find(table, guard).works || analyze::is_citus_table(table); }
 
 bool has_disabled_guard(Oid table) { return find(table, guard).disabled; }
 
-void ensure_guard(Oid table) { ensure(table, guard); }
+void ensure_guard(Oid table) {
+    if (!analyze::is_citus_table(table)) ensure(table, guard);
+}
+
+void remove_triggers(Oid table) {
+    for (const Kind& kind : {row_capture, truncate_capture, guard}) remove(table, kind);
+}
+
+void remove_guard(Oid table) { remove(table, guard); }
 
 }  // namespace rollup::catalog

@@ -43,8 +43,13 @@ std::vector<Reader> readers_of(Oid table);
 // Drops those of the table's capture triggers that no rollup needs any more, and gives it its own replica identity.
 void release_capture(Oid table);
 
+// Citus allows no trigger on its tables. Their shards have the guards.
 bool has_guard(Oid table);
 bool has_disabled_guard(Oid table);
 void ensure_guard(Oid table);
+void remove_guard(Oid table);
+
+// All three, whoever needs them.
+void remove_triggers(Oid table);
 
 }  // namespace rollup::catalog

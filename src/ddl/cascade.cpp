@@ -29,7 +29,8 @@ Loss::Loss(catalog::Definition rollup, bool is_asked_for)
 
 void Loss::rescue() {
     // NAME goes with its schema, and stays whole without the extension.
-    if (is_asked_for_ || pg::is_being_dropped(NamespaceRelationId, pg::relation_facts(rollup_.table).value().schema) ||
+    if (is_asked_for_ || rollup_.spread == catalog::Spread::shard ||
+        pg::is_being_dropped(NamespaceRelationId, pg::relation_facts(rollup_.table).value().schema) ||
         pg::is_being_dropped(NamespaceRelationId, pg::find_schema(catalog::data_schema)))
         return;
     rescue_.emplace(rollup_);
@@ -39,21 +40,23 @@ void Loss::follow() {
     const bool is_lost = !pg::relation_facts(rollup_.view);
     const bool has_table = pg::relation_facts(rollup_.table).has_value();
     const bool has_extension = pg::find_schema(catalog::data_schema) != InvalidOid;
-    if (is_lost && has_table && has_extension) {
+    // The coordinator speaks for a shard, and keeps its sealed rows.
+    const bool is_shard = rollup_.spread == catalog::Spread::shard;
+    if (is_lost && has_table && has_extension && !is_shard) {
         pg::report(WARNING, {"drop cascades to rollup " + name_});
         if (!rescue_) rescue_.emplace(rollup_);
         rescue_->keep();
     }
     if (rescue_) rescue_->close();
     if (!is_lost) return;
-    if (!has_table && !is_asked_for_) pg::report(NOTICE, {"drop cascades to rollup " + name_});
+    if (!has_table && !is_asked_for_ && !is_shard) pg::report(NOTICE, {"drop cascades to rollup " + name_});
     has_extension ? lifecycle::drop_rollups({rollup_}, DROP_CASCADE) : follow_without_extension();
 }
 
 // Nothing can be dropped in its name any more.
 void Loss::follow_without_extension() const {
     if (rollup_.options.from_wal()) board::announce(board::decoder_job, true);
-    if (!pg::relation_facts(rollup_.table)) return;
+    if (!pg::relation_facts(rollup_.table) || rollup_.spread == catalog::Spread::shard) return;
     pg::report(WARNING, {fmt::format("{} is now an ordinary table, which nothing keeps up to date", name_), "",
                          "Drop it unless you need its rows."});
 }

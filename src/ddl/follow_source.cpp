@@ -14,6 +14,7 @@
 #include "lifecycle/restore.h"
 #include "log/entry.h"
 #include "pg/compat.h"
+#include "catalog/nodes.h"
 
 namespace rollup::ddl {
 namespace {
@@ -59,6 +60,10 @@ void require_right_to_capture(Oid view) {
 void follow_new_meaning(Oid object) {
     board::announce(InvalidOid, true);
     for (const catalog::Definition& rollup : catalog::all_definitions()) {
+        // The nodes have its query with the views written out.
+        if (rollup.has_shards() && pg::relation_facts(object) && lifecycle::is_running(rollup) &&
+            core::holds(analyze::survey(pg::view_query(rollup.query)).views, object))
+            catalog::require_no_shards(rollup, "replace view " + pg::relation_sql(object));
         if (rollup.options.policy.kind != core::Policy::on_commit || !lifecycle::is_running(rollup)) continue;
         const analyze::Survey survey = analyze::survey(pg::view_query(rollup.query));
         if (!survey.functions.contains(object) && !survey.types.contains(object) && !core::holds(survey.views, object))

@@ -4,6 +4,7 @@
 #include "lifecycle/lifecycle.h"
 #include "lifecycle/rescue.h"
 #include "pg/spi.h"
+#include "catalog/nodes.h"
 
 namespace rollup::ddl {
 namespace {
@@ -20,7 +21,9 @@ void follow_owner(const catalog::Definition& rollup, Oid owner) {
             alter(object, "OWNER TO " + pg::quote_name(pg::call(GetUserNameFromId, owner, false)));
     }
     lifecycle::remove_cron_job(rollup);
-    lifecycle::sync_cron_job(catalog::get_definition(rollup.table));
+    const catalog::Definition now = catalog::get_definition(rollup.table);
+    lifecycle::sync_cron_job(now);
+    if (now.has_shards()) catalog::nodes->follow(now);
 }
 
 void follow_name(Oid live, const pg::RelationFacts& before, const pg::RelationFacts& now) {
@@ -61,11 +64,13 @@ void follow_table(const catalog::Definition& before, const pg::RelationFacts& ta
     }
     catalog::require_same_columns(before);
     refuse_dbt_backup(before, table_before, *now);
-    follow_name(before.live, table_before, *now);
+    if (before.spread != catalog::Spread::shard) follow_name(before.live, table_before, *now);
     const catalog::ColumnSpecs stored = catalog::columns_of(before.table);
     const catalog::ColumnSpecs shown = catalog::columns_of(before.live);
     for (size_t i = 0; i < std::min(stored.size(), shown.size()); i++) {
         if (stored[i].name == shown[i].name) continue;
+        // Citus would not rename the live view's column on the nodes.
+        if (before.spread == catalog::Spread::sharded) catalog::require_no_shards(before, "rename a column");
         alter(before.live, "RENAME " + pg::quote_name(shown[i].name) + " TO " + pg::quote_name(stored[i].name));
         if (shown[i].name != before.retention.key) continue;
         catalog::Definition renamed = catalog::get_definition(before.table);

@@ -8,6 +8,8 @@
 #include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "refresh/fill.h"
+#include "analyze/facts/table_kinds.h"
+#include "lifecycle/moving.h"
 
 namespace rollup::ddl {
 namespace {
@@ -18,7 +20,12 @@ using Rollups = std::map<Oid, catalog::Definition>;
 Rollups users_of(Oid table, const core::Strings& columns, LOCKMODE lock) {
     Rollups users;
     for (const Oid member : pg::family(table, lock)) {
-        for (catalog::Definition& rollup : catalog::definitions_using(member)) {
+        std::vector<catalog::Definition> rollups = catalog::definitions_using(member);
+        // No definition names a Citus table as its source.
+        if (analyze::is_citus_table(member)) {
+            for (const auto& [name, rollup] : lifecycle::rollups_reading(member)) rollups.push_back(rollup);
+        }
+        for (catalog::Definition& rollup : rollups) {
             const auto is_read = [&](const std::string& column) {
                 const int attribute = pg::call(get_attnum, member, column.c_str());
                 return lifecycle::depends_on(rollup.query, member, attribute) ||
@@ -110,7 +117,9 @@ void finish_retyping(Suspended suspended) {
         const std::string name = pg::relation_sql(table);
         try {
             pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
-                if (resume(table, suspended)) emptied.push_back(table);
+                // Citus runs no query during ALTER TABLE.
+                if (resume(table, suspended) && catalog::get_definition(table).spread == catalog::Spread::none)
+                    emptied.push_back(table);
             });
         } catch (const pg::Error& error) {
             if (error.sqlstate() == ERRCODE_T_R_DEADLOCK_DETECTED) throw;

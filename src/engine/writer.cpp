@@ -44,6 +44,10 @@ Bitmapset* Writer::changed_columns(RowView row) const {
     return columns;
 }
 
+void Writer::touch(const ItemPointerData& tid) const {
+    if (tap != nullptr && tap->table == table_.relation()->rd_id) tap->touched.push_back(tid);
+}
+
 void Writer::fill(RowView row) {
     ResetPerTupleExprContext(state_);
     ExecClearTuple(slot_);
@@ -76,9 +80,11 @@ void Writer::insert(RowView row) {
         list_free(deferred);
         return true;
     });
+    touch(slot_->tts_tid);
 }
 
 void Writer::update(RowView row) {
+    touch(*table_.tid());
     Bitmapset* changed = changed_columns(row);
     pg::call_in(state_->es_query_cxt, [&] {
         fill(row);
@@ -95,9 +101,11 @@ void Writer::update(RowView row) {
         list_free(deferred);
         return true;
     });
+    touch(slot_->tts_tid);
 }
 
 void Writer::remove() {
+    touch(*table_.tid());
     pg::call_in(state_->es_query_cxt, [&] {
         ResetPerTupleExprContext(state_);
         require_identity(CMD_DELETE);

@@ -14,6 +14,13 @@ struct TriggerError : pg::Error {
     using pg::Error::Error;
 };
 
+// While one is set, it collects the tids of the rows that come to or go from its table, also in attempts that fail.
+struct Tap {
+    Oid table;
+    std::vector<ItemPointerData> touched{};
+};
+inline Tap* tap = nullptr;
+
 class Writer {
 public:
     explicit Writer(OpenTable& table);
@@ -34,6 +41,7 @@ private:
     };
 
     void fill(RowView row);
+    void touch(const ItemPointerData& tid) const;
     void require_identity(CmdType command) const;
     TransitionCaptureState* note(Event& event, CmdType command);
     [[nodiscard]] Bitmapset* changed_columns(RowView row) const;

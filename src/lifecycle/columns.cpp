@@ -6,6 +6,7 @@
 #include "lifecycle/lifecycle.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
+#include "analyze/facts/table_kinds.h"
 
 namespace rollup::lifecycle {
 namespace {
@@ -172,8 +173,11 @@ Oid change_live_view(catalog::Definition& rollup, const catalog::ColumnSpecs& be
                      const catalog::ColumnSpecs& wanted) {
     const Oid old = rollup.live;
     if (before.size() <= wanted.size() && std::equal(before.begin(), before.end(), wanted.begin())) {
-        catalog::own_ddl(
-            [&] { pg::execute("CREATE OR REPLACE VIEW " + pg::relation_sql(old) + " AS " + live_sql(rollup)); });
+        catalog::own_ddl([&] {
+            // Citus would warn that it cannot take the view to its nodes.
+            if (analyze::has_citus()) pg::set("citus.enable_ddl_propagation", "off");
+            pg::execute("CREATE OR REPLACE VIEW " + pg::relation_sql(old) + " AS " + live_sql(rollup));
+        });
         return InvalidOid;
     }
     const pg::RelationFacts facts = pg::relation_facts(old).value();

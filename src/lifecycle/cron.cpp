@@ -17,6 +17,10 @@ std::string job_command(const catalog::Definition& rollup) {
 
 bool has_cron() { return pg::call(get_extension_oid, "pg_cron", true) != InvalidOid; }
 
+bool needs_cron_job(const catalog::Definition& rollup) {
+    return rollup.options.policy.kind == core::Policy::cron && rollup.spread != catalog::Spread::shard;
+}
+
 bool has_cron_job(const catalog::Definition& rollup) {
     if (!has_cron()) return false;
     bool found = false;
@@ -50,7 +54,7 @@ void require_cron(const std::string& line) {
 }
 
 void sync_cron_job(const catalog::Definition& rollup) {
-    if (rollup.options.policy.kind != core::Policy::cron) return remove_cron_job(rollup);
+    if (!needs_cron_job(rollup)) return remove_cron_job(rollup);
     // Scheduling a job again changes its line and its command, and nothing else.
     if (!has_cron_job(rollup)) remove_cron_job(rollup);
     // The job runs as whoever schedules it.
@@ -72,7 +76,7 @@ void remove_cron_job(const catalog::Definition& rollup) {
 void follow_job_owners() {
     if (!has_cron() || pg::find_schema(catalog::data_schema) == InvalidOid) return;
     for (const catalog::Definition& rollup : catalog::all_definitions()) {
-        if (rollup.options.policy.kind != core::Policy::cron) continue;
+        if (!needs_cron_job(rollup)) continue;
         // Anyone can schedule a job of this name, so the command must be the rollup's too.
         pg::as_superuser([&] {
             const std::vector<pg::Text> job{job_name(rollup), job_command(rollup),

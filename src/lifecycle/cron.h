@@ -6,7 +6,8 @@
 namespace rollup::lifecycle {
 
 bool has_cron();
-bool has_cron_job(const catalog::Definition& rollup);  // an active one, for this database
+bool needs_cron_job(const catalog::Definition& rollup);  // the coordinator's job serves all shards
+bool has_cron_job(const catalog::Definition& rollup);    // an active one, for this database
 
 // Raises an error that says what to do, unless this database can schedule jobs.
 void require_cron(const std::string& line);

@@ -11,12 +11,11 @@
 #include "lifecycle/restore.h"
 #include "log/pending.h"
 #include "pg/nodes.h"
+#include "catalog/nodes.h"
+#include "pg/giving_way.h"
 
 namespace rollup::lifecycle {
 namespace {
-
-// Room in each page, so that an updated row can stay there and leave the index alone.
-pg::Settings updated_often() { return {{"fillfactor", "90"}}; }
 
 // A restored rollup keeps its prefix but gets a new OID, so a prefix may be taken.
 std::string unused_prefix(Oid table) {
@@ -101,6 +100,9 @@ void require_restored_views(const catalog::Rollup& rollup) {
 // The condition is always true and costs nothing. Naming the query makes a reader lock the sources before it takes
 // its snapshot, as it would for the query itself, and the function keeps the statement out of parallel mode.
 std::string live_sql(const catalog::Definition& rollup) {
+    // Citus would run that subquery.
+    if (!catalog::citus_tables_in(rollup.query).empty())
+        return fmt::format("SELECT * FROM {} WHERE true OR rollup.serial()", pg::relation_sql(rollup.scan));
     return fmt::format("SELECT * FROM {} WHERE true OR EXISTS (SELECT FROM {} WHERE rollup.serial())",
                        pg::relation_sql(rollup.scan), pg::relation_sql(rollup.query));
 }
@@ -115,6 +117,8 @@ void make_hidden_objects(catalog::Definition& rollup, Query* query) {
     rollup.query = catalog::make_hidden(rollup, "query", RELKIND_VIEW, columns);
     catalog::store_query(rollup.query, query);
     rollup.scan = catalog::make_hidden(rollup, "scan", RELKIND_FOREIGN_TABLE, columns);
+    if (rollup.spread == catalog::Spread::sharded || rollup.spread == catalog::Spread::shard) return;
+    rollup.spread = catalog::citus_tables_in(rollup.query).empty() ? catalog::Spread::none : catalog::Spread::awaited;
 }
 
 void release_sources(const std::vector<catalog::Captured>& captured) {
@@ -146,15 +150,25 @@ Oid create_rollup(Oid schema, const std::string& name, Query* query, catalog::Op
 }
 
 void make_rollup_of(Oid table, Query* query, catalog::Options options) {
-    require_room();
-    const pg::RelationFacts facts = pg::relation_facts(table).value();
     catalog::Definition rollup;
-    rollup.owner = facts.owner;
+    rollup.owner = pg::relation_facts(table).value().owner;
     rollup.options = std::move(options);
     rollup.table = table;
     rollup.prefix = unused_prefix(table);
+    make_rollup(std::move(rollup), query);
+}
+
+void make_rollup(catalog::Definition rollup, Query* query) {
+    require_room();
+    const Oid table = rollup.table;
+    const pg::RelationFacts facts = pg::relation_facts(table).value();
     make_hidden_objects(rollup, query);
-    make_live_view(rollup, facts.schema, facts.name + std::string(live_suffix));
+    if (rollup.spread == catalog::Spread::shard) {
+        make_live_view(rollup, pg::find_schema(catalog::data_schema), rollup.hidden_name("live"));
+        catalog::own_ddl([&] { catalog::revoke_all(rollup.live); });
+    } else {
+        make_live_view(rollup, facts.schema, facts.name + std::string(live_suffix));
+    }
     catalog::write_definition(rollup);
     catalog::forget(table);
     install(*catalog::open_rollup(table), "the first fill");
@@ -193,6 +207,7 @@ void set_options(Oid table, const catalog::Options& options) {
     rollup.options = options;
     catalog::write_definition(rollup);
     sync_cron_job(rollup);
+    if (rollup.has_shards()) catalog::nodes->follow(rollup);
     board::announce(table, true);
 }
 
@@ -248,14 +263,25 @@ void ensure_indexes(const catalog::Rollup& rollup) {
     ensure_indexes(rollup.result);
 }
 
+void release_table(Oid table) {
+    pg::lock_out_writers(table, AccessExclusiveLock);
+    catalog::remove_guard(table);
+    catalog::drop_other_indexes(table, {});
+}
+
 void drop_rollups(const std::vector<catalog::Definition>& rollups, DropBehavior behavior, std::vector<Oid> along) {
     for (const catalog::Definition& rollup : rollups) {
         lock_sources(rollup, true);
-        along.insert(along.end(), {rollup.live, rollup.table});
+        if (rollup.has_shards()) catalog::nodes->prepare_drop(rollup);
+        // The shards of NAME are Citus's to drop.
+        if (rollup.spread != catalog::Spread::sharded && rollup.spread != catalog::Spread::shard)
+            along.insert(along.end(), {rollup.live, rollup.table});
         std::ranges::copy(catalog::hidden_relations(rollup.prefix), std::back_inserter(along));
     }
     catalog::drop_relations(along, behavior);
+    catalog::nodes->drop(rollups, behavior);
     for (const catalog::Definition& rollup : rollups) {
+        if (rollup.spread == catalog::Spread::shard && pg::relation_facts(rollup.table)) release_table(rollup.table);
         release_sources(rollup.captured);
         remove_cron_job(rollup);
         if (rollup.options.from_wal()) board::announce(board::decoder_job, true);

@@ -14,6 +14,12 @@ Oid create_rollup(Oid schema, const std::string& name, Query* query, catalog::Op
 // The same around a table that has the query's columns, for its owner.
 void make_rollup_of(Oid table, Query* query, catalog::Options options);
 
+// The same for a definition that has its prefix, owner, table and options.
+void make_rollup(catalog::Definition rollup, Query* query);
+
+// Room in each page, so that an updated row can stay there and leave the index alone.
+inline pg::Settings updated_often() { return {{"fillfactor", "90"}}; }
+
 // A rollup without a control row is still being restored. Its first refresh checks everything.
 bool is_running(const catalog::Definition& rollup);
 
@@ -38,6 +44,9 @@ void drop_unused_stages(const catalog::Rollup& rollup);
 
 void ensure_indexes(const catalog::StoredTable& table);
 void ensure_indexes(const catalog::Rollup& rollup);
+
+// Takes the guard and the extension's indexes off a table.
+void release_table(Oid table);
 
 // Drops whatever is left of the rollups, in one step with some other relations.
 void drop_rollups(const std::vector<catalog::Definition>& rollups, DropBehavior behavior, std::vector<Oid> along = {});

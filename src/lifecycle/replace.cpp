@@ -9,6 +9,7 @@
 #include "lifecycle/lifecycle.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
+#include "catalog/nodes.h"
 
 namespace rollup::lifecycle {
 namespace {
@@ -63,7 +64,8 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     for (const Oid object : {old.query, old.scan}) set_aside(leftovers.emplace_back(object));
     if (!same_sources) rollup.captured.clear();
     make_hidden_objects(rollup, query);
-    if (const Oid replaced = change_live_view(rollup, stored, wanted); replaced != InvalidOid)
+    const bool is_sharded = rollup.spread == catalog::Spread::sharded;
+    if (const Oid replaced = is_sharded ? InvalidOid : change_live_view(rollup, stored, wanted); replaced != InvalidOid)
         leftovers.push_back(replaced);
     rollup.options.lineage = options.lineage;
     if (!options.from_wal()) rollup.options.capture = options.capture;
@@ -80,6 +82,12 @@ void change_query(const catalog::Definition& old, Query* query, const Query* key
     if (stored != wanted) catalog::require_readable_seals(*catalog::open_rollup(table));
     release_sources(old.captured);
     if (old.options.from_wal() && !options.from_wal()) board::announce(board::decoder_job, true);
+    if (is_sharded) catalog::nodes->settle(table);
+}
+
+catalog::Definition recalled(const catalog::Definition& rollup) {
+    if (rollup.has_shards()) catalog::nodes->recall(rollup);
+    return catalog::get_definition(rollup.table);
 }
 
 }  // namespace
@@ -119,13 +127,18 @@ bool replace_query(Oid table, Query* query, const catalog::Options& options) {
     query = in_order_of(query, stored);
     require_no_cycle(old, query);
     require_same_keys(old, analyze::key_signature(query));
-    change_query(old, query, present_query(old, stored), options, false);
+    const catalog::ColumnSpecs wanted = catalog::columns_of(query);
+    if (old.spread == catalog::Spread::sharded && std::ranges::mismatch(stored, wanted).in1 != stored.end())
+        catalog::require_no_shards(old, "drop or retype a column");
+    change_query(recalled(old), query, present_query(old, stored), options, false);
     return true;
 }
 
 SuspendedQuery suspend_query(Oid table) {
     catalog::Definition rollup = catalog::get_definition(table);
     catalog::require_same_columns(rollup);
+    if (rollup.spread == catalog::Spread::sharded) catalog::require_no_shards(rollup, "change the column's type");
+    rollup = recalled(rollup);
     const catalog::ColumnSpecs stored = catalog::columns_of(table);
     std::string sql;
     catalog::own_ddl([&] {

@@ -8,6 +8,7 @@
 #include "pg/giving_way.h"
 #include "pg/select.h"
 #include "pg/spi.h"
+#include "catalog/nodes.h"
 
 namespace rollup::lifecycle {
 namespace {
@@ -23,6 +24,18 @@ catalog::ColumnSpec lasting(catalog::ColumnSpec column) {
     if (is_doomed_type(column.type)) return {column.name, TEXTOID};
     if (pg::is_being_dropped(CollationRelationId, column.collation)) column.collation = InvalidOid;
     return column;
+}
+
+// During ALTER TABLE, Citus takes each query for the check of a constraint, and gives no rows.
+void require_answers(const catalog::Definition& rollup) {
+    bool answers = rollup.spread != catalog::Spread::sharded || !is_sealing(rollup);
+    if (answers) return;
+    catalog::as_owner(rollup, [&] {
+        pg::without_forced_row_security([&] {
+            answers = !pg::execute("SELECT count(*) FROM " + pg::relation_sql(rollup.table) + " WHERE false").empty();
+        });
+    });
+    if (!answers) catalog::require_no_shards(rollup, "keep sealed rows during this command");
 }
 
 // NAME_sealed, then NAME_sealed1 and so on, as the server names what it makes.
@@ -52,6 +65,7 @@ Rescue::Rescue(const catalog::Definition& rollup) : rollup_(rollup) {
     // This waits for a seal that is being made.
     pg::lock_out_writers(rollup.table, AccessExclusiveLock);
     if (catalog::find_seals_table(rollup) == InvalidOid) return;
+    require_answers(rollup);
     columns_ = core::each(catalog::columns_of(rollup.table), lasting);
     pg::call([] { CommandCounterIncrement(); });
     pg::with_latest([&](Snapshot latest) {

@@ -3,6 +3,7 @@
 #include "catalog/rights.h"
 #include "engine/sealed.h"
 #include "engine/server_machine.h"
+#include "catalog/nodes.h"
 
 namespace rollup::live {
 namespace {
@@ -61,7 +62,7 @@ pg::Select LiveScan::stored_rows(bool for_these_values) const {
 
 // The rollup's query, with the conditions on some of its columns.
 pg::Select LiveScan::query(const std::function<bool(int)>& is_limited) const {
-    const Oid view = rollup_->definition.query;
+    const Oid view = catalog::exact_query(rollup_->definition);
     const std::string conditions =
         where([&](int column) { return is_limited(column) ? pg::quote_name(pg::column_name(view, column + 1)) : ""; });
     return {core::select({"*"}, pg::relation_sql(view), conditions), pg::Planning::once, parameters_,

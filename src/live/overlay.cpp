@@ -8,6 +8,7 @@
 #include "pg/compat.h"
 #include "pg/nodes.h"
 #include "refresh/refresh.h"
+#include "catalog/nodes.h"
 
 namespace rollup::live {
 namespace {
@@ -92,7 +93,8 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const engi
     if (!is_all_captured(rollup, snapshot)) return std::nullopt;
     const bool is_decoded = rollup.decoded.empty() || has_decoded(rollup, snapshot, narrowing);
     const engine::Backlog backlog = engine::read_backlog(rollup, snapshot);
-    bool known = is_decoded && backlog.rebuild_reason.empty();
+    bool known =
+        is_decoded && backlog.rebuild_reason.empty() && (!rollup.definition.has_shards() || catalog::trusts_copy);
     std::vector<engine::UpstreamPatch> patches;
     for (const auto& [source, table] : rollup.upstream) {
         const Upstream& above = upstream(table);

@@ -13,8 +13,6 @@ inline bool owns_relation(Oid relation, Oid role) {
 #endif
 }
 
-inline void begin_set_result(FunctionCallInfo fcinfo) { InitMaterializedSRF(fcinfo, 0); }
-
 inline List* parse_qualified_name(const char* text) {
 #if PG_VERSION_NUM >= 160000
     return stringToQualifiedNameList(text, nullptr);

@@ -9,6 +9,7 @@
 #include "pg/spi.h"
 #include "pg/time_spans.h"
 #include "refresh/progress.h"
+#include "catalog/nodes.h"
 
 namespace rollup::refresh {
 namespace {
@@ -172,7 +173,7 @@ int64 rebuild_by_stages(const catalog::Rollup& rollup, bool trust_keys, bool may
 }
 
 int64 rebuild_by_query(const catalog::Rollup& rollup, bool pairs_keys, bool may_repeat_keys) {
-    return replace_rows(rollup, rollup.result, "TABLE " + pg::relation_sql(rollup.definition.query),
+    return replace_rows(rollup, rollup.result, "TABLE " + pg::relation_sql(catalog::planned_query(rollup.definition)),
                         pairs_keys ? std::optional(rollup.keys) : std::nullopt, may_repeat_keys);
 }
 

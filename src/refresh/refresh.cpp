@@ -20,6 +20,8 @@
 #include "refresh/mend_apart.h"
 #include "refresh/progress.h"
 #include "refresh/rebuild.h"
+#include "catalog/nodes.h"
+#include "analyze/facts/table_kinds.h"
 
 namespace rollup::refresh {
 namespace {
@@ -50,7 +52,7 @@ std::vector<Oid> decoded_tables(const catalog::Rollup& rollup) {
 std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     auto rollup = catalog::open_rollup(table);
     const analyze::Analysis& analysis = rollup->analysis;
-    if (method == Method::incremental && !analysis.plan) {
+    if (method == Method::incremental && !analysis.plan && rollup->definition.spread != catalog::Spread::sharded) {
         pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
                  {fmt::format("rollup \"{}\" cannot be refreshed incrementally", rollup->name()),
                   fmt::format("Every refresh is full: {}.", analysis.why_full), "Use the method 'auto' or 'full'."});
@@ -88,10 +90,20 @@ class Refresh {
 public:
     Refresh(Oid table, Method method) : method_(method), rollup_(prepare(table, method)) {}
 
+    // Before the snapshot is taken, which must see what they send.
+    void ask_nodes(const catalog::Pipeline& pipeline, bool asked_for) {
+        const catalog::Definition& rollup = rollup_->definition;
+        // The nodes' own workers keep a sharded rollup, and take it along to any that reads it.
+        if (!rollup.has_shards() || (is_sharded() && !asked_for && IsBackgroundWorker)) return;
+        catalog::discreetly(rollup, [&] { on_nodes_ = catalog::nodes->refresh(rollup, pipeline, to_string(method_)); });
+    }
+
     // Under the active snapshot. One that was not asked for by name leaves no trace if it has nothing to do.
     catalog::HistoryEntry run(bool asked_for) {
+        if (is_sharded() && !on_nodes_) return entry_;
         require_no_write_by_trigger(*rollup_);
-        entry_.started_at = GetCurrentTimestamp();
+        entry_.started_at = on_nodes_ ? on_nodes_->started_at : GetCurrentTimestamp();
+        asked_for = asked_for || (on_nodes_ && on_nodes_->method != "none");
         const Progress progress(rollup_->definition.table, entry_.started_at);
         Progress::enter(Phase::reading_changes);
         pg::see_own_writes();
@@ -118,6 +130,7 @@ public:
                                   [&] { naming_culprits(rollup_->definition, [&] { apply_backlog(); }); });
             });
         });
+        if (on_nodes_) add_work_of_nodes();
         require_unversioned_ddl_seen(snapshot);
         control_.cursor = log::cursor_of(snapshot, backlog_.stretch.own_number);
         control_.streams = log::streams_of(rollup_->definition);
@@ -141,6 +154,16 @@ public:
     }
 
 private:
+    [[nodiscard]] bool is_sharded() const { return rollup_->definition.spread == catalog::Spread::sharded; }
+
+    void add_work_of_nodes() {
+        const catalog::HistoryEntry& theirs = on_nodes_.value();
+        entry_.changes = theirs.changes;
+        if (is_sharded()) entry_.rows_written = theirs.rows_written;
+        if (!is_dearer(entry_.method, theirs.method))
+            std::tie(entry_.method, entry_.reason) = std::tie(theirs.method, theirs.reason);
+    }
+
     // Changes that were committed between the snapshot and the start of capture are in neither.
     void require_complete_snapshot() const {
         if (!IsolationUsesXactSnapshot() || control_.installed_by != GetTopFullTransactionIdIfAny().value) return;
@@ -178,6 +201,7 @@ private:
     }
 
     void apply_backlog() {
+        if (is_sharded()) return;
         entry_.reason = reason_for_full();
         if (entry_.reason.empty() && !backlog_.pending() && !rollup_->analysis.survey.moves_alone()) {
             entry_.reason = "nothing has changed";
@@ -271,6 +295,7 @@ private:
     engine::Backlog backlog_;
     catalog::Control control_;
     catalog::HistoryEntry entry_;
+    std::optional<catalog::HistoryEntry> on_nodes_;
     bool trims_ = false;
 };
 
@@ -281,6 +306,7 @@ Refreshed refresh_in_order(const catalog::Pipeline& pipeline, Oid target, Method
         if (table == target || pg::relation_facts(table))
             steps.emplace_back(table, Refresh(table, table == target ? method : Method::automatic));
     }
+    for (auto& [table, step] : steps) step.ask_nodes(pipeline, table == target);
     Refreshed result;
     std::vector<int64> streams;
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] {
@@ -296,6 +322,10 @@ Refreshed refresh_in_order(const catalog::Pipeline& pipeline, Oid target, Method
     return result;
 }
 
+bool any_has_shards(const catalog::Pipeline& pipeline) {
+    return std::ranges::any_of(pipeline.rollups, [](const auto& member) { return member.second.has_shards(); });
+}
+
 catalog::Pipeline users_pipeline(Oid table, bool upstream) {
     const auto follow = [&](const catalog::Definition& above) {
         if (!upstream || catalog::follows_along(above) || pg::call(pg::owns_relation, above.table, GetUserId()))
@@ -308,6 +338,15 @@ catalog::Pipeline users_pipeline(Oid table, bool upstream) {
 }
 
 }  // namespace
+
+std::string to_string(Method method) {
+    return method == Method::automatic ? "auto" : method == Method::incremental ? "incremental" : "full";
+}
+
+bool is_dearer(const std::string& method, const std::string& other) {
+    constexpr std::array<std::string_view, 4> methods{"none", "delta", "recompute", "full"};
+    return std::ranges::find(methods, method) > std::ranges::find(methods, other);
+}
 
 bool is_half_refreshed(Oid table) { return core::holds(half_refreshed(), table); }
 
@@ -344,6 +383,8 @@ Refreshed refresh(const catalog::Pipeline& pipeline, Oid target, Method method) 
     };
     // The mender waits for writers, who may in turn wait for these locks. It runs only before the first write.
     GetTopTransactionIdIfAny() == InvalidTransactionId ? pg::giving_way(take_turn) : take_turn();
+    for (const Oid table : analyze::has_citus() || any_has_shards(pipeline) ? pipeline.order() : std::vector<Oid>{})
+        catalog::nodes->settle(table);
 
     // No lock of a refresh keeps a partition from being attached. A new snapshot sees that it was.
     const auto has_families = [](const auto& member) { return engine::has_families(member.second); };

@@ -9,6 +9,11 @@ namespace rollup::refresh {
 
 enum class Method { automatic, incremental, full };
 
+std::string to_string(Method method);
+
+// For the methods that the history shows.
+bool is_dearer(const std::string& method, const std::string& other);
+
 struct Refreshed {
     catalog::HistoryEntry entry{};
     int64 trimmed = 0;  // entries of the log that were deleted, which vacuum must clear away

@@ -33,6 +33,13 @@
     X(uuid)                    \
     X(dependencies)            \
     X(explain)                 \
+    X(explain_shards)          \
+    X(shards)                  \
+    X(shards_here)             \
+    X(on_shard)                \
+    X(shard_rows)              \
+    X(is_answered)             \
+    X(may_read_shards)         \
     X(list)                    \
     X(status)                  \
     X(measures)                \

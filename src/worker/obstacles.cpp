@@ -49,7 +49,7 @@ std::string lock_holder(const catalog::Definition& rollup) {
 std::string obstacle_to(const catalog::Definition& rollup, const catalog::Rollup* planned,
                         const engine::Backlog& backlog) {
     if (RecoveryInProgress()) return "";
-    const bool by_cron = rollup.options.policy.kind == core::Policy::cron && !rollup.options.paused;
+    const bool by_cron = lifecycle::needs_cron_job(rollup) && !rollup.options.paused;
     if (by_cron && !lifecycle::has_cron_job(rollup)) return "it has no active pg_cron job: set its policy again";
     const bool awaits_worker = core::next_refresh(backlog.situation(rollup)).has_value();
     // Whether the WAL holds changes is not known until it has been decoded.

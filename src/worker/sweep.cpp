@@ -12,6 +12,7 @@
 #include "worker/retain.h"
 #include "worker/vacuum.h"
 #include "worker/visit.h"
+#include "catalog/nodes.h"
 
 namespace rollup::worker {
 namespace {
@@ -49,6 +50,8 @@ void trim_log() {
 }  // namespace
 
 Outcome sweep(bool thorough) {
+    const TimestampTz start = GetCurrentTimestamp();
+    bool is_done = catalog::nodes->sweep();
     std::vector<catalog::Definition> rollups;
     in_transaction([&] {
         if (catalog::is_updated()) rollups = catalog::all_definitions();
@@ -60,7 +63,7 @@ Outcome sweep(bool thorough) {
     if (const auto failure = in_transaction(lifecycle::follow_job_owners))
         pg::report(LOG, {"giving pg_cron jobs to the owners of their rollups failed: " + *failure});
     for (const catalog::Definition& rollup : rollups) {
-        if (rollup.options.policy.kind == core::Policy::cron) restore_cron_job(rollup);
+        if (lifecycle::needs_cron_job(rollup)) restore_cron_job(rollup);
         release_log(rollup);
         if (rollup.options.paused || !rollup.options.policy.uses_worker()) continue;
         bool wanted = true;
@@ -70,18 +73,20 @@ Outcome sweep(bool thorough) {
                     catalog::pipeline_of(rollup, catalog::follows_along).rollups, [](const auto& member) {
                         const core::Situation situation =
                             engine::read_backlog(member.second, GetActiveSnapshot(), 1).situation(member.second);
-                        return situation.pending || situation.moves_alone || situation.errors > 0;
+                        return situation.pending || situation.moves_alone || situation.errors > 0 ||
+                               member.second.spread == catalog::Spread::merged;
                     });
             });
         }
         if (wanted) board::post(MyDatabaseId, rollup.table, thorough);
     }
-    bool is_done = true;
     for (const catalog::Definition& rollup : rollups) {
         if (!rollup.retention.key.empty()) is_done = retain(rollup) && is_done;
     }
     trim_log();
-    return is_done ? Outcome{} : Outcome{after(GetCurrentTimestamp(), std::chrono::seconds(2)), true};
+    if (!is_done) return {after(GetCurrentTimestamp(), std::chrono::seconds(2)), true};
+    // Every two-phase commit asks for a sweep.
+    return {.work = core::Duration(GetCurrentTimestamp() - start)};
 }
 
 }  // namespace rollup::worker

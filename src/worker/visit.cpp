@@ -54,7 +54,7 @@ public:
         // A standby knows that this transaction changed no source only once the decoder has passed it.
         if (has_decoded_) board::post_if_known(board::decoder_job);
         vacuum_after(trimmed_);
-        outcome_.work = spent;
+        outcome_.work = polls_ ? std::max<core::Duration>(spent, 1s) : spent;
         return outcome_;
     }
 
@@ -119,10 +119,11 @@ private:
             if (table == table_) situation = backlog.situation(rollup->definition);
             pending = pending || backlog.pending();
             moves_alone = moves_alone || backlog.moves_alone(rollup->definition);
+            polls_ = polls_ || member.spread == catalog::Spread::merged;
             can_pass = can_pass || refresh::is_worth_passing(backlog);
             is_short = is_short && backlog.rebuild_reason.empty() && backlog.control->duration < short_refresh;
         }
-        situation.pending = pending || can_pass;
+        situation.pending = pending || can_pass || polls_;
         situation.moves_alone = moves_alone;
         const auto time = due(situation);
         if (!time || *time > GetCurrentTimestamp()) {
@@ -132,14 +133,14 @@ private:
         pg::call(pgstat_report_activity, STATE_RUNNING, ("refresh of rollup " + name_).c_str());
         // Decoding here keeps the decoder from everyone else until the commit.
         const pg::Restore leave(capture::may_use_slot_here, is_short);
-        const Oid asked_for = pending || moves_alone || !can_pass ? table_ : InvalidOid;
+        const Oid asked_for = pending || moves_alone || !(can_pass || polls_) ? table_ : InvalidOid;
         try {
             trimmed_ = refresh::refresh(pipeline, asked_for, refresh::Method::automatic).trimmed;
         } catch (const pg::Error& error) {
             if (error.data()->hint != nullptr) hint_ = error.data()->hint;
             throw;
         }
-        outcome_ = {.again = moves_alone && situation.policy.kind != core::Policy::lazy, .refreshed = true};
+        outcome_ = {.again = (moves_alone || polls_) && situation.policy.kind != core::Policy::lazy, .refreshed = true};
     }
 
     [[nodiscard]] bool record(const std::string& failure, core::Duration spent) const {
@@ -155,6 +156,7 @@ private:
     bool was_read_;
     TimestampTz awaited_since_;
     bool has_decoded_ = false;
+    bool polls_ = false;  // only the nodes know whether a merged rollup has changes, and they tell nobody
     Oid to_mend_ = InvalidOid;
     TimestampTz started_ = GetCurrentTimestamp();
     std::string name_;

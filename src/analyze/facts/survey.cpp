@@ -199,6 +199,8 @@ private:
     bool is_known_kind(Oid table, const std::string& name) {
         const std::string kind = unknown_table_kind(table);
         if (!kind.empty()) cannot_watch(fmt::format("{} is {}, whose changes cannot be watched", name, kind));
+        // Citus plans the query as a whole better than any of its parts.
+        if (!kind.empty() && is_citus_table(table)) result.is_wholly_unwatched = true;
         return kind.empty();
     }
 

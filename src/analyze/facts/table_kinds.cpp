@@ -4,7 +4,8 @@
 #include "pg/rows.h"
 
 namespace rollup::analyze {
-namespace {
+
+bool has_citus() { return pg::find_relation(PG_CATALOG_NAMESPACE, "pg_dist_partition") != InvalidOid; }
 
 // Distributed, reference and Citus-local tables all have a row in this catalog, and so do their partitions. Citus
 // invalidates a table's cache entry when its row comes or goes.
@@ -17,14 +18,12 @@ bool is_citus_table(Oid table) {
     return found;
 }
 
-}  // namespace
-
 std::string unknown_table_kind(Oid table) {
     HeapTuple row = pg::cached_row(RELOID, table);
     if (row == nullptr) return "";
     const auto* form = pg::row_of<Form_pg_class>(row);
     if (form->relkind != RELKIND_RELATION && form->relkind != RELKIND_PARTITIONED_TABLE) return "";
-    if (is_citus_table(table)) return "a Citus table";
+    if (!as_on_shards && is_citus_table(table)) return "a Citus table";
     if (form->relkind == RELKIND_PARTITIONED_TABLE || form->relam == HEAP_TABLE_AM_OID) return "";
     return "a table of access method " + pg::quote_name(pg::call(get_am_name, form->relam));
 }

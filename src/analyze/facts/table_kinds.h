@@ -5,6 +5,12 @@
 
 namespace rollup::analyze {
 
+bool has_citus();
+bool is_citus_table(Oid table);
+
+// While this is set, a Citus table counts as what each of its shards is.
+inline bool as_on_shards = false;
+
 // What the table is, such as "a Citus table". Empty for a heap or a partitioned table whose rows are in this database,
 // and for what is no table. Takes no lock on it.
 std::string unknown_table_kind(Oid table);
