@@ -40,9 +40,11 @@ std::map<int64, Message> send(const catalog::Definition& rollup, const Order& or
                           workspace);
     });
     std::map<int64, Message> last_words;
+    size_t bytes = 0;
     with_exact_texts(rollup, [&] {
         answers.each([&](TupleTableSlot* row) {
             Message message = from_array(row->tts_values[0]);
+            for (const pg::Text& text : message) bytes += text.value_or("").size() + 1;
             const int64 shard = std::stoll(message.at(0).value());
             const bool is_last = message.at(1) == "t";
             message.erase(message.begin(), message.begin() + 2);
@@ -50,6 +52,8 @@ std::map<int64, Message> send(const catalog::Definition& rollup, const Order& or
             last_words[shard] = std::move(message);
         });
     });
+    pg::report(DEBUG1,
+               {fmt::format("for \"{}\", the shards sent {} rows of {} bytes", order.name, answers.size(), bytes)});
     workspace.close();
     const std::vector<Placement> placements = placements_of(find_shared(rollup.prefix, stand_in_suffix));
     if (placements.size() == last_words.size() && std::ranges::all_of(placements, [&](const Placement& placement) {

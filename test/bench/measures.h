@@ -27,6 +27,7 @@ Figures full_build(Lab& lab);
 Figures planner_hook(Lab& lab);
 Figures capture(Lab& lab);
 Figures tpch(Lab& lab);
+Figures citus(Lab& lab);
 Figures scaling(Lab& lab);
 Figures steady_state(Lab& lab);
 Figures cost_model(Lab& lab);
@@ -56,6 +57,7 @@ inline constexpr std::array measures{
     Measure{"planner_hook", planner_hook},
     Measure{"capture", capture},
     Measure{"tpch", tpch},
+    Measure{"citus", citus},
     Measure{"scaling", scaling, false},
     Measure{"steady_state", steady_state, false},
     Measure{"cost_model", cost_model, false},

@@ -15,10 +15,10 @@ double milliseconds_for(Connection& db, const std::string& sql) {
     return watch.milliseconds();
 }
 
-double processor_milliseconds(const Connection& db) {
+double processor_milliseconds(int process) {
     clockid_t clock{};
     timespec used{};
-    if (clock_getcpuclockid(db.backend_pid(), &clock) != 0 || clock_gettime(clock, &used) != 0)
+    if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0)
         throw std::runtime_error("cannot read the backend's processor time");
     return static_cast<double>(used.tv_sec) * 1e3 + static_cast<double>(used.tv_nsec) / 1e6;
 }

@@ -26,7 +26,8 @@ private:
 
 double milliseconds_for(Connection& db, const std::string& sql);
 /// The processor time that the session's backend has used. Unlike elapsed time, it leaves out the machine's other work.
-double processor_milliseconds(const Connection& db);
+double processor_milliseconds(int process);
+inline double processor_milliseconds(const Connection& db) { return processor_milliseconds(db.backend_pid()); }
 double median(Samples samples);
 
 /// Runs each contender once in every round, in another order each time, so that a slow spell of the machine or a cold

@@ -5,19 +5,19 @@
 namespace rollup::test::bench {
 namespace {
 
-std::string calls_between(const Workload& workload, long long first, long long last) {
-    return fmt::format(R"(
-        SELECT n AS id, abs(hashint8(n) % 1000) AS customer, {} AS at,
-               (abs(hashint8extended(n, 1) % 65536) / 100.0)::numeric(12, 2) AS units
-        FROM generate_series({}::bigint, {}) n)",
-                       workload.time_of("n"), first, last);
-}
-
 void stage_batch(Connection& db, const std::string& query) {
     db.exec("DROP TABLE IF EXISTS pg_temp.batch; CREATE TEMP TABLE batch AS " + query + "; ANALYZE batch");
 }
 
 }  // namespace
+
+std::string Workload::calls_between(long long first, long long last) const {
+    return fmt::format(R"(
+        SELECT n AS id, abs(hashint8(n) % 1000) AS customer, {} AS at,
+               (abs(hashint8extended(n, 1) % 65536) / 100.0)::numeric(12, 2) AS units
+        FROM generate_series({}::bigint, {}) n)",
+                       time_of("n"), first, last);
+}
 
 void Workload::load(Connection& db, long long count) const {
     // The ids of later single inserts count down, to stay clear of the numbered calls.
@@ -28,7 +28,7 @@ void Workload::load(Connection& db, long long count) const {
                             at timestamptz NOT NULL, units numeric(12, 2) NOT NULL);
         INSERT INTO usage {};
         ALTER TABLE usage ADD PRIMARY KEY (at, id))",
-                        calls_between(*this, 1, count)));
+                        calls_between(1, count)));
     db.exec("VACUUM (FREEZE, ANALYZE)");
 }
 
@@ -38,7 +38,7 @@ std::string Workload::time_of(const std::string& number) const {
 
 std::string Workload::prepare_append(Connection& db, int batch, long long count) const {
     const long long before = rows + batch * count;
-    stage_batch(db, calls_between(*this, before + 1, before + count));
+    stage_batch(db, calls_between(before + 1, before + count));
     return "INSERT INTO usage SELECT * FROM batch";
 }
 

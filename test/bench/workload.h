@@ -24,6 +24,8 @@ inline constexpr const char* one_row_script =
 struct Workload {
     long long rows;
 
+    /// A query for the calls with those numbers.
+    std::string calls_between(long long first, long long last) const;
     /// Makes the tables `customers` and `usage`, with that many calls.
     void load(Connection& db, long long count) const;
     /// An expression for the time of the call whose number the SQL gives. No two calls share one.

@@ -15,9 +15,12 @@
 #include <utility>
 
 #include "cluster/fixture.h"
+#include "support/citus_cluster.h"
 
 namespace rollup::test {
 namespace {
+
+constexpr const char* citus_page = "docs/citus.md";
 
 struct Example {
     std::string place;
@@ -111,7 +114,7 @@ std::vector<std::string> pages_with_sql() {
     std::error_code ignored;
     for (const auto& file : std::filesystem::directory_iterator(tree() / "docs", ignored)) {
         const std::string page = "docs/" + file.path().filename().string();
-        if (page.ends_with(".md") && !read_examples(page).empty()) pages.push_back(page);
+        if (page.ends_with(".md") && page != citus_page && !read_examples(page).empty()) pages.push_back(page);
     }
     std::ranges::sort(pages);
     return pages;
@@ -168,6 +171,19 @@ TEST_P(Docs, Run) {
     EXPECT_EQ(db.value("SELECT name, v.* FROM rollup.status, rollup.verify(name) v"), "");
     EXPECT_EQ(cluster->crashed_processes(), 0);
     if (!left_out.empty()) GTEST_SKIP() << left_out << " needs pg_cron";
+}
+
+TEST(CitusDocs, Run) {
+    if (!CitusCluster::is_available()) GTEST_SKIP() << "citus is not installed";
+    CitusCluster cluster(2);
+    Connection db = cluster.node(0).connect();
+    for (Example& example : read_examples(citus_page)) {
+        int node = 0;
+        for (const char* host : {"'coordinator', 5432", "'worker-1', 5432", "'worker-2', 5432"})
+            example.sql = std::regex_replace(example.sql, std::regex(host), cluster.address(node++));
+        ASSERT_NO_FATAL_FAILURE(run_example(db, example));
+    }
+    EXPECT_EQ(db.value("SELECT count(*) FROM rollup.shards"), "8");
 }
 
 INSTANTIATE_TEST_SUITE_P(, Docs, ::testing::ValuesIn(pages_with_sql()),

@@ -6,6 +6,7 @@
 #include "random/report.h"
 #include "random/shrink.h"
 #include "random/dashboard.h"
+#include "random/sharded.h"
 
 namespace rollup::test {
 namespace {
@@ -69,6 +70,7 @@ void run_one(const Servers& servers, const Options& options, Totals& totals) {
 }
 
 bool run_all(Options options) {
+    if (options.on_citus) return run_on_citus(options);
     const Servers servers;
     options.features.sketches = servers.without.has_sketches();
     fmt::print("seed {}, features {}\n", options.seed, options.feature_list);

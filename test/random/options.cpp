@@ -17,6 +17,7 @@ namespace {
   --capture KIND      trigger, wal or mixed (default: mixed)
   --shrink-seconds N  how long to shrink each failure (default: 20)
   --dashboards        only the cases for the planner rewrite
+  --citus             cases on a Citus cluster, in place of all others
   --keep-going        go on after a failure
   --verbose           print every case's SQL)",
                                             argument, default_features));
@@ -71,6 +72,8 @@ Options parse_options(const Strings& arguments) {
             options.shrink_seconds = parse_number(value());
         } else if (name == "--dashboards") {
             options.only_dashboards = true;
+        } else if (name == "--citus") {
+            options.on_citus = true;
         } else if (name == "--keep-going") {
             options.keep_going = true;
         } else if (name == "--verbose") {

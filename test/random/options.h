@@ -18,6 +18,7 @@ struct Options {
     Features features;
     std::string capture = "mixed";
     bool only_dashboards = false;
+    bool on_citus = false;
     bool keep_going = false;
     bool verbose = false;
 };
