@@ -77,7 +77,8 @@ ROLLUP_FUNCTION(on_shard) {
 }
 
 ROLLUP_FUNCTION(shard_rows) {
-    citus::add_live_rows(shard_in(Arguments(fcinfo)), ResultSet(fcinfo).rows());
+    const citus::Shard shard = shard_in(Arguments(fcinfo));
+    citus::add_live_rows(shard, ResultSet(fcinfo).rows());
     return 0;
 }
 
