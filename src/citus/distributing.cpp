@@ -7,6 +7,7 @@
 #include "lifecycle/lifecycle.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
+#include "catalog/seals.h"
 
 namespace rollup::citus {
 namespace {
@@ -47,9 +48,13 @@ void distribute_with_rows(const catalog::Definition& rollup, int key, Oid anchor
         has_rows ? catalog::make_hidden(rollup, "waiting", RELKIND_RELATION, catalog::columns_of(rollup.table))
                  : InvalidOid;
     if (has_rows) pg::execute(fmt::format("INSERT INTO {0} TABLE {1}; TRUNCATE {1}", pg::relation_sql(waiting), name));
-    colocate(name, lifecycle::column_names(rollup.table).at(key), anchor);
+    const std::string column = lifecycle::column_names(rollup.table).at(key);
+    colocate(name, column, anchor);
     if (!has_rows) return;
-    pg::execute(fmt::format("INSERT INTO {} TABLE {}", name, pg::relation_sql(waiting)));
+    // The column may be new. Citus refuses a row without a value in it, which is right if the row may be sealed.
+    const bool has_seals = catalog::find_seals_table(rollup) != InvalidOid;
+    pg::execute(fmt::format("INSERT INTO {} SELECT * FROM {} WHERE {} OR {} IS NOT NULL", name,
+                            pg::relation_sql(waiting), has_seals, pg::quote_name(column)));
     catalog::drop_relations({waiting}, DROP_RESTRICT);
 }
 

@@ -86,13 +86,18 @@ void make_merge(const catalog::Definition& rollup, const Layout& layout, const c
     }
 }
 
+void give_view(const std::string& view, Oid owner) {
+    pg::execute(
+        fmt::format("ALTER VIEW {} OWNER TO {}", view, pg::quote_name(pg::call(GetUserNameFromId, owner, false))));
+}
+
 void publish(const catalog::Definition& rollup, const std::string& part) {
     const std::string owner = pg::quote_name(pg::call(GetUserNameFromId, rollup.owner, false));
     const auto before = read_charter(rollup.prefix);
     pg::execute(charter_sql(rollup, part));
     if (!before || before->rollup.owner != rollup.owner) {
         catalog::revoke_all(find_shared(rollup.prefix, charter_suffix));
-        pg::execute(fmt::format("ALTER VIEW {} OWNER TO {}", shared_sql(rollup.prefix, charter_suffix), owner));
+        give_view(shared_sql(rollup.prefix, charter_suffix), rollup.owner);
         for (const char* suffix : {stand_in_suffix, mirror_suffix}) {
             const Oid table = find_shared(rollup.prefix, suffix);
             if (table == InvalidOid) continue;
@@ -131,7 +136,8 @@ void spread_by(catalog::Definition rollup, const Layout& layout) {
             if (is_new) distribute_rollup(rollup, layout.key, layout.anchor);
             pg::execute(fmt::format("CREATE OR REPLACE VIEW {} AS {}", pg::relation_sql(rollup.live),
                                     live_parts(rollup, lifecycle::column_names(rollup.table))));
-            // Citus takes a view to the nodes without its grants.
+            // Citus takes a view to the nodes without its owner and its grants.
+            give_view(pg::relation_sql(rollup.live), rollup.owner);
             lifecycle::copy_grants(rollup.live, rollup.live);
             mirror_seals(rollup);
         }

@@ -9,6 +9,7 @@
 #include "pg/select.h"
 #include "pg/spi.h"
 #include "catalog/nodes.h"
+#include "analyze/facts/table_kinds.h"
 
 namespace rollup::lifecycle {
 namespace {
@@ -26,14 +27,20 @@ catalog::ColumnSpec lasting(catalog::ColumnSpec column) {
     return column;
 }
 
+// Citus drops no view in a transaction that has read through several connections to a node.
+void as_reading_owner(const catalog::Definition& rollup, const std::function<void()>& body) {
+    catalog::as_owner(rollup, [&] {
+        if (analyze::is_citus_table(rollup.table)) pg::set("citus.multi_shard_modify_mode", "sequential");
+        pg::without_forced_row_security(body);
+    });
+}
+
 // During ALTER TABLE, Citus takes each query for the check of a constraint, and gives no rows.
 void require_answers(const catalog::Definition& rollup) {
     bool answers = rollup.spread != catalog::Spread::sharded || !is_sealing(rollup);
     if (answers) return;
-    catalog::as_owner(rollup, [&] {
-        pg::without_forced_row_security([&] {
-            answers = !pg::execute("SELECT count(*) FROM " + pg::relation_sql(rollup.table) + " WHERE false").empty();
-        });
+    as_reading_owner(rollup, [&] {
+        answers = !pg::execute("SELECT count(*) FROM " + pg::relation_sql(rollup.table) + " WHERE false").empty();
     });
     if (!answers) catalog::require_no_shards(rollup, "keep sealed rows during this command");
 }
@@ -96,9 +103,7 @@ void Rescue::read(const std::string& from) {
     }
     const std::string sql =
         core::select(list, from + " kept" + (list.empty() ? "" : " (" + core::commas(aliases) + ")"));
-    catalog::as_owner(rollup_, [&] {
-        pg::without_forced_row_security([&] { rows_ = pg::run({sql, pg::Planning::once}, workspace_); });
-    });
+    as_reading_owner(rollup_, [&] { rows_ = pg::run({sql, pg::Planning::once}, workspace_); });
 }
 
 void Rescue::keep() const {

@@ -53,7 +53,8 @@ TEST_F(CitusChanges, RollupsAndSealsComeAlongFromOneServer) {
 TEST_F(CitusChanges, ATransactionCanDistributeAndRefresh) {
     create_all();
     cluster->form(*db, 2);
-    db->exec("BEGIN; SELECT create_reference_table('customers'); SELECT create_distributed_table('usage', 'customer')");
+    db->exec("SELECT create_reference_table('customers')");
+    db->exec("BEGIN; SELECT create_distributed_table('usage', 'customer')");
     for (const auto& [name, query] : queries) refresh(name);
     db->exec("COMMIT");
     write();
