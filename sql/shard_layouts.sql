@@ -66,6 +66,7 @@ SELECT judged(query), left(query, 90) FROM (VALUES
   ('SELECT 1 AS one, count(*) FROM events WHERE day > 9 GROUP BY 1'),
   ('SELECT day, count(DISTINCT tenant), count(DISTINCT units), sum(DISTINCT 10 / units) FILTER (WHERE units <> 0), count(*) FROM events GROUP BY 1'),
   ('SELECT day, count(DISTINCT tenant), count(*) FROM events GROUP BY 1'),
+  ('SELECT day, count(DISTINCT tenant) FROM events GROUP BY ROLLUP (1)'),
   ('SELECT day, string_agg(DISTINCT tag, '','' ORDER BY tag) FROM events GROUP BY 1'),
   ('SELECT day, rollup.first(tag, id), rollup.last(units, id) FILTER (WHERE tenant = 2) FROM events GROUP BY 1'),
   ('SELECT day + 1, sum(units) * 2 FROM events GROUP BY day HAVING max(id) > 198 ORDER BY count(*)'),

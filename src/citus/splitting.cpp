@@ -40,16 +40,16 @@ void without_limit(Query* query) {
     query->limitOption = LIMIT_OPTION_COUNT;
 }
 
-// Whether every DISTINCT aggregate counts a key. Any other makes the shards' groups finer, and a key is then in
-// several.
+// Whether every DISTINCT aggregate counts a key, and a group has one part on each shard. Other DISTINCT aggregates and
+// grouping sets make the parts finer, and a key may then be in several.
 bool counts_only_keys(Query* level, const Locality& locality) {
-    return !pg::contains(level, [&](Node* node, int depth) {
-        const auto* call = PG_AS(Aggref, node);
-        if (call == nullptr || call->aggdistinct == NIL || depth > 1) return false;
-        const auto* value = PG_AS(Var, analyze::arguments_of(call).at(0));
-        return call->aggfnoid != F_COUNT_ANY || value == nullptr ||
-               !locality.sure_inputs.contains({value->varno, value->varattno});
-    });
+    return level->groupingSets == NIL && !pg::contains(level, [&](Node* node, int depth) {
+               const auto* call = PG_AS(Aggref, node);
+               if (call == nullptr || call->aggdistinct == NIL || depth > 1) return false;
+               const auto* value = PG_AS(Var, analyze::arguments_of(call).at(0));
+               return call->aggfnoid != F_COUNT_ANY || value == nullptr ||
+                      !locality.sure_inputs.contains({value->varno, value->varattno});
+           });
 }
 
 // Each shard groups its own rows, and the merge groups those groups.

@@ -175,10 +175,11 @@ TEST_F(Citus, ChangesOfDefinition) {
     queries["daily"] =
         "SELECT customer, day, count(*) AS calls, sum(units + 1) AS units, max(units) FROM usage GROUP BY 1, 2";
     queries["overall"] = "SELECT day, min(units) FROM usage GROUP BY 1";
-    queries["regions"] = "SELECT customer, count(*) FROM usage GROUP BY 1";
+    queries["regions"] = "SELECT count(*), customer FROM usage GROUP BY 1";
     for (const auto& [name, query] : queries)
         db->exec("SELECT rollup.create('" + name + "', " + quote_literal(query) + ", 'manual', replace => true)");
-    db->exec("ALTER TABLE usage ADD note text; ALTER TABLE daily RENAME TO d; ALTER TABLE d RENAME TO daily");
+    for (const std::string change : {"usage ADD note text", "daily RENAME TO d", "d RENAME TO daily"})
+        db->exec("ALTER TABLE " + change);
     db->exec("INSERT INTO usage (customer, units) VALUES (1, 100)");
     expect_all_right("delta");
 

@@ -66,7 +66,7 @@ private:
         const auto value = [&](int limit) { return dice_.chance(10) ? "NULL" : std::to_string(dice_.below(limit)); };
         while (std::ssize(rows) < count)
             rows.push_back(fmt::format("({}, {}, {})", dice_.below(9), value(4), value(7)));
-        return fmt::to_string(fmt::join(rows, ", "));
+        return join(rows);
     }
 
     void create_rollups() {
