@@ -12,7 +12,7 @@ namespace {
 // Up to this share of its source's rows, a rollup may be finer than any one of its queries needs.
 constexpr double spare_rows_share = 0.02;
 
-// Takes the other in if one grain serves both.
+// Merges `other` into `need` if one rollup can serve both without growing too large.
 bool absorb(Need& need, const Need& other) {
     if (need.demand.source != other.demand.source) return false;
     Demand both = need.demand;
@@ -68,14 +68,14 @@ std::string free_name(Oid schema, const std::string& wish, std::set<std::string>
 std::string reason_for(const Need& need) {
     const Demand& demand = need.demand;
     const double groups = estimated_groups(demand);
-    std::string reason =
-        fmt::format("{} ran {} and took {} (queryid {}); a rollup of about {} would stand for the {:.0f} of its source",
-                    counted(std::ssize(need.statements), "statement"), counted(need.calls, "time"), in_words(need.time),
-                    fmt::join(need.statements, ", "), counted(std::llround(groups), "row"), need.source_rows);
+    std::string reason = fmt::format(
+        "{} ran {} and took {} (queryid {}); a rollup of about {} would replace reading the {:.0f} of its source",
+        counted(std::ssize(need.statements), "statement"), counted(need.calls, "time"), in_words(need.time),
+        fmt::join(need.statements, ", "), counted(std::llround(groups), "row"), need.source_rows);
     for (const auto& [attribute, bucket] : demand.buckets) {
         if (!bucket.is_guessed) continue;
         reason +=
-            fmt::format("; the texts do not show the units and bounds for {}, which are best whole {}s",
+            fmt::format("; pg_stat_statements hides the units and bounds for {}, so the fix assumes whole {}s",
                         pg::quote_name(pg::column_name(demand.source.relation, attribute)), to_string(bucket.grain));
     }
     return reason;

@@ -21,7 +21,7 @@ Findings advise() {
             if (!failure) failure = attempt([&] { add(judge(subject)); });
         }
         if (const auto facts = pg::relation_facts(rollup.table); facts && failure) {
-            pg::report(NOTICE, {fmt::format("rollup \"{}\" could not be judged in full", facts->name),
+            pg::report(NOTICE, {fmt::format("rollup \"{}\" could not be checked completely", facts->name),
                                 subject.with_texts ? *failure : ""});
         }
     }

@@ -39,7 +39,8 @@ Findings lagging(const Subject& subject) {
     const std::string& error = status[0][2];
     if (rollup.options.paused) reason += "; it is paused, and the fix resumes it";
     if (control.errors > 0) reason += fmt::format("; {} in a row failed", counted(control.errors, "refresh"));
-    if (!error.empty()) reason += (control.errors > 0 ? ", and so will the fix until this is mended: " : "; ") + error;
+    if (!error.empty())
+        reason += (control.errors > 0 ? ", and the fix will fail too until this is mended: " : "; ") + error;
     if (control.duration > grace) reason += "; its last refresh took " + in_words(control.duration);
     if (const std::string cause = upstream_cause(rollup); !cause.empty()) reason += "; " + cause;
 

@@ -68,7 +68,7 @@ bool may_roll_up(Oid source) {
            pg::call(pg::owns_relation, source, GetUserId());
 }
 
-// Then it returns no more rows than the table has groups.
+// If so, the query returns no more rows than that table has groups.
 bool groups_one_table(const Query* level) {
     const analyze::FlatQuery flat = analyze::flatten(level);
     return flat.tables.size() == 1 && !flat.has_other_items && !level->hasTargetSRFs;
@@ -85,7 +85,8 @@ void refine_by_rows(Demand& demand, double rows_per_call) {
     }
 }
 
-// With its constants lost, a query matches less than it did. A rollup that could serve the advised one serves it too.
+// pg_stat_statements has replaced the constants, so the query may not match a rollup that it really uses. But a rollup
+// that can answer the advised query can answer this one too.
 bool is_answered(const Query* level, const Demand& demand) {
     Query* advised = nullptr;
     analyze::with_deparse_settings([&] { advised = catalog::parse_select(demand.query()); });

@@ -32,7 +32,7 @@ Findings too_large(const Subject& subject) {
     // The log is left out: its size tells of lag, not of the query.
     std::vector<Oid> stored{definition.table};
     for (const auto& [stage, table] : rollup->stages) stored.push_back(table.relation);
-    // What it reads unwatched, such as a foreign table, has no size here.
+    // The size of an unwatched source, such as a foreign table, is not known.
     const bool sizes_known = !rollup->members.empty() && rollup->analysis.survey.unwatched.empty();
     if (estimated_rows(stored) < least_stored_rows || !sizes_known) return {};
 
@@ -44,7 +44,7 @@ Findings too_large(const Subject& subject) {
     if (size_share <= most_size_share && worth.read_share <= most_read_share) return {};
 
     const Ties ties = ties_of(*rollup, worth.usage);
-    // These are kept for their rows, not for speed.
+    // Such a rollup is there to keep its rows and not to speed up queries, so its size is no fault.
     if (!ties.irreplaceable.empty() || (!ties.first().empty() && !definition.options.rewrite)) return {};
     const auto finding = [&](const std::string& why, const std::string& fix) {
         return Findings{{definition.table, "too_large",
@@ -63,7 +63,7 @@ Findings too_large(const Subject& subject) {
                            ties.first().empty() ? "it answers queries" : ties.first(), action);
     };
     if (!is_quick) {
-        return finding(keeping("stops the planner from weighing it"),
+        return finding(keeping("stops the planner from considering it"),
                        fmt::format("SELECT rollup.alter({}, rewrite => false)", name));
     }
     const auto packing = core::each(stored, [](Oid table) { return "REINDEX TABLE " + pg::relation_sql(table); });

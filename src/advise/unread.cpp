@@ -15,7 +15,7 @@ constexpr std::chrono::hours slow_period{1};
 Findings unread(const Subject& subject) {
     const catalog::Definition& definition = subject.rollup;
     if (catalog::usage_of(definition).refreshes.count < least_refreshes) return {};
-    // A chain is judged by its last link.
+    // A rollup that feeds others is read by their refreshes, so only the last one of a chain can be unread.
     if (!catalog::downstream_of(definition.table).empty()) return {};
     const auto rollup = catalog::open_rollup(definition.table);
     const Worth worth = worth_of(*rollup);
@@ -39,10 +39,11 @@ Findings unread(const Subject& subject) {
         if (*period >= slow_period) return {};
     } else if (definition.options.policy.kind == core::Policy::manual) {
         if (!ties.irreplaceable.empty() || !ties.dependent.empty()) return {};
-        return finding(ties.readers + ", and the fix drops it: those readers must turn to its sources", drop);
+        return finding(ties.readers + ", and the fix drops it: those readers must query its sources instead", drop);
     }
-    return finding(ties.first() + ", so the fix keeps it: the table will be up to an hour behind, the live view exact",
-                   fmt::format("SELECT rollup.alter({}, refresh => '1 hour')", name));
+    return finding(
+        ties.first() + ", so the fix keeps it: the table will be up to an hour behind, and the live view stays exact",
+        fmt::format("SELECT rollup.alter({}, refresh => '1 hour')", name));
 }
 
 }  // namespace rollup::advise

@@ -74,7 +74,7 @@ struct Bucket {
 };
 Bucket bucket_at(const catalog::Rollup& rollup, int position, TimestampTz moment, bool is_truncated);
 
-// Makes an expression without columns of a key.
+// Turns a key into an expression without columns, by putting a given moment in the place of its time.
 class AtMoment {
 public:
     explicit AtMoment(TimestampTz moment) : moment_(moment) {}
@@ -258,7 +258,7 @@ std::optional<Datum> first_unfinished_bucket(const catalog::Rollup& rollup, int 
     pg::fail(ERRCODE_FEATURE_NOT_SUPPORTED,
              {fmt::format("cannot tell when the buckets of key {} of rollup \"{}\" end",
                           rollup.result.names.at(position), rollup.name()),
-              "The key is not made from one time alone.",
+              "The key is not computed from a single date or time column.",
               "Make it with date_trunc() or date_bin(), or call rollup.seal() and rollup.expire() yourself."});
 }
 

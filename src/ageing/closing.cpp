@@ -99,12 +99,14 @@ void warn_of_shared_rows(const catalog::Rollup& rollup, const std::set<int>& key
         const int position = rollup.keys.at(key);
         const std::string cause = analyze::what_reaches_across(pg::view_query(rollup.definition.query), position);
         if (cause.empty()) continue;
-        pg::report(WARNING,
-                   {fmt::format("open rows of rollup \"{}\" depend on the source rows of sealed groups", rollup.name()),
-                    fmt::format("The query has {} that reaches across values of {}. Deleting those source rows will "
-                                "change the open rows.",
-                                cause, rollup.result.names[position]),
-                    "Seal a rollup of plain totals, and compute the rest in a second rollup that reads it."});
+        pg::report(
+            WARNING,
+            {fmt::format("open rows of rollup \"{}\" depend on the source rows of sealed groups", rollup.name()),
+             fmt::format(
+                 "The query has {} that combines rows with different values of {}. Deleting those source rows will "
+                 "change the open rows.",
+                 cause, rollup.result.names[position]),
+             "Seal a rollup of plain totals, and compute the rest in a second rollup that reads it."});
         return;
     }
 }

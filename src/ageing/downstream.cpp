@@ -155,7 +155,7 @@ public:
             Digest hash = 0;
             for (size_t i = 0; i < places_.size(); i++)
                 hash = pg::hash_by_image(hash, types_[i], row.values[places_[i]], row.nulls[places_[i]]);
-            // Or two changes could cancel, as where two groups trade their values.
+            // Hashed once more, or two changes could cancel out in the sum, as where two groups trade their values.
             return hash_bytes_extended(reinterpret_cast<const unsigned char*>(&hash), sizeof hash, 0);
         });
     }
@@ -213,7 +213,7 @@ private:
         return {descriptor, places};
     }
 
-    // Of what a refresh would add to the open rows, less what it would take away.
+    // The digest of the open rows that a refresh would add, less that of those which it would delete.
     std::optional<Digest> of_patch(Stage stage, const pg::Rows& removal) {
         live::Overlay overlay(CurrentMemoryContext);
         overlay.assume(source_.definition.table, removal);
@@ -298,7 +298,7 @@ void require_current_seals(Oid reader) {
 Oid reader_in_the_way(const catalog::Rollup& rollup, const std::string& condition) {
     if (rollup.definition.spread == catalog::Spread::sharded)
         return catalog::nodes->reader_in_the_way(rollup.definition, condition);
-    // By their queries, since not all of them capture its changes.
+    // Readers are found by their queries, since not all of them capture its changes.
     const auto of_live = lifecycle::rollups_reading(rollup.definition.live);
     auto readers = lifecycle::rollups_reading(rollup.definition.table);
     readers.insert(of_live.begin(), of_live.end());

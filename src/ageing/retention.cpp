@@ -80,7 +80,8 @@ Oid Retaining::obstacle() const {
     return oldest ? reader_in_the_way(*rollup_, seal("<=", *oldest).condition) : InvalidOid;
 }
 
-// Its old rows may be yet to come, as after a restore of the schema alone, or a test suite's TRUNCATE.
+// Whether the rollup has neither rows nor seals. Then nothing is sealed, since its old rows may still have to be
+// loaded, as after a restore of the schema alone or a test suite's TRUNCATE.
 bool Retaining::is_blank() const {
     return !catalog::has_seals(rollup_->definition) &&
            !select_time(*rollup_,

@@ -60,7 +60,7 @@ void make_plan(Analysis& analysis, const Query* query, bool as_0_1, bool trusts_
         analysis.unique_key = in_output(plan.output, *key);
     }
     if (core::statement_size(plan) > max_statement_size)
-        throw Unsupported{"the query uses its subqueries too many times over"};
+        throw Unsupported{"the query reads too many tables, counting those of a CTE once for each use"};
     plan.prune();
     if (!has_domains(builder, plan.output)) analysis.result_stage = core::result_stage(plan);
     // That trust is worth its price only if it spares a table.

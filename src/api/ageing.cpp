@@ -21,7 +21,7 @@ void require_no_open_reader(const catalog::Rollup& rollup, const std::string& co
     pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
              {fmt::format(R"(expiring these groups of rollup "{}" would change open groups of rollup "{}")",
                           rollup.name(), pg::relation_name(reader)),
-              "A removed row leaves every open group that reads it.",
+              "Expired rows count as deleted, so they would be subtracted from groups that are not sealed.",
               fmt::format("Seal those groups of {} first, or use force => true.", pg::relation_sql(reader))});
 }
 
@@ -33,7 +33,7 @@ std::string age_argument(const Arguments& arguments, int position, const char* n
     if (!arguments.given(position)) return "";
     const Datum age = arguments.value(position, name);
     const Interval* fields = DatumGetIntervalP(age);
-    // Far longer than any use, and short of the first time that there is.
+    // Longer than anyone needs, and short enough that now() minus it is still a valid timestamp.
     const Datum longest = ageing::age_of("P5000Y");
     if (fields->month < 0 || compare_ages(age, interval_of({})) < 0 || compare_ages(age, longest) > 0) {
         pg::fail(ERRCODE_INVALID_PARAMETER_VALUE, {fmt::format("\"{}\" must be between zero and 5000 years", name), "",

@@ -38,8 +38,8 @@ void warn_unless_additive(const std::string& function, Oid table, int attribute)
     if (facts.additive) return;
     pg::report(WARNING,
                {fmt::format("column {} of rollup \"{}\" is not additive", names[position], pg::relation_name(table)),
-                fmt::format("{}({}) over its rows is not what the measure would be for the coarser group.", function,
-                            names[position]),
+                fmt::format("{}({}) over several of its rows differs from the same aggregate over their source rows.",
+                            function, names[position]),
                 !facts.reroll.empty()
                     ? "Use " + facts.reroll + " instead."
                     : "Compute it from the source, or keep parts that combine: a sum and a count for an average, "
@@ -81,7 +81,7 @@ analyze::Analysis check_query(Query* query, Oid owner) {
 }
 
 void tell_about(const analyze::Analysis& analysis, const Query* query, const std::string& name) {
-    // Of Citus tables, citus::spread() tells.
+    // For a query on Citus tables, citus::spread() gives this notice.
     if (!analysis.plan && citus::tables_in(query).empty()) {
         pg::report(NOTICE, {fmt::format("rollup \"{}\" will be refreshed in full: {}", name, analysis.why_full),
                             "A refresh runs the whole query, and writes only the rows that differ."});
@@ -166,7 +166,7 @@ ROLLUP_FUNCTION(would_change) {
     set_capture(wanted, arguments.word(3, "capture"));
     set_refresh(wanted, arguments.word(2, "refresh"));
     require_consistent(wanted);
-    // With the lineage that it has now, so that a change of that alone is not one of the query.
+    // The query is read with the present options, so that a change of lineage alone does not show as a new query.
     Query* query = read_query({.query = [&] { return parse_query(arguments.text(1, "query")); }}, present);
     lifecycle::choose_capture(wanted, analyze::survey(query).sources);
 

@@ -85,7 +85,7 @@ ROLLUP_FUNCTION(trace) {
     }
     const ResultSet result(fcinfo);
     if (!arguments.given(1)) return 0;
-    // A row that only the live view has yet is found by its id alone.
+    // A row that is still pending is not in the table, and is looked for by its id alone.
     const std::string sql = fmt::format(
         "SELECT coalesce((SELECT to_jsonb(stored.*) FROM {} stored WHERE _row_id = $1 LIMIT 1), "
         "jsonb_build_object('_row_id', $1))",

@@ -70,7 +70,7 @@ void on_executor_end(QueryDesc* query) {
 // No event trigger fires for these commands.
 void follow_unreported(const Node* command) {
     const auto* transaction = PG_AS(TransactionStmt, command);
-    // What that transaction wrote is not known here.
+    // This session does not know what the prepared transaction wrote, so it announces all rollups.
     if (transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED) board::announce(InvalidOid);
     if (const auto* truncate = PG_AS(TruncateStmt, command); truncate != nullptr && !catalog::in_own_ddl())
         ddl::follow_truncation(truncate);

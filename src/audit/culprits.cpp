@@ -80,7 +80,7 @@ private:
             // A view's row that has got a column for ids, for one, is no longer of the view's type. The query's own
             // error is then listed with no row.
             if (ERRCODE_TO_CATEGORY(error.sqlstate()) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION) throw;
-            pg::report(NOTICE, {"the rows behind this query's error cannot be told apart", error.what()});
+            pg::report(NOTICE, {"could not find which source rows cause this query's error", error.what()});
         }
     }
 

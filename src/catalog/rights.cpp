@@ -75,8 +75,9 @@ void require_trigger_rights(const std::vector<analyze::Source>& sources, Oid rol
 
 void require_whole_table(Oid table, Oid role) {
     if (has(table, role, ACL_SELECT) && !is_filtered(table, role)) return;
-    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, {fmt::format("permission denied for rollup {}", pg::relation_name(table)),
-                                              "This takes SELECT on it, with no row security in the way."});
+    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE,
+             {fmt::format("permission denied for rollup {}", pg::relation_name(table)),
+              "This needs SELECT on the rollup, and no row security policy that applies to your role."});
 }
 
 Sight sight_of(const Definition& rollup) {

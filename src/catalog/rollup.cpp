@@ -19,7 +19,7 @@ constexpr const char* search_path_hint =
     "A rollup runs functions with search_path = pg_catalog, pg_temp. Qualify the name with its schema, or give the "
     "function a path with ALTER FUNCTION ... SET search_path.";
 
-constexpr const char* missing_stages = "the query needs other stages than before";
+constexpr const char* missing_stages = "the query now needs different hidden tables";
 
 IndexKey key_at(const StoredTable& table, const std::vector<int>& positions) {
     return {core::each(positions, [&](int position) { return table.attributes.at(position); })};

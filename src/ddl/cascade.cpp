@@ -53,7 +53,7 @@ void Loss::follow() {
     has_extension ? lifecycle::drop_rollups({rollup_}, DROP_CASCADE) : follow_without_extension();
 }
 
-// Nothing can be dropped in its name any more.
+// The extension is being dropped, so its code can no longer drop the table.
 void Loss::follow_without_extension() const {
     if (rollup_.options.from_wal()) board::announce(board::decoder_job, true);
     if (!pg::relation_facts(rollup_.table) || rollup_.spread == catalog::Spread::shard) return;

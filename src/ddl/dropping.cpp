@@ -23,7 +23,7 @@ bool is_hidden(Oid relation) {
     return facts && facts->schema == pg::find_schema(catalog::data_schema);
 }
 
-// Those that have a hidden view on it, by NAME.
+// The rollups that have a hidden view which reads the relation, by the OID of their table.
 std::map<Oid, catalog::Definition> rollups_needing(Oid relation) {
     std::set<Oid> rules;
     pg::scan_dependents(RelationRelationId, relation, [&](const FormData_pg_depend& row) {

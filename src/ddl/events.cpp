@@ -119,7 +119,7 @@ void note_relation(ObjectAccessType access, Oid relation, int column) {
             if (rollup && before) follow_table(*rollup, *before);
         });
     } else if (column > 0) {
-        // One that goes along with the whole rollup is another matter.
+        // A column may be dropped along with the whole rollup, so this is checked when the command ends.
         later([=] {
             if (catalog::find_definition(relation)) lifecycle::refuse_column_change(relation);
         });
@@ -174,7 +174,7 @@ void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int colu
     if (catalog::in_own_ddl() && (catalog != RewriteRelationId || access != OAT_DROP)) return;
     pg::boundary([&] {
         if (pg::find_schema(catalog::data_schema) != InvalidOid) return note(access, catalog, object, column, argument);
-        // The extension goes after its event triggers, so the command will have no end.
+        // The extension's event triggers are dropped before it, so none will fire when the command ends.
         if (catalog == ExtensionRelationId && access == OAT_DROP) follow_due(Touch::at_end);
     });
 }

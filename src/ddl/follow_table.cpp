@@ -54,7 +54,7 @@ void refuse_dbt_backup(const catalog::Definition& rollup, const pg::RelationFact
 void follow_table(const catalog::Definition& before, const pg::RelationFacts& table_before) {
     const auto now = pg::relation_facts(before.table);
     const auto live = pg::relation_facts(before.live);
-    // Only a definition's own view may be altered on its word.
+    // A definition could name any view as its live view, so that is altered only if it has the same owner.
     if (!now || !live || live->kind != RELKIND_VIEW || (live->owner != before.owner && live->owner != now->owner))
         return;
     if (now->owner != before.owner) follow_owner(before, now->owner);

@@ -37,7 +37,8 @@ Rollups users_of(Oid table, const core::Strings& columns, LOCKMODE lock) {
     return users;
 }
 
-// A refresh takes its turn, and a reader locks the live view, before either locks a source.
+// Takes locks in the order that others do: a refresh locks the rollup, and a reader locks the live view, before either
+// locks a source.
 void lock_with_downstream(const Rollups& rollups) {
     Rollups all = rollups;
     for (const auto& [table, rollup] : rollups) {

@@ -84,7 +84,8 @@ std::vector<analyze::Source> changing_sources(const catalog::Definition& before,
     return sources;
 }
 
-// Seals name the keys by their order, and to a stand-in every column is a key.
+// A restore first creates some views as stand-ins that select only NULLs. Seals name the keys by their order, and with
+// a stand-in every column would look like a key.
 void require_restored_views(const catalog::Rollup& rollup) {
     const Oid view = rollup.seals != InvalidOid && !is_running(rollup.definition) ? awaited_view(rollup) : InvalidOid;
     if (view == InvalidOid) return;

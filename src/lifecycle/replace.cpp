@@ -158,7 +158,7 @@ SuspendedQuery suspend_query(Oid table) {
 void resume_query(Oid table, Query* query, const SuspendedQuery& suspended) {
     catalog::Definition old = catalog::get_definition(table);
     old.captured = suspended.captured;
-    // The same command may have dropped a column that only a whole row stood for.
+    // The same command may have dropped a column that was captured only because the query reads the whole row.
     for (catalog::Captured& captured : old.captured) {
         const std::vector<int> present = pg::OpenRelation(captured.source.relation, AccessShareLock).attributes();
         std::erase_if(captured.attributes, [&](int attribute) { return !core::holds(present, attribute); });

@@ -19,7 +19,7 @@ bool is_doomed_type(Oid type) {
                                [](Oid inner) { return pg::is_being_dropped(TypeRelationId, inner); });
 }
 
-// The column as it can be once the command has ended.
+// The column, without any type or collation that the running command is about to drop.
 catalog::ColumnSpec lasting(catalog::ColumnSpec column) {
     if (is_doomed_type(column.type)) column.type = pg::call(getBaseTypeAndTypmod, column.type, &column.typmod);
     if (is_doomed_type(column.type)) return {column.name, TEXTOID};

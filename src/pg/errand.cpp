@@ -112,7 +112,7 @@ bool send_errand(const char* name, const char* function, uint64 task) {
     });
     if (last.empty()) {
         fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-             {fmt::format("the process \"{}\" ended before it had done", name), "",
+             {fmt::format("the process \"{}\" exited before it had finished its work", name), "",
               "The server's log says why. Try again."});
     }
     if (last[0] == done) return true;

@@ -119,7 +119,7 @@ void require_enforced(Oid constraint, Snapshot snapshot) {
     if (is_newer(tuple, snapshot)) refuse("which is newer than the snapshot");
     // Own writes are checked against the latest rows, and not against the snapshot's.
     if (IsolationUsesXactSnapshot() && GetTopTransactionIdIfAny() != InvalidTransactionId)
-        refuse("which the snapshot of a transaction that has written need not keep");
+        refuse("which may not hold in this snapshot, since the transaction has written");
     for (const Oid root : {row->conrelid, row->confrelid}) {
         for (const Oid table : pg::family(root, NoLock)) {
             if (pg::call(AfterTriggerPendingOnRel, table)) refuse("whose checks have yet to run");

@@ -44,7 +44,7 @@ std::optional<Option> examine(const Alternative& alternative, const QueryDesc* q
             }
         });
         if (!disregards_cost && option.cost >= option.own)
-            throw Refusal{"the source is cheaper to read than its backlog"};
+            throw Refusal{"reading the source is cheaper than merging the pending changes"};
     });
     if (!refusal) return option;
     tell_refused(table, *refusal);
@@ -81,7 +81,7 @@ void require_cheaper(const Prepared& prepared) {
     const std::string& time = prepared.ragged.unindexed;
     if (time.empty())
         throw Refusal{"the query needs parts of so many buckets that the source is cheaper to read",
-                      "A rollup with finer buckets would serve."};
+                      "Create a rollup that groups by a smaller unit of time."};
     throw Refusal{fmt::format("the query needs parts of some buckets, and no index finds their rows by {}", time),
                   fmt::format("Create an index on {}.", time)};
 }

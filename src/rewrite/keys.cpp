@@ -75,9 +75,9 @@ void Keys::refuse(Node* column) const {
     if (reading == keys_.end())
         throw Refusal{fmt::format("the query needs column {}, which is not among its keys", name),
                       fmt::format("Add {} to the rollup's GROUP BY.", name)};
-    throw Refusal{fmt::format("the query needs more of column {} than its key {} tells", name,
+    throw Refusal{fmt::format("the query needs column {} in more detail than its key {} keeps", name,
                               placing_.spell(reading->expression)),
-                  reading->time != nullptr ? "A rollup with finer buckets would serve."
+                  reading->time != nullptr ? "Create a rollup that groups by a smaller unit of time."
                                            : fmt::format("Add {} to the rollup's GROUP BY.", name)};
 }
 

@@ -92,7 +92,7 @@ private:
         for (Node* condition : placing_.conditions) {
             if (!implies(known, condition))
                 throw Refusal{"it holds only the rows where " + placing_.spell(condition),
-                              "It serves queries that have this condition, or a stricter one."};
+                              "It can answer only queries that have this condition, or a stricter one."};
             groups_.rely_on(condition);
         }
         std::vector<Node*> all;
@@ -150,7 +150,8 @@ private:
                 void* direct = call->aggdirectargs != NIL ? linitial(call->aggdirectargs) : nullptr;
                 Node* result = reroller.reroll(call, pg::rewrite(direct, replace));
                 if (groups_.use.reads_whole_groups && !has_same_groups())
-                    throw Refusal{"one measure needs its buckets whole, and another needs a part of them"};
+                    throw Refusal{
+                        "one aggregate can be read only for whole stored groups, and another needs parts of them"};
                 return result;
             }
             const bool is_key = is_among(node, grouped_by_);
@@ -166,7 +167,7 @@ private:
     void require_apart(Node* original, Node* result, const std::vector<Node*>& turned) const {
         for (size_t i = 0; i < grouped_by_.size(); i++) {
             if (pg::call(equal, result, turned[i]) && !pg::call(equal, original, grouped_by_[i]))
-                throw Refusal{"two keys of the query's grouping sets would become one"};
+                throw Refusal{"two keys of the query's grouping sets would be read from the same stored value"};
         }
     }
 

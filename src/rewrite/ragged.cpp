@@ -122,7 +122,9 @@ void split_buckets(const catalog::Rollup& rollup, const Use& use, const Alternat
         if (split.is_surveyed()) splitting->test_buckets(values_of(split.survey, parameters, workspace));
         const std::vector<Span> spans = splitting->failing();
         if (use.reads_whole_groups && splitting->is_scattered())
-            throw Refusal{"a measure needs its buckets whole, and a jump of the clock divides one at a bound"};
+            throw Refusal{
+                "an aggregate needs whole buckets, and a change of the zone's offset splits one at the end of the time "
+                "range"};
         const double share = splitting++->failing_share();
         if (&split != use.splits.data()) {
             if (spans.empty()) continue;

@@ -21,7 +21,7 @@ void require_same_settings(const catalog::Rollup& rollup, const Use& use) {
     const auto setting = differing_setting(rollup.definition.options, use.dependence);
     if (!setting) return;
     throw Refusal{fmt::format("it was created with another {}", *setting),
-                  setting == "TimeZone" ? "A rollup by the hour serves the days of most zones." : ""};
+                  setting == "TimeZone" ? "A rollup by the hour can answer daily queries in most time zones." : ""};
 }
 
 void require_decoded(const catalog::Rollup& rollup, const QueryDesc* query) {
@@ -58,7 +58,7 @@ Reading begin_reading(const Use& use, const QueryDesc* query) {
     if (backlog.pending() && definition.options.policy.kind == core::Policy::lazy) board::announce_now(use.table);
     if (!backlog.rebuild_reason.empty()) throw Refusal{"it must be built again: " + backlog.rebuild_reason};
     const catalog::Control& control = backlog.control.value();
-    if (!control.stages_valid) throw Refusal{"its groups wait for the next refresh"};
+    if (!control.stages_valid) throw Refusal{"its hidden tables are out of date until the next refresh"};
     if (control.errors > 0) throw Refusal{"its last refresh failed"};
     if (!has_same_seals(*rollup, control, use)) {
         // The plan may have been made under a snapshot that was older than the last seal.

@@ -182,7 +182,7 @@ void Reroller::refuse(Aggref* call) const {
     if (core::ignores_copies(rule) && !keeps_spelling(call))
         throw Refusal{
             fmt::format("{} picks one of equal values that can print differently, as 1.0 and 1.00 do", words)};
-    const std::string reason = fmt::format("it stores nothing from which {} follows exactly", words);
+    const std::string reason = fmt::format("{} cannot be computed exactly from what it stores", words);
     if (call->aggdistinct != NIL || call->aggkind == AGGKIND_ORDERED_SET)
         throw Refusal{reason, fmt::format("With count(DISTINCT {}) in its query, it would hold the values.",
                                           groups_.placing->spell(analyze::arguments_of(call)[0]))};

@@ -114,7 +114,7 @@ void keep_out_sealed(Groups& groups) {
     });
     if (cover.conditions.empty()) return;
     if (cover.is_trivial) {
-        throw Refusal{fmt::format("it has over {} seals, and they do not keep within bounds of a time or an integer",
+        throw Refusal{fmt::format("it has over {} seals, and they are not limited to a range of a time or integer key",
                                   catalog::SealIndex::most_conditions)};
     }
     const auto in_result = [&](int key) { return std::optional(rollup.analysis.result_stage.value().columns[key]); };

@@ -206,7 +206,7 @@ Purity purity_of(Node* node) {
         if (core::holds(clock_values, value->op)) return {Purity::clock};
         return {Purity::unwatched, "the current role, schema or database cannot be watched"};
     }
-    if (IsA(node, TableSampleClause)) return {Purity::unwatched, "TABLESAMPLE picks rows by where they lie"};
+    if (IsA(node, TableSampleClause)) return {Purity::unwatched, "TABLESAMPLE picks rows by their place on disk"};
     if (const auto json = pg::json_work(node)) {
         if (Purity purity = purity_of_paths(json->paths, json->variables); purity.kind != Purity::pure) return purity;
     } else if (!core::holds(known_nodes, nodeTag(node))) {

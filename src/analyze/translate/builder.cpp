@@ -64,14 +64,15 @@ Node* Builder::definition(Node* expression) const {
 
 core::Expr Builder::render(Node* expression) {
     if (const auto name = volatile_function(expression)) {
-        throw Unsupported{*name + "() is volatile, and stands where its results cannot be kept"};
+        throw Unsupported{*name + "() is volatile, and its results cannot be stored in this part of the query"};
     }
     return render_volatile(expression);
 }
 
 core::Expr Builder::render_volatile(Node* expression) {
     if (const auto reason = reason_in(expression, Purity::unwatched)) throw Unsupported{*reason};
-    if (has(expression, Purity::clock)) throw Unsupported{"the clock is read where its value cannot be kept"};
+    if (has(expression, Purity::clock))
+        throw Unsupported{"the current time is read in a part of the query where it cannot be stored"};
     const core::ColumnSet columns = columns_in(expression);
     return {deparse(with_clock_checks(expression), core::name), {columns.begin(), columns.end()}};
 }

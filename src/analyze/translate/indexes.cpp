@@ -92,7 +92,7 @@ std::optional<Advice> order_advice(const Builder& builder, NodeId input, const C
     const char* nulls = how.nulls_first == how.descending ? "" : how.nulls_first ? " NULLS FIRST" : " NULLS LAST";
     const WantedIndex index{sorted.relation,
                             fmt::format("({}{}{})", builder.spell(columns), how.descending ? " DESC" : "", nulls)};
-    return Advice{"no index has the rows in order, so all of them are read then: " + index.sql(), {index}};
+    return Advice{"no index has the rows in that order, so all of them must be read: " + index.sql(), {index}};
 }
 
 std::vector<std::vector<int>> unique_keys(const pg::OpenRelation& table, bool with_children) {
@@ -135,7 +135,7 @@ bool is_indexed(const Builder::Origin& column, bool must_lead) {
 
 Advice reread_advice(const Builder& builder, NodeId input, const Columns& keys,
                      const std::vector<core::Bucket>& buckets) {
-    if (keys.empty()) return {"there is no key, so that is the whole input"};
+    if (keys.empty()) return {"there is no group key, so all input rows are read"};
     std::map<Oid, core::Strings> wanted;
     std::map<Oid, core::Strings> wanted_last;
     for (const ColumnId key : keys) {

@@ -36,8 +36,9 @@ Node* join_parts(Scope& scope, NodeId& rows, Node* expression, bool only_truth) 
     const auto is_at_hand = [&](Node* node) { return std::ranges::includes(plan.provides(rows), columns_in(node)); };
     Node* joined = pg::rewrite(expression, [&](Node* node, int depth) -> Node* {
         if (depth == 0 && may_stop_a_recursion(node)) {
-            const Excuse excuse{"value of a subquery",
-                                "it may be all that ends a recursion with UNION ALL; use UNION or CYCLE"};
+            const Excuse excuse{
+                "value of a subquery",
+                "a recursion with UNION ALL might never end if all its rows were stored; use UNION or CYCLE"};
             return is_at_hand(node) ? rerun_value(scope.builder(), &scope, rows, node, excuse) : node;
         }
         if (depth > 0 || !is_table_sublink(node)) return nullptr;
@@ -60,7 +61,7 @@ void remember(Builder& builder, NodeId& rows, std::vector<Node*>& expressions) {
         name = volatile_function(expression).value_or(name);
         if (!has(expression, Purity::is_volatile)) continue;
         if (pg::call(expression_returns_set, expression) || IsA(expression, TableFunc))
-            throw Unsupported{name + "() is volatile and takes part in returning a set"};
+            throw Unsupported{name + "() is volatile, and is part of a set-returning call"};
         memo.computed.push_back({builder.add_column_for(expression), Builder::render_volatile(expression)});
         expression = builder.reference(memo.computed.back().column);
     }

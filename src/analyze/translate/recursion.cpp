@@ -41,7 +41,7 @@ public:
         const Table next = read_step(as_seen(start, before_));
         if (core::linear_step(builder_.plan, start, next.node).empty() ||
             !builder_.plan.provides(next.node).contains(level.columns[0]))
-            throw Unsupported{"the step of the recursion does not take each of its rows by itself"};
+            throw Unsupported{"the recursive step combines several of its rows, as DISTINCT, a window or LIMIT does"};
         return add_stage({base, give(next, level, copies), columns_, level_});
     }
 

@@ -151,7 +151,7 @@ void Splitting::test_buckets(std::vector<Datum> keys) {
                 continue;
             }
             buckets.push_back(key_.times_between(key, key, guess));
-            if (buckets.back().empty()) throw Refusal{"one of its keys is no time's bucket"};
+            if (buckets.back().empty()) throw Refusal{"it has a stored time key that no source time would give"};
             if (buckets.back().back().last < line.finite.last / 4) guess = after(buckets.back());
         }
     });
