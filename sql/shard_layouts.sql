@@ -108,6 +108,8 @@ SELECT judged(query), left(query, 60) FROM (VALUES
   ('WITH RECURSIVE r AS (SELECT 1 AS n UNION SELECT id FROM events, r WHERE day = n) TABLE r'),
   ('SELECT tenant, to_jsonb(e) FROM events e'),
   ('SELECT tenant, current_user FROM events'),
+  ('WITH x AS (SELECT random() r) SELECT r, count(*) FROM events, x GROUP BY 1'),
+  ('SELECT tenant, r FROM events, random() r'),
   ('SELECT count(DISTINCT (day, tag)) FROM events'),
   ('SELECT region, count(*) FROM tenants GROUP BY 1')) cases (query);
 

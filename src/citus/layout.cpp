@@ -7,27 +7,12 @@
 #include "lifecycle/columns.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
+#include "rewrite/ctes.h"
 #include "analyze/measures.h"
 #include "analyze/translate/query.h"
 
 namespace rollup::citus {
 namespace {
-
-// The planner's inline_cte() does the same.
-void inline_cte(Query* owner, CommonTableExpr* cte) {
-    owner->cteList = pg::call(list_delete_ptr, owner->cteList, static_cast<void*>(cte));
-    pg::walk(owner, [&](Node* node, int depth) {
-        auto* entry = PG_AS(RangeTblEntry, node);
-        if (entry == nullptr || entry->rtekind != RTE_CTE || static_cast<int>(entry->ctelevelsup) != depth - 1 ||
-            strcmp(entry->ctename, cte->ctename) != 0)
-            return true;
-        entry->rtekind = RTE_SUBQUERY;
-        entry->subquery = castNode(Query, pg::copy(cte->ctequery));
-        entry->ctename = nullptr;
-        pg::call(IncrementVarSublevelsUp, pg::node(entry->subquery), depth - 1, 1);
-        return false;
-    });
-}
 
 // Without views, names of joins, or CTEs that are used once.
 Query* spelled_out(const Query* original) {
@@ -38,7 +23,7 @@ Query* spelled_out(const Query* original) {
         // Each refers only to those before it, so from the last to the first, no other is copied along.
         const auto ctes = pg::items<CommonTableExpr>(level != nullptr && !level->hasRecursive ? level->cteList : NIL);
         for (auto cte = ctes.rbegin(); cte != ctes.rend(); ++cte) {
-            if ((*cte)->cterefcount <= 1) inline_cte(level, *cte);
+            if ((*cte)->cterefcount <= 1) rewrite::inline_cte(level, *cte);
         }
         // Its query may have other names for the columns.
         if (auto* entry = PG_AS(RangeTblEntry, node); entry != nullptr && entry->rtekind == RTE_SUBQUERY)

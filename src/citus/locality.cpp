@@ -1,5 +1,6 @@
 #include "citus/locality.h"
 
+#include "analyze/facts/purity.h"
 #include "analyze/translate/query.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
@@ -103,6 +104,17 @@ private:
         return result;
     }
 
+    // For rows in FROM. Those that come from no distributed table are computed by each shard for itself.
+    void require_same_on_all_shards(auto*... trees) const {
+        Distribution spread = tables_;
+        std::erase_if(spread, [](const auto& table) { return table.second.kind == TableLayout::reference; });
+        for (void* tree : {static_cast<void*>(trees)...}) {
+            const auto function = analyze::volatile_function(tree);
+            if (function && !reads_any(tree, spread))
+                throw Crossing{fmt::format("each shard would get its own result from {}", *function)};
+        }
+    }
+
     Locality of_cte(const RangeTblEntry* entry) {
         if (entry->self_reference) return {};
         const auto after_owner = levels_.end() - entry->ctelevelsup;
@@ -111,6 +123,7 @@ private:
         Locality result;
         for (CommonTableExpr* cte : pg::items<CommonTableExpr>(query()->cteList)) {
             if (strcmp(cte->ctename, entry->ctename) != 0) continue;
+            require_same_on_all_shards(cte->ctequery);
             if (!ctes_.contains(cte)) ctes_.emplace(cte, of_subquery(castNode(Query, cte->ctequery)));
             result = ctes_.at(cte);
             if (cte->cterecursive && result.is_spread) throw Crossing{"it recurses through a distributed table"};
@@ -135,6 +148,7 @@ private:
 
     Locality of_entry(const RangeTblEntry* entry) {
         if (entry->rtekind == RTE_RELATION) return of_table(entry->relid);
+        if (!entry->lateral) require_same_on_all_shards(entry->subquery, entry->functions, entry->values_lists);
         if (entry->rtekind == RTE_SUBQUERY) return of_subquery(entry->subquery);
         if (entry->rtekind == RTE_CTE) return of_cte(entry);
         for (void* part : std::array<void*, 3>{entry->functions, entry->values_lists, entry->tablefunc})

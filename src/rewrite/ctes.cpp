@@ -12,6 +12,8 @@ bool can_inline(const CommonTableExpr* cte) {
            !pg::call(contain_volatile_functions, cte->ctequery);
 }
 
+}  // namespace
+
 void inline_cte(Query* owner, CommonTableExpr* cte) {
     owner->cteList = pg::call(list_delete_ptr, owner->cteList, static_cast<void*>(cte));
     pg::walk(owner, [&](Node* node, int depth) {
@@ -28,8 +30,6 @@ void inline_cte(Query* owner, CommonTableExpr* cte) {
         return true;
     });
 }
-
-}  // namespace
 
 void inline_ctes(Query* query) {
     pg::walk(query, [](Node* node, int) {
