@@ -25,6 +25,7 @@
 #include "refresh/on_commit.h"
 #include "rewrite/rewrite.h"
 #include "worker/process.h"
+#include "citus/copying.h"
 #include "citus/handover.h"
 #include "citus/nodes.h"
 #include "citus/stand_in.h"
@@ -74,6 +75,8 @@ void follow_unreported(const Node* command) {
     if (transaction != nullptr && transaction->kind == TRANS_STMT_COMMIT_PREPARED) board::announce(InvalidOid);
     if (const auto* truncate = PG_AS(TruncateStmt, command); truncate != nullptr && !catalog::in_own_ddl())
         ddl::follow_truncation(truncate);
+    if (const auto* publication = PG_AS(CreatePublicationStmt, command))
+        citus::follow_publication(publication->pubname);
     const auto* rename = PG_AS(RenameStmt, command);
     const bool renames_role = rename != nullptr && rename->renameType == OBJECT_ROLE;
     if (!renames_role && !IsA(command, ReassignOwnedStmt)) return;

@@ -62,6 +62,7 @@ std::string mismatches(const catalog::Rollup& rollup, const std::string& stored,
         workspace.publish(name, passed);
         return name;
     };
+    catalog::nodes->require_pinned_settings(rollup.definition);
     return core::mismatches(side(stored, "_stored_"),
                             side(pg::relation_sql(catalog::exact_query(rollup.definition)), "_actual_"),
                             compared_columns(rollup));

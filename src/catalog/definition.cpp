@@ -1,6 +1,7 @@
 #include "catalog/definition.h"
 
 #include "analyze/facts/builtins.h"
+#include "analyze/facts/table_kinds.h"
 #include "catalog/own_tables.h"
 #include "catalog/relations.h"
 #include "core/sql.h"
@@ -200,8 +201,10 @@ std::optional<Definition> definition_of_hidden(Oid relation) {
 
 Definition get_definition(Oid table) {
     if (auto definition = find_definition(table)) return std::move(*definition);
-    pg::fail(ERRCODE_WRONG_OBJECT_TYPE, {fmt::format("\"{}\" is not a rollup", pg::relation_name(table)), "",
-                                         "The view rollup.status lists the rollups."});
+    pg::fail(ERRCODE_WRONG_OBJECT_TYPE,
+             {fmt::format("\"{}\" is not a rollup", pg::relation_name(table)), "",
+              analyze::is_citus_table(table) ? "The view rollup.status on the coordinator lists the rollups."
+                                             : "The view rollup.status lists the rollups."});
 }
 
 std::vector<Definition> all_definitions() {

@@ -44,6 +44,13 @@ public:
     [[nodiscard]] virtual HistoryEntry refresh(const Definition& rollup, const Pipeline& pipeline,
                                                const std::string& method) const = 0;
 
+    // For any rollup, before its query is run. Raises an error if nodes would run it under other than the pinned
+    // settings.
+    virtual void require_pinned_settings(const Definition& rollup) const = 0;
+
+    // On any node, before a stored table is written. Raises an error if that would keep Citus from moving it.
+    virtual void require_replicable(Relation table) const = 0;
+
     // For a sharded rollup, as in src/ageing.
     virtual void close_groups(const Definition& rollup, const Seal& seal) const = 0;
     [[nodiscard]] virtual Oid reader_in_the_way(const Definition& rollup, const std::string& condition) const = 0;

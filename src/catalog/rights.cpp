@@ -47,8 +47,13 @@ void require_all_rows(Oid source, Oid role) {
 bool is_filtered(Oid table, Oid role) { return pg::call(check_enable_rls, table, role, true) == RLS_ENABLED; }
 
 void require_owner(Oid table) {
-    if (pg::call(pg::owns_relation, table, GetUserId())) return;
-    pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, {fmt::format("must be owner of rollup {}", pg::relation_name(table))});
+    if (!pg::call(pg::owns_relation, table, GetUserId()))
+        pg::fail(ERRCODE_INSUFFICIENT_PRIVILEGE, {fmt::format("must be owner of rollup {}", pg::relation_name(table))});
+    // A seal or an option that only one node knew of would be lost when the shard moves.
+    if (const auto rollup = find_definition(table); rollup && rollup->spread == Spread::shard) {
+        pg::fail(ERRCODE_WRONG_OBJECT_TYPE, {fmt::format("\"{}\" is a shard of a rollup", pg::relation_name(table)), "",
+                                             "Connect to the coordinator, and name the rollup there."});
+    }
 }
 
 void require_read_rights(const analyze::Survey& survey, Oid role) {

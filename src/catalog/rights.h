@@ -8,6 +8,7 @@ namespace rollup::catalog {
 // Whether row security applies to the role.
 bool is_filtered(Oid table, Oid role);
 
+// It also refuses a shard of a rollup, which only the coordinator may change.
 void require_owner(Oid table);
 
 // The role may read all that the query does, and no row security hides a row from it.

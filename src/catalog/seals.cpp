@@ -159,7 +159,12 @@ std::string sealed_rows_of_shards(const Definition& rollup, const std::vector<in
         });
     });
     if (conditions.empty()) return "";
-    return keyed_rows(pg::relation_sql(rollup.table), columns_of(rollup.table).size(), keys, core::any_of(conditions));
+    // A node would test them under its own settings. The fence and the local table keep the conditions here.
+    const std::string sealed =
+        keyed_rows("stored", columns_of(rollup.table).size(), keys,
+                   "(" + core::any_of(conditions) + ") AND EXISTS (SELECT 1 FROM pg_catalog.pg_am)");
+    return core::nested(fmt::format("WITH stored AS MATERIALIZED (TABLE {}) SELECT * FROM {} sealed",
+                                    pg::relation_sql(rollup.table), sealed));
 }
 
 // A predicate that raises an error would fail every later refresh.

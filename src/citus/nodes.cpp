@@ -1,9 +1,11 @@
 #include "citus/nodes.h"
 
 #include "catalog/nodes.h"
+#include "citus/copying.h"
 #include "citus/merging.h"
 #include "citus/sealing.h"
 #include "citus/serving.h"
+#include "citus/settings.h"
 #include "citus/spreading.h"
 #include "refresh/refresh.h"
 #include "citus/dropping.h"
@@ -43,6 +45,10 @@ public:
                       started_at);
     }
 
+    void require_pinned_settings(const catalog::Definition& rollup) const override {
+        citus::require_pinned_settings(rollup);
+    }
+    void require_replicable(Relation table) const override { citus::require_replicable(table); }
     void close_groups(const catalog::Definition& rollup, const catalog::Seal& seal) const override {
         citus::close_groups(rollup, seal);
     }

@@ -7,13 +7,14 @@
 #include "citus/charter.h"
 #include "citus/cluster.h"
 #include "citus/distributing.h"
+#include "citus/dropping.h"
 #include "citus/layout.h"
 #include "citus/merging.h"
 #include "citus/sealing.h"
 #include "citus/splitting.h"
 #include "lifecycle/columns.h"
 #include "lifecycle/lifecycle.h"
-#include "citus/dropping.h"
+#include "pg/giving_way.h"
 
 namespace rollup::citus {
 namespace {
@@ -165,7 +166,8 @@ void stay_here(catalog::Definition rollup) {
 // Citus refuses in a transaction that has used several connections to a node, and a node may not be ready.
 void try_to_spread(Oid table) {
     try {
-        pg::subtransaction([&] { spread(table); });
+        // A reader of NAME, even of rollup.status, may be waiting for the rollup's lock. It must not be the victim.
+        pg::subtransaction([&] { pg::first_to_see_deadlocks([&] { spread(table); }); });
     } catch (const pg::Error& error) {
         if (ERRCODE_TO_CATEGORY(error.sqlstate()) == ERRCODE_OPERATOR_INTERVENTION) throw;
         pg::report(WARNING,

@@ -69,9 +69,7 @@ void replace_in(Query* level) {
     for (int number = 1; number <= list_length(level->rtable); number++) {
         RangeTblEntry* entry = rt_fetch(number, level->rtable);
         // Citus gives a shard an alias in users' queries, and none when it copies it.
-        if (entry->rtekind != RTE_RELATION || entry->alias == nullptr || number == level->resultRelation ||
-            level->rowMarks != NIL)
-            continue;
+        if (entry->rtekind != RTE_RELATION || entry->alias == nullptr || number == level->resultRelation) continue;
         const auto shard = as_stand_in_shard(entry->relid);
         if (!shard && !only_names_table(level)) continue;
         const std::set<int> read = analyze::selected_attributes(level, entry);
@@ -80,6 +78,9 @@ void replace_in(Query* level) {
         if (!shard) entry->eref->colnames = NIL;
         pg::call(pg::require_no_rights, level, entry);
         pg::become_subquery(entry, rows);
+        // As on one server, FOR UPDATE locks no row of a live view.
+        level->rowMarks = pg::call(list_delete_ptr, level->rowMarks,
+                                   static_cast<void*>(pg::call(get_parse_rowmark, level, static_cast<Index>(number))));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "engine/writer.h"
 
 #include "capture/trigger/shortcut.h"
+#include "catalog/nodes.h"
 #include "catalog/triggers.h"
 #include "pg/compat.h"
 #include "pg/row_counter.h"
@@ -10,6 +11,7 @@ namespace rollup::engine {
 
 Writer::Writer(OpenTable& table) : table_(table) {
     Assert(InSecurityRestrictedOperation() && GetUserId() == table.relation()->rd_rel->relowner);
+    catalog::nodes->require_replicable(table.relation());
     pg::call([&] {
         state_ = CreateExecutorState();
         MemoryContext outer = MemoryContextSwitchTo(state_->es_query_cxt);

@@ -30,7 +30,11 @@ catalog::ColumnSpec lasting(catalog::ColumnSpec column) {
 // Citus drops no view in a transaction that has read through several connections to a node.
 void as_reading_owner(const catalog::Definition& rollup, const std::function<void()>& body) {
     catalog::as_owner(rollup, [&] {
-        if (analyze::is_citus_table(rollup.table)) pg::set("citus.multi_shard_modify_mode", "sequential");
+        if (analyze::is_citus_table(rollup.table)) {
+            pg::set("citus.multi_shard_modify_mode", "sequential");
+            // With round-robin, a node would pick the sealed rows, under its own settings.
+            pg::set("citus.task_assignment_policy", "greedy");
+        }
         pg::without_forced_row_security(body);
     });
 }

@@ -91,6 +91,7 @@ std::optional<pg::Rows> Overlay::patch(const catalog::Rollup& rollup, const engi
                                        const std::function<core::Narrowing()>& narrowing) {
     Snapshot snapshot = GetActiveSnapshot();
     if (!is_all_captured(rollup, snapshot)) return std::nullopt;
+    catalog::nodes->require_pinned_settings(rollup.definition);
     const bool is_decoded = rollup.decoded.empty() || has_decoded(rollup, snapshot, narrowing);
     const engine::Backlog backlog = engine::read_backlog(rollup, snapshot);
     bool known =

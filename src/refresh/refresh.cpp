@@ -93,6 +93,7 @@ public:
     // Before the snapshot is taken, which must see what they send.
     void ask_nodes(const catalog::Pipeline& pipeline, bool asked_for) {
         const catalog::Definition& rollup = rollup_->definition;
+        catalog::nodes->require_pinned_settings(rollup);
         // The nodes' own workers keep a sharded rollup, and take it along to any that reads it.
         if (!rollup.has_shards() || (is_sharded() && !asked_for && IsBackgroundWorker)) return;
         catalog::discreetly(rollup, [&] { on_nodes_ = catalog::nodes->refresh(rollup, pipeline, to_string(method_)); });

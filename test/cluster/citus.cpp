@@ -159,6 +159,74 @@ TEST_F(Citus, SealedRowsOutliveACascade) {
     EXPECT_EQ(db->value(hidden_on_all_nodes), "0");
 }
 
+// The nodes have UTC. In Tokyo, 2 March begins after 15 of these 48 hours.
+class CitusInTokyo : public CitusTest {
+protected:
+    void create_hours() {
+        distribute();
+        db->exec(R"(
+            CREATE TABLE events (customer int, at timestamptz);
+            SELECT create_distributed_table('events', 'customer', shard_count => 1);
+            INSERT INTO events SELECT n, timestamptz '2025-03-01 00:00+00' + n * interval '1 hour' FROM generate_series(0, 47) n;
+            SET timezone = 'Asia/Tokyo')");
+    }
+};
+
+TEST_F(CitusInTokyo, ACascadeFindsSealedRowsUnderThePinnedSettings) {
+    create_hours();
+    db->exec("SELECT rollup.create('hourly', 'SELECT customer, at, count(*) FROM events GROUP BY 1, 2')");
+    db->exec("SELECT rollup.seal('hourly', $$at::date >= '2025-03-02'$$)");
+    db->exec("SET citus.task_assignment_policy = 'round-robin'; DROP TABLE events CASCADE");
+    EXPECT_EQ(db->value("SELECT count(*) FROM hourly_sealed"), "33");
+}
+
+TEST_F(CitusInTokyo, NoQueryRunsUnderOtherSettingsThanThePinned) {
+    create_hours();
+    const std::string median = "percentile_disc(0.5) WITHIN GROUP (ORDER BY customer)";
+    queries = {{"days", "SELECT at::date, count(*) FROM events GROUP BY 1"},
+               {"medians", "SELECT at::date, " + median + " FROM events GROUP BY 1"},
+               {"texts", "SELECT units::text, " + median + " FROM usage GROUP BY 1"}};
+    create("days");
+    EXPECT_EQ(db->value("SELECT count FROM days WHERE at = '2025-03-01'"), "15");
+    create("texts");
+    const std::string create_medians =
+        "SELECT rollup.create('medians', " + quote_literal(queries["medians"]) + ", 'manual')";
+    EXPECT_REFUSED(create_medians, "created with TimeZone \"Asia/Tokyo\", but a node has");
+    db->exec("SET timezone = 'Zulu'");
+    db->exec(create_medians);
+
+    cluster->node(1).connect().exec("ALTER SYSTEM SET timezone = 'Asia/Tokyo'");
+    cluster->node(2).connect().exec("ALTER SYSTEM SET timezone = 'Asia/Tokyo'");
+    db->exec("SELECT run_command_on_workers('SELECT pg_reload_conf()')");
+    ASSERT_TRUE(becomes("SELECT current_setting('TimeZone') FROM events LIMIT 1", "Asia/Tokyo"));
+    for (const char* sql :
+         {"TABLE medians_live", "SELECT rollup.refresh('medians')", "SELECT rollup.verify('medians')"})
+        EXPECT_REFUSED(sql, "but a node has \"Asia/Tokyo\"");
+}
+
+TEST_F(Citus, ALockingReadOfALiveViewGetsItsRows) {
+    distribute();
+    create("daily");
+    write();
+    for (const std::string from : {"daily_live", "daily_live JOIN customers ON id = customer"}) {
+        const std::string query = "SELECT day, units FROM " + from + " WHERE customer = 1 ORDER BY 1";
+        for (const char* lock : {" FOR UPDATE", " FOR SHARE OF daily_live"})
+            EXPECT_EQ(db->value(query + lock), db->value(query));
+    }
+}
+
+TEST_F(Citus, OnlyTheCoordinatorChangesARollup) {
+    distribute();
+    create("daily");
+    *db = cluster->node(1).connect();
+    const std::string shard = db->value("SELECT min(name::text) FROM rollup.status");
+    for (const char* call : {"seal(:, 'true')", "expire(:, 'true')", "unseal(:, 'true')", "alter(:, paused => true)",
+                             "retain(:, 'day', '1 day')", "drop(:)"}) {
+        std::string sql = std::string("SELECT rollup.") + call;
+        EXPECT_REFUSED(sql.replace(sql.find(':'), 1, quote_literal(shard)), "is a shard of a rollup");
+    }
+}
+
 TEST_F(Citus, TruncatingWithTheSourcesRemovesSeals) {
     distribute();
     create_all();
@@ -175,7 +243,7 @@ TEST_F(Citus, ChangesOfDefinition) {
     queries["daily"] =
         "SELECT customer, day, count(*) AS calls, sum(units + 1) AS units, max(units) FROM usage GROUP BY 1, 2";
     queries["overall"] = "SELECT day, min(units) FROM usage GROUP BY 1";
-    queries["regions"] = "SELECT count(*), customer FROM usage GROUP BY 1";
+    queries["regions"] = "SELECT count(*), customer FROM usage GROUP BY 2";
     for (const auto& [name, query] : queries)
         db->exec("SELECT rollup.create('" + name + "', " + quote_literal(query) + ", 'manual', replace => true)");
     for (const std::string change : {"usage ADD note text", "daily RENAME TO d", "d RENAME TO daily"})

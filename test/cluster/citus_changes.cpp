@@ -62,6 +62,22 @@ TEST_F(CitusChanges, ATransactionCanDistributeAndRefresh) {
     EXPECT_EQ(db->value("SELECT DISTINCT strategy FROM rollup.status"), "delta");
 }
 
+TEST_F(CitusChanges, SpreadingGivesWayToAReaderThatRefreshes) {
+    queries = {{"daily", queries["daily"]}};
+    create_all();
+    distribute();
+    Connection spreader = cluster->node(0).connect();
+    db->exec("SET deadlock_timeout = '2s'; BEGIN; LOCK daily IN ACCESS SHARE MODE");
+    spreader.exec("SET deadlock_timeout = '1h'");
+    spreader.send("SELECT rollup.refresh('daily')");
+    ASSERT_TRUE(becomes("SELECT count(*) FROM pg_locks WHERE NOT granted AND relation = 'daily'::regclass", "1"));
+    refresh("daily");
+    db->exec("COMMIT");
+    spreader.finish();
+    expect_all_right();
+    EXPECT_EQ(db->value("SELECT count(*) FROM rollup.shards"), "4");
+}
+
 TEST_F(CitusChanges, WhatWouldReplaceATableNamesTheRollup) {
     db->exec("SELECT rollup.create('at_once', 'SELECT count(*) FROM usage', 'on_commit')");
     cluster->form(*db, 2);
@@ -105,6 +121,45 @@ TEST_F(CitusChanges, OnlyMovedShardsAreRebuilt) {
     write();
     expect_all_right("delta");
     EXPECT_EQ(db->value("SELECT count(*) FROM rollup.shards WHERE name = 'daily'::regclass"), "7");
+}
+
+TEST_F(CitusChanges, ARefreshAtTheWorstMomentDoesNotStallASplit) {
+    db->exec("ALTER TABLE usage ADD id serial, ADD PRIMARY KEY (customer, id), REPLICA IDENTITY DEFAULT");
+    distribute(1);
+    queries = {{"daily", queries["daily"]},
+               {"lists", "SELECT customer, json_build_array(sum(units)) AS list FROM usage GROUP BY 1"}};
+    create_all();
+    db->exec("UPDATE usage SET units = units + 1");
+    const auto waits_for = [&](const std::string& lock) {
+        Connection watcher = cluster->node(1).connect();
+        return eventually([&] {
+            return watcher.number("SELECT count(*) FROM pg_locks WHERE NOT granted AND locktype = '" + lock + "'") > 0;
+        });
+    };
+
+    // The first transaction holds up the slot, and the second the ALTER TABLE with which Citus sets the identity.
+    Connection before_slot = cluster->node(1).connect();
+    Connection after_slot = cluster->node(1).connect();
+    Connection splitter = cluster->node(0).connect();
+    before_slot.exec("BEGIN; SELECT pg_current_xact_id()");
+    splitter.exec("SET statement_timeout = '60s'");
+    splitter.send("SELECT isolate_tenant_to_new_shard('usage', 3, 'CASCADE', 'force_logical')");
+    ASSERT_TRUE(waits_for("transactionid"));
+    const std::string children = after_slot.value(
+        "SELECT string_agg(tablename, ', ') FROM pg_publication_tables WHERE tablename LIKE 'daily%' AND "
+        "tablename NOT IN (SELECT 'daily_' || shardid FROM pg_dist_shard)");
+    after_slot.exec("BEGIN; LOCK " + children + " IN ACCESS SHARE MODE");
+    before_slot.exec("COMMIT");
+    ASSERT_TRUE(waits_for("relation"));
+    EXPECT_EQ(refresh("daily"), "delta");
+    EXPECT_REFUSED("SELECT rollup.refresh('lists')", "cannot compare its column \"list\" of type json");
+    after_slot.exec("COMMIT");
+    splitter.finish();
+
+    refresh("lists");
+    EXPECT_EQ(db->value("SELECT sum((list ->> 0)::int) FROM lists"), db->value("SELECT sum(units) FROM usage"));
+    queries.erase("lists");
+    expect_all_right();
 }
 
 TEST_F(CitusChanges, WhileANodeIsDownNothingClaimsToBeFresh) {

@@ -1,0 +1,18 @@
+// Citus moves and splits shards without blocking writes by logical replication. If the receiver cannot apply one
+// change, it tries that change for ever, and the move never ends. NAME has REPLICA IDENTITY FULL, which can cause that
+// in two ways.
+#pragma once
+
+#include "pg/error.h"
+
+namespace rollup::citus {
+
+// After CREATE PUBLICATION. In a split, Citus gives the new shards their identity only after it has made the slot, and
+// a change in between would be sent as if they had none. So those of NAME get it here, which is before the slot.
+void follow_publication(const std::string& name);
+
+// Before a table is written. The receiver finds a row by comparing all columns, so this raises an error if the table is
+// being replicated by Citus and has a type without equality, such as json.
+void require_replicable(Relation table);
+
+}  // namespace rollup::citus
