@@ -3,6 +3,9 @@
 #include "analyze/facts/table_kinds.h"
 #include "catalog/relations.h"
 #include "citus/charter.h"
+#include "core/sql.h"
+#include "pg/catalog.h"
+#include "pg/nodes.h"
 #include "pg/spi.h"
 
 extern "C" {
