@@ -1,10 +1,12 @@
 #include "citus/stand_in.h"
 
+#include "analyze/analysis.h"
 #include "analyze/facts/table_kinds.h"
 #include "analyze/measures.h"
 #include "board/announce.h"
 #include "board/board.h"
 #include "catalog/rights.h"
+#include "catalog/rollup.h"
 #include "catalog/seal_index.h"
 #include "lifecycle/columns.h"
 #include "pg/compat.h"
