@@ -12,6 +12,7 @@
 #include "pg/compat.h"
 #include "pg/queries.h"
 #include "pg/select.h"
+#include "catalog/rollup.h"
 
 namespace rollup::citus {
 namespace {
