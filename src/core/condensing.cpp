@@ -72,4 +72,25 @@ std::optional<Condensing> condensing(const Plan& plan, int source) {
     return result;
 }
 
+std::optional<Condensing> condensing_of_rows(const Plan& plan, NodeId node) {
+    for (const Node& below : plan.nodes) {
+        const auto* scan = std::get_if<Scan>(&below.op);
+        if (scan == nullptr || below.consumers == 0 || is_stage(plan.nodes[node].op) ||
+            !holds(plain_path(plan, scan->source), node))
+            continue;
+        const auto how = condensing(plan, scan->source);
+        if (!how) continue;
+        Condensing result;
+        const Columns& columns = plan.nodes[node].columns;
+        for (int position = 0; position < std::ssize(columns); position++) {
+            const auto attribute = scan->attributes.find(columns[position]);
+            if (attribute == scan->attributes.end()) continue;
+            if (how->summed.contains(attribute->second)) result.summed.insert(position);
+            if (how->spans.contains(attribute->second)) result.spans[position] = how->spans.at(attribute->second);
+        }
+        return result;
+    }
+    return std::nullopt;
+}
+
 }  // namespace rollup::core

@@ -17,4 +17,7 @@ struct Condensing {
 
 std::optional<Condensing> condensing(const Plan& plan, int source);
 
+// The same for the present rows of a node on that way, by the position of the column from 0.
+std::optional<Condensing> condensing_of_rows(const Plan& plan, NodeId node);
+
 }  // namespace rollup::core

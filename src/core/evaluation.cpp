@@ -1,5 +1,7 @@
 #include "core/evaluation.h"
 
+#include "core/condensing.h"
+
 namespace rollup::core {
 
 Strings signed_names(const Columns& columns) { return names(columns) + Strings{column::sign}; }
@@ -94,6 +96,25 @@ Strings Evaluation::own_branches(NodeId node) {
         plan_.nodes[node].op);
     node_ = outer;
     return terms;
+}
+
+std::optional<std::string> Evaluation::condensed(NodeId node, const std::string& condition) {
+    if (!options_.condenses_partners || has_condensed_) return std::nullopt;
+    // Any other change on the way to the aggregate would have the rows cancelled against each other.
+    const auto has_changes = [&](const Node& each) {
+        const auto* scan = std::get_if<Scan>(&each.op);
+        return scan != nullptr && each.consumers > 0 && machine_.source_changes(scan->source);
+    };
+    const auto is_shared = [](const Node& each) { return each.consumers > 1 || each.apart || each.cancels; };
+    if (std::ranges::count_if(plan_.nodes, has_changes) != 1 || std::ranges::any_of(plan_.nodes, is_shared))
+        return std::nullopt;
+    const auto how = condensing_of_rows(plan_, node);
+    if (!how) return std::nullopt;
+    const std::string query =
+        select(names(columns(node)) + Strings{as("1", column::sign)}, nested(current(node), "partners"), condition);
+    const auto rows = machine_.run_condensing(step_name("condensed", node), query, *how);
+    has_condensed_ = rows.has_value();
+    return rows ? std::optional("TABLE " + rows->name) : std::nullopt;
 }
 
 std::string Evaluation::step(const Recursive& recursion, const std::string& rows) {

@@ -22,6 +22,9 @@ struct EvaluationOptions {
 
     // For some stages, a condition on their keys. Changes to other groups or partitions are left out.
     std::map<NodeId, std::string> only_groups{};
+
+    // One source has changed, and each change is likely to meet many rows of another.
+    bool condenses_partners = false;
 };
 
 class Evaluation {
@@ -58,6 +61,9 @@ public:
     Strings branches(NodeId node);
     std::string current(NodeId node) { return union_all(branches(node)); }
 
+    // Those of a node's present rows that meet a condition, condensed and with a sign, if that is right and worthwhile.
+    std::optional<std::string> condensed(NodeId node, const std::string& condition);
+
     // The rows that a recursion's step makes of those in a FROM item, which has the columns of the recursion's inputs.
     std::string step(const Recursive& recursion, const std::string& rows);
     std::string start_of_step(const Recurring& node);
@@ -90,6 +96,7 @@ private:
     std::vector<Changes> changes_;
     std::map<ColumnId, std::string> starts_of_steps_;  // by each recursion's level
     NodeId node_ = 0;
+    bool has_condensed_ = false;
     bool recomputed_ = false;
     bool filling_ = false;
 };

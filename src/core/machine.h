@@ -7,6 +7,8 @@ namespace rollup::core {
 
 using NodeId = int;
 
+struct Condensing;
+
 // Rows that statements can read by name.
 struct NamedRows {
     std::string name;
@@ -86,6 +88,11 @@ public:
 
     // Runs a query and keeps its rows under a name. `reusable` is false for text that holds values of this run.
     virtual NamedRows run(const std::string& name, const std::string& query, bool reusable) = 0;
+
+    // The same for a query whose last column is a sign, with its rows condensed. It may decline.
+    virtual std::optional<NamedRows> run_condensing(const std::string&, const std::string&, const Condensing&) {
+        return std::nullopt;
+    }
 
     // Frees the rows that have this name, if any do. Nothing may read them afterwards.
     virtual void discard(const std::string& /*name*/) {}

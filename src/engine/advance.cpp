@@ -51,6 +51,18 @@ pg::Rows changes_to_output(const analyze::Analysis& analysis, core::Evaluation& 
     return query ? machine.select(*query, pg::Planning::cached) : pg::Rows{};
 }
 
+// As when one customer moves to another region, and all their rows with them.
+bool meets_many_rows(const Advance& request, const std::map<int, pg::Rows>& changes) {
+    constexpr double many = 2000;
+    if (changes.size() != 1 || request.rollup.sources.size() == 1) return false;
+    const core::Workload sizes = workload_of(request.rollup, request.backlog);
+    const auto& [source, rows] = *changes.begin();
+    double largest = 0;
+    for (const auto& other : sizes) largest = std::max(largest, other.rows);
+    const double partners = largest / std::max(sizes.at(source).rows, 1.0);
+    return partners >= 20 && partners * static_cast<double>(rows.size()) >= many;
+}
+
 Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
                  const std::map<int, SourceOverlay>& overlays, bool careful) {
     const analyze::Analysis& analysis = request.rollup.analysis;
@@ -60,9 +72,11 @@ Advanced attempt(const Advance& request, const std::map<int, pg::Rows>& changes,
     machine.follow(sealed);
     machine.set_changes(changes);
     // A reader's conditions leave out most changes at less cost.
-    if (!careful && request.only_groups.conditions.empty()) machine.condense_changes();
+    const bool condenses = !careful && request.only_groups.conditions.empty();
+    if (condenses) machine.condense_changes();
     for (const auto& [source, rows] : overlays) machine.overlay_source(source, rows);
-    core::Evaluation evaluation(plan, machine, {careful, request.only_groups.conditions});
+    core::Evaluation evaluation(
+        plan, machine, {careful, request.only_groups.conditions, condenses && meets_many_rows(request, changes)});
     if (request.last_stage) return {patch_to_stage(request, evaluation, *request.last_stage)};
     const pg::Rows changed = analysis.result_stage ? patch_to_stage(request, evaluation, analysis.result_stage->node)
                                                    : changes_to_output(analysis, evaluation, machine);

@@ -82,6 +82,14 @@ Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 mos
     return backlog;
 }
 
+Backlog read_small_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches) {
+    Backlog backlog = read(rollup.definition, snapshot, most_batches, true);
+    if (backlog.batches == most_batches) backlog.held.reset();
+    if (backlog.rebuild_reason.empty())
+        backlog.rebuild_reason = why_outdated(rollup, backlog.control.value(), snapshot);
+    return backlog;
+}
+
 std::string why_outdated(const catalog::Rollup& rollup, const catalog::Control& control, Snapshot snapshot) {
     if (!rollup.defect.empty()) return rollup.defect;
     if (control.fingerprint != rollup.fingerprint) return "a function, view or type that the query uses has changed";

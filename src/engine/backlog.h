@@ -37,6 +37,9 @@ struct Backlog {
 Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
 
+// It stops at that many batches, and then holds none.
+Backlog read_small_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches);
+
 // Why the stored rows must be built again although the log may hold no marker, or empty.
 std::string why_outdated(const catalog::Rollup& rollup, const catalog::Control& control, Snapshot snapshot);
 

@@ -52,27 +52,40 @@ public:
     // Returns whether it is worth going on.
     bool take(Datum batch) {
         for (reader_.start(batch); reader_.next(values_, nulls_); rows_++) {
-            if (!read_row()) {
-                tuplestore_putvalues(out_.store(), out_.descriptor(), values_, nulls_);
-                continue;
-            }
-            add_to(find_group());
-            if (groups_ == capacity_ && !flush()) return false;
+            take_row();
+            if (groups_ == capacity_ && !flush_if_it_pays()) return false;
         }
-        return MemoryContextMemAllocated(memory_, false) < work_mem * Size{1024} || flush();
+        return !is_large() || flush_if_it_pays();
     }
 
-    bool flush() {
-        if (rows_ > few_changes && (tuplestore_tuple_count(out_.store()) + groups_) * 2 > rows_) return false;
+    void take(const TupleTableSlot* row) {
+        std::copy_n(row->tts_values, fields_.size(), values_);
+        std::copy_n(row->tts_isnull, fields_.size(), nulls_);
+        take_row();
+        if (groups_ == capacity_ || is_large()) flush();
+    }
+
+    bool flush_if_it_pays() {
+        const bool pays = rows_ <= few_changes || (tuplestore_tuple_count(out_.store()) + groups_) * 2 <= rows_;
+        if (pays) flush();
+        return pays;
+    }
+
+    void flush() {
         for (Group*& group : slots_) {
             if (group != nullptr) emit(*std::exchange(group, nullptr));
         }
         groups_ = 0;
         MemoryContextReset(memory_);
-        return true;
     }
 
 private:
+    [[nodiscard]] bool is_large() const { return MemoryContextMemAllocated(memory_, false) >= work_mem * Size{1024}; }
+
+    void take_row() {
+        read_row() ? add_to(find_group()) : tuplestore_putvalues(out_.store(), out_.descriptor(), values_, nulls_);
+    }
+
     template <typename T>
     static std::span<T> allocate(size_t count) {
         return {static_cast<T*>(palloc0(sizeof(T) * count)), count};  // NOLINT(bugprone-sizeof-expression)
@@ -198,26 +211,52 @@ std::optional<Field> field_for(const FormData_pg_attribute& column, int attribut
                      pg::TimeSpans(type == TIMESTAMPTZOID ? session_timezone : nullptr, how.spans.at(attribute))};
 }
 
+// With the sign last. Empty if one cannot be condensed.
+std::vector<Field> fields_for(TupleDesc rows, const std::function<int(int)>& attribute_at,
+                              const core::Condensing& how) {
+    std::vector<Field> fields;
+    for (int position = 0; position + 1 < rows->natts; position++) {
+        const auto field = field_for(*TupleDescAttr(rows, position), attribute_at(position), how);
+        if (!field) return {};
+        fields.push_back(*field);
+    }
+    fields.push_back({Field::by_value, sizeof(int32)});
+    return fields;
+}
+
+Condenser* make_condenser(std::span<const Field> fields, int64 changes, const pg::Rows& out) {
+    return pg::call([&] { return new (palloc(sizeof(Condenser))) Condenser(fields, changes, out); });
+}
+
 }  // namespace
 
 std::optional<pg::Rows> condense(const pg::Rows& packed, const std::set<int>& attributes, const core::Condensing& how,
                                  pg::Workspace& workspace) {
     const pg::ScratchMemory scratch;
-    std::vector<Field> fields;
-    for (const int attribute : attributes) {
-        const auto field =
-            field_for(*TupleDescAttr(packed.descriptor(), static_cast<int>(fields.size())), attribute, how);
-        if (!field) return std::nullopt;
-        fields.push_back(*field);
-    }
-    fields.push_back({Field::by_value, sizeof(int32)});
-
+    const auto fields = fields_for(
+        packed.descriptor(), [&](int position) { return *std::next(attributes.begin(), position); }, how);
+    if (fields.empty()) return std::nullopt;
     const pg::Rows rows = workspace.make(packed.descriptor());
-    Condenser* condenser =
-        pg::call([&] { return new (palloc(sizeof(Condenser))) Condenser(fields, packed.size(), rows); });
+    Condenser* condenser = make_condenser(fields, packed.size(), rows);
     bool pays = true;
     log::each_batch(packed, [&](Datum batch) { pays = pays && pg::call([&] { return condenser->take(batch); }); });
-    return pays && pg::call([&] { return condenser->flush(); }) ? std::optional(rows) : std::nullopt;
+    return pays && pg::call([&] { return condenser->flush_if_it_pays(); }) ? std::optional(rows) : std::nullopt;
+}
+
+std::optional<pg::Rows> condense(pg::Cursor& cursor, const core::Condensing& how, pg::Workspace& workspace) {
+    const pg::ScratchMemory scratch;
+    const auto fields = fields_for(
+        cursor.descriptor(), [](int position) { return position; }, how);
+    if (fields.empty()) return std::nullopt;
+    const pg::Rows rows = workspace.make(cursor.descriptor());
+    Condenser* condenser = make_condenser(fields, most_groups, rows);
+    const pg::ScratchMemory for_one_row;
+    while (const TupleTableSlot* row = cursor.next()) {
+        pg::call([&] { condenser->take(row); });
+        MemoryContextReset(CurrentMemoryContext);
+    }
+    pg::call([&] { condenser->flush(); });
+    return rows;
 }
 
 }  // namespace rollup::engine

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/condensing.h"
-#include "pg/rows.h"
+#include "pg/select.h"
 
 namespace rollup::engine {
 
@@ -10,5 +10,8 @@ namespace rollup::engine {
 // that it cannot add, or if so few rows merge that the packed ones are quicker to read.
 std::optional<pg::Rows> condense(const pg::Rows& packed, const std::set<int>& attributes, const core::Condensing& how,
                                  pg::Workspace& workspace);
+
+// The same for the rows of a statement that has not begun, whose columns count from 0. It merges as many as it can.
+std::optional<pg::Rows> condense(pg::Cursor& cursor, const core::Condensing& how, pg::Workspace& workspace);
 
 }  // namespace rollup::engine

@@ -125,8 +125,34 @@ void OpenTable::load() {
     }
 }
 
-bool OpenTable::next() {
+// A server call, for what the index does not tell.
+bool OpenTable::has_key_of(RowView probe) const {
     const auto same = stored_.key.by_image ? pg::same_image : pg::same_value;
+    return std::ranges::all_of(rechecked_, [&](int i) {
+        return same(types_[i], row_.values[i], row_.nulls[i], probe.values[i], probe.nulls[i]);
+    });
+}
+
+ItemPointer OpenTable::next_entry() {
+    return pg::call_in(memory_, [&] {
+        CHECK_FOR_INTERRUPTS();
+        return index_getnext_tid(index_scan_, ForwardScanDirection);
+    });
+}
+
+bool OpenTable::follow_entry(ItemPointer entry, RowView probe) {
+    return pg::call([&] {
+        CHECK_FOR_INTERRUPTS();
+        bool has_more = false;
+        if (!table_index_fetch_tuple(index_scan_->xs_heapfetch, entry, index_scan_->xs_snapshot, slot_, &has_more,
+                                     nullptr))
+            return false;
+        load();
+        return has_key_of(probe);
+    });
+}
+
+bool OpenTable::next() {
     return pg::call([&] {
         for (;;) {
             CHECK_FOR_INTERRUPTS();
@@ -136,10 +162,7 @@ bool OpenTable::next() {
             MemoryContextSwitchTo(outer);
             if (!found) return false;
             load();
-            const auto matches = [&](int i) {
-                return same(types_[i], row_.values[i], row_.nulls[i], probe_.values[i], probe_.nulls[i]);
-            };
-            if (std::ranges::all_of(rechecked_, matches)) return true;
+            if (has_key_of(probe_)) return true;
         }
     });
 }

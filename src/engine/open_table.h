@@ -63,6 +63,10 @@ public:
     bool next();
     void fetch(ItemPointer tid);
 
+    // next() in two steps, for a key that has an index. The entries of any searches may be followed in any order.
+    ItemPointer next_entry();
+    bool follow_entry(ItemPointer entry, RowView probe);
+
     // For other searches than by key: the index, and the next row of a scan of it.
     [[nodiscard]] catalog::KeyIndex index() const;
     bool next_of(IndexScanDesc scan, ScanDirection direction);
@@ -75,6 +79,7 @@ public:
 private:
     void begin_search();
     void load();
+    [[nodiscard]] bool has_key_of(RowView probe) const;
 
     const catalog::StoredTable& stored_;
     MemoryContext memory_ = CurrentMemoryContext;

@@ -7,6 +7,8 @@
 #include "engine/writer.h"
 #include "log/batch_scan.h"
 #include "pg/row_counter.h"
+#include "pg/nodes.h"
+#include "engine/lookups.h"
 
 namespace rollup::engine {
 namespace {
@@ -14,6 +16,9 @@ namespace {
 // A cached plan takes about 200 bytes for each character of its SQL, until the session ends. Once a run has used this
 // many, its other statements are planned each time.
 constexpr int64 most_cached_text = 400'000;
+
+// Fewer are looked up as they come, which also marks the index entries of dead rows.
+constexpr int64 many_probes = 64;
 
 void copy_into(const pg::RowBuffer& buffer, int first, RowView row, int count) {
     std::copy_n(row.values, count, buffer.values + first);
@@ -135,6 +140,15 @@ core::NamedRows ServerMachine::run(const std::string& name, const std::string& q
         name, select(query, reusable && cached_text_ <= most_cached_text ? pg::Planning::cached : pg::Planning::once));
 }
 
+std::optional<core::NamedRows> ServerMachine::run_condensing(const std::string& name, const std::string& query,
+                                                             const core::Condensing& how) {
+    const pg::ScratchMemory scratch;
+    pg::Cursor cursor({query, pg::Planning::cached, parameters_}, workspace_);
+    const auto rows = condense(cursor, how, workspace_);
+    cursor.close();
+    return rows ? std::optional(publish(name, *rows)) : std::nullopt;
+}
+
 std::vector<core::Strings> ServerMachine::values(const std::string& query) {
     std::vector<core::Strings> result;
     select(query, pg::Planning::cached).each([&](TupleTableSlot* row) {
@@ -184,24 +198,33 @@ core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage
     const pg::RowBuffer probe(table.width());
     const pg::RowBuffer row(static_cast<int>(columns.size()));
     pg::RowCounter::expect(input.size());
-    input.each([&](TupleTableSlot* slot) {
-        pg::RowCounter::add(1);
-        for (size_t i = 0; i < key_sources.size(); i++) {
-            probe.set(table.key()[i], slot->tts_values[key_sources[i]], slot->tts_isnull[key_sources[i]]);
-        }
-        copy_into(row, 0, RowView::of(slot), first);
-        table.seek({probe.values, probe.nulls});
-        bool found = false;
-        while (!(found && layout.unique) && table.next()) {
-            found = true;
-            row.set(first, PointerGetDatum(table.tid()));
-            copy_into(row, first + 1, table.row(), table.width());
-            matched.add(row.values, row.nulls);
-        }
-        if (found) return;
+    const Found add = [&](RowView given, const RowView* found, ItemPointer tid) {
+        copy_into(row, 0, given, first);
         std::fill_n(row.nulls + first, table.width() + 1, true);
+        if (found != nullptr) {
+            row.set(first, PointerGetDatum(tid));
+            copy_into(row, first + 1, *found, table.width());
+        }
         matched.add(row.values, row.nulls);
-    });
+    };
+    if (layout.unique && input.size() >= many_probes && table.index().index != InvalidOid) {
+        look_up_all(table, input, key_sources, [&](RowView given, const RowView* found, ItemPointer tid) {
+            pg::RowCounter::add(1);
+            add(given, found, tid);
+        });
+    } else {
+        input.each([&](TupleTableSlot* slot) {
+            pg::RowCounter::add(1);
+            for (size_t i = 0; i < key_sources.size(); i++)
+                probe.set(table.key()[i], slot->tts_values[key_sources[i]], slot->tts_isnull[key_sources[i]]);
+            table.seek({probe.values, probe.nulls});
+            const RowView stored_row = table.row();
+            bool found = false;
+            for (; !(found && layout.unique) && table.next(); found = true)
+                add(RowView::of(slot), &stored_row, table.tid());
+            if (!found) add(RowView::of(slot), nullptr, nullptr);
+        });
+    }
     table.close();
     return publish(name, matched);
 }

@@ -35,6 +35,8 @@ public:
     std::optional<core::NamedRows> source_changes(int index) override;
     std::string stored(core::NodeId stage) override;
     core::NamedRows run(const std::string& name, const std::string& query, bool reusable) override;
+    std::optional<core::NamedRows> run_condensing(const std::string& name, const std::string& query,
+                                                  const core::Condensing& how) override;
     void discard(const std::string& name) override { workspace_.discard(name); }
     std::vector<core::Strings> values(const std::string& query) override;
     bool any(const core::NamedRows& rows, const std::string& column) override;

@@ -2,6 +2,8 @@
 
 #include "log/batch.h"
 #include "log/batch_scan.h"
+#include "engine/changes.h"
+#include "engine/open_table.h"
 
 namespace rollup::engine {
 namespace {
@@ -45,6 +47,20 @@ bool may_reach(const catalog::Rollup& rollup, int source, const pg::Rows& packed
                 found = passes(on_columns, packed.descriptor(), row);
         });
     });
+    return found;
+}
+
+bool may_reach(const catalog::Rollup& rollup, const Backlog& backlog, std::span<const KeyTest> tests) {
+    pg::Workspace workspace;
+    bool found = true;
+    try {
+        found = std::ranges::any_of(gather_changes(rollup, backlog, workspace), [&](const auto& changes) {
+            return may_reach(rollup, changes.first, changes.second, tests);
+        });
+    } catch (const Damaged&) {
+        found = true;
+    }
+    workspace.close();
     return found;
 }
 

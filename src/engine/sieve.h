@@ -2,7 +2,7 @@
 // statement could start.
 #pragma once
 
-#include "catalog/rollup.h"
+#include "engine/backlog.h"
 #include "pg/select.h"
 
 namespace rollup::engine {
@@ -16,5 +16,8 @@ struct KeyTest {
 
 // False only if none of a source's packed changes can reach a group that passes all the tests.
 bool may_reach(const catalog::Rollup& rollup, int source, const pg::Rows& packed, std::span<const KeyTest> tests);
+
+// The same for all sources of a backlog that holds its batches.
+bool may_reach(const catalog::Rollup& rollup, const Backlog& backlog, std::span<const KeyTest> tests);
 
 }  // namespace rollup::engine

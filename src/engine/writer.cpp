@@ -85,6 +85,42 @@ void Writer::insert(RowView row) {
     touch(slot_->tts_tid);
 }
 
+void Writer::insert_all(const pg::Rows& rows) {
+    constexpr size_t most_bytes = size_t{64} * 1024;
+    constexpr size_t most_rows = 1000;
+    Relation relation = table_.relation();
+    const bool is_plain = target_->ri_NumIndices == 0 && relation->rd_att->constr == nullptr &&
+                          !relation->rd_rel->relispartition && (tap == nullptr || tap->table != relation->rd_id) &&
+                          std::ranges::none_of(pg::triggers_of(relation), [](const Trigger& trigger) {
+                              return TRIGGER_FOR_AFTER(trigger.tgtype);
+                          });
+    pg::RowCounter::expect(rows.size());
+    std::vector<TupleTableSlot*> slots;
+    size_t count = 0;
+    size_t bytes = 0;
+    BulkInsertState bulk = pg::call_in(state_->es_query_cxt, [] { return GetBulkInsertState(); });
+    const auto flush = [&] {
+        pg::call(table_multi_insert, relation, slots.data(), static_cast<int>(std::exchange(count, 0)),
+                 state_->es_output_cid, 0, bulk);
+        bytes = 0;
+    };
+    rows.each([&](TupleTableSlot* row) {
+        pg::RowCounter::add(1);
+        if (!is_plain) return insert(RowView::of(row));
+        if (count == slots.size())
+            slots.push_back(pg::call_in(state_->es_query_cxt, [&] {
+                return ExecInitExtraTupleSlot(state_, relation->rd_att, &TTSOpsHeapTuple);
+            }));
+        bytes += pg::call([&] {
+            fill(RowView::of(row));
+            return ExecFetchSlotHeapTuple(ExecCopySlot(slots[count], slot_), false, nullptr)->t_len;
+        });
+        if (++count == most_rows || bytes > most_bytes) flush();
+    });
+    if (count > 0) flush();
+    pg::call(FreeBulkInsertState, bulk);
+}
+
 void Writer::update(RowView row) {
     touch(*table_.tid());
     Bitmapset* changed = changed_columns(row);
@@ -176,11 +212,7 @@ void insert_all(const catalog::StoredTable& stored, const pg::Rows& rows) {
     OpenTable table(stored, RowExclusiveLock);
     table.require_types(rows.descriptor(), 0);
     Writer writer(table);
-    pg::RowCounter::expect(rows.size());
-    rows.each([&](TupleTableSlot* row) {
-        pg::RowCounter::add(1);
-        writer.insert(RowView::of(row));
-    });
+    writer.insert_all(rows);
     writer.close();
     table.close();
     pg::see_own_writes();

@@ -27,6 +27,9 @@ public:
 
     void insert(RowView row);
 
+    // Page by page where no index, constraint or trigger has to see each row.
+    void insert_all(const pg::Rows& rows);
+
     // These act on the row that the table last found.
     void update(RowView row);
     void remove();

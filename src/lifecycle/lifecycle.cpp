@@ -36,13 +36,16 @@ void require_room() {
 void install_stages(const catalog::Rollup& rollup) {
     const catalog::Definition& definition = rollup.definition;
     drop_unused_stages(rollup);
+    // The leading values of a large group take a little over 2 kB, and would be compressed at each change.
+    pg::Settings storage = updated_often();
+    storage.emplace_back("toast_tuple_target", "4080");
     for (const core::NodeId stage : rollup.analysis.hidden_stages()) {
         catalog::ColumnSpecs columns;
         catalog::own_ddl([&] { columns = catalog::stage_columns(rollup.analysis.plan.value(), stage); });
-        catalog::ensure_guard(rollup.stages.contains(stage)
-                                  ? rollup.stages.at(stage).relation
-                                  : catalog::make_hidden(definition, catalog::stage_suffix(stage), RELKIND_RELATION,
-                                                         columns, updated_often()));
+        catalog::ensure_guard(
+            rollup.stages.contains(stage)
+                ? rollup.stages.at(stage).relation
+                : catalog::make_hidden(definition, catalog::stage_suffix(stage), RELKIND_RELATION, columns, storage));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "engine/sealed.h"
 #include "engine/server_machine.h"
 #include "catalog/nodes.h"
+#include "board/announce.h"
 
 namespace rollup::live {
 namespace {
@@ -103,9 +104,6 @@ void LiveScan::run_query(bool for_these_values) {
 }
 
 engine::OnlyGroups LiveScan::wanted_groups() const {
-    const analyze::Analysis& analysis = rollup_->analysis;
-    const auto is_key = [&](int column) { return core::holds(analysis.group_keys, column); };
-    const auto key = [&](int column) { return analysis.plan.value().output[column]; };
     engine::OnlyGroups groups{{}, std::span(parameters_).subspan(first_value_parameter - 1)};
     for (const Condition& condition : conditions_) {
         for (const auto& split : rollup_->stages_split_by.at(condition.column)) {
@@ -116,13 +114,44 @@ engine::OnlyGroups LiveScan::wanted_groups() const {
             });
         }
     }
-    auto value = groups.values.begin();
+    groups.tests = key_tests();
+    return groups;
+}
+
+std::vector<engine::KeyTest> LiveScan::key_tests() const {
+    const analyze::Analysis& analysis = rollup_->analysis;
+    std::vector<engine::KeyTest> tests;
+    auto value = parameters_.begin() + first_value_parameter - 1;
     for (const Condition& condition : conditions_) {
-        if (condition.kind == Condition::compare && is_key(condition.column))
-            groups.tests.push_back({key(condition.column), condition.op, *value});
+        if (condition.kind == Condition::compare && core::holds(analysis.group_keys, condition.column))
+            tests.push_back({analysis.plan.value().output[condition.column], condition.op, *value});
         if (condition.op != InvalidOid) ++value;
     }
-    return groups;
+    return tests;
+}
+
+// Returns false if the changes must be merged for this read, or the query run.
+bool LiveScan::start_direct_read() {
+    if (!DirectRead::suits(*rollup_, conditions_)) return false;
+    const std::shared_ptr<Pending> pending = Pending::of(rollup_, snapshot_);
+    if (!pending) return false;
+    if (!pending->is_empty() && !pending->has_patch() && pending->may_reach(*rollup_, key_tests())) {
+        if (!pending->has_lasted()) return false;
+        as_owner([&] {
+            if (const auto patch = overlay_.patch(*rollup_)) pending->keep(*patch);
+        });
+        if (!pending->has_patch()) return false;
+    }
+    if (!pending->is_empty() && rollup_->definition.options.policy.kind == core::Policy::lazy)
+        board::announce_now(rollup_->definition.table);
+    MemoryContext outer = MemoryContextSwitchTo(memory_);
+    if (!direct_read_) direct_read_.emplace(*rollup_, conditions_, snapshot_);
+    MemoryContextSwitchTo(cursor_memory_);
+    direct_read_->start(std::span(parameters_).subspan(first_value_parameter - 1),
+                        pending->has_patch() ? pending : nullptr);
+    MemoryContextSwitchTo(outer);
+    way_ = pending->has_patch() ? Way::merged : Way::stored;
+    return true;
 }
 
 void LiveScan::choose_way(bool for_these_values) {
@@ -157,6 +186,12 @@ void LiveScan::start(const std::vector<pg::Parameter>& values) {
         }
         parameters_.push_back(value);
     }
+    reads_directly_ = !serves_any_values_ && start_direct_read();
+    if (!reads_directly_) start_cursor();
+    meter_.started(since);
+}
+
+void LiveScan::start_cursor() {
     as_owner([&] {
         // A scan that starts twice is likely to start many times, so the second start does the work for all values.
         if (!serves_any_values_) choose_way(!way_.has_value());
@@ -165,7 +200,6 @@ void LiveScan::start(const std::vector<pg::Parameter>& values) {
         pg::without_forced_row_security([&] { cursor_.emplace(stored_rows(true), workspace_); });
     });
     if (held_.size() > 0) held_.rewind();
-    meter_.started(since);
 }
 
 std::optional<engine::RowView> LiveScan::next_stored() {
@@ -191,6 +225,7 @@ std::optional<engine::RowView> LiveScan::next_held() {
 }
 
 std::optional<engine::RowView> LiveScan::next() {
+    if (reads_directly_) return direct_read_.value().next();
     if (way_ != Way::query && cursor_) {
         if (const auto row = next_stored()) return row;
     }
@@ -207,6 +242,7 @@ std::optional<engine::RowView> LiveScan::next() {
 
 void LiveScan::close() {
     end_cursor();
+    if (direct_read_) direct_read_->close();
     overlay_.close();
     workspace_.close();
     meter_.finish(catalog::ReadMeter::live, way_ == Way::query);

@@ -6,6 +6,7 @@
 #include "live/conditions.h"
 #include "live/overlay.h"
 #include "live/replaced_rows.h"
+#include "live/direct_read.h"
 
 namespace rollup::live {
 
@@ -26,9 +27,12 @@ private:
     [[nodiscard]] engine::OnlyGroups wanted_groups() const;
     [[nodiscard]] core::Narrowing narrowing() const;
     [[nodiscard]] pg::Select query(const std::function<bool(int)>& is_limited) const;
+    [[nodiscard]] std::vector<engine::KeyTest> key_tests() const;
+    bool start_direct_read();
     void choose_way(bool for_these_values);
     void run_query(bool for_these_values);
     [[nodiscard]] pg::Select stored_rows(bool for_these_values) const;
+    void start_cursor();
     void end_cursor();
     void as_owner(const std::function<void()>& body) const;
     [[nodiscard]] std::string where(const std::function<std::string(int)>& column) const;
@@ -48,6 +52,8 @@ private:
 
     std::optional<Way> way_;
     bool serves_any_values_ = false;
+    std::optional<DirectRead> direct_read_;
+    bool reads_directly_ = false;
     std::optional<pg::Cursor> cursor_;
     uint64 chunk_ = 0;
 

@@ -12,21 +12,27 @@ uint64 row_number(ItemPointer tid) {
 
 }  // namespace
 
+ReplacedRows::ReplacedRows(const pg::Rows& patch) {
+    patch.each([&](TupleTableSlot* change) {
+        if (ItemPointer tid = engine::tid_in(change)) sorted_.push_back(row_number(tid));
+    });
+    std::ranges::sort(sorted_);
+}
+
 ReplacedRows::ReplacedRows(const pg::Rows& patch, pg::Workspace& workspace) {
     size_t count = 0;
     patch.each([&](TupleTableSlot* change) { count += engine::tid_in(change) != nullptr ? 1 : 0; });
-    is_published_ = count * sizeof(uint64) > static_cast<size_t>(work_mem) * 1024;
+    if (count * sizeof(uint64) <= static_cast<size_t>(work_mem) * 1024) {
+        *this = ReplacedRows(patch);
+        return;
+    }
     // A store of their own: a statement that read the patch would move the scan's place in it.
-    const pg::Rows ids = is_published_ ? workspace.make(pg::describe({{core::column::tid, TIDOID}})) : pg::Rows{};
-    if (!is_published_) sorted_.reserve(count);
+    const pg::Rows ids = workspace.make(pg::describe({{core::column::tid, TIDOID}}));
     patch.each([&](TupleTableSlot* change) {
-        ItemPointer tid = engine::tid_in(change);
-        if (tid == nullptr) return;
-        if (is_published_) return ids.add(change->tts_values, change->tts_isnull);
-        sorted_.push_back(row_number(tid));
+        if (engine::tid_in(change) != nullptr) ids.add(change->tts_values, change->tts_isnull);
     });
-    if (is_published_) workspace.publish("_replaced_", ids);
-    std::ranges::sort(sorted_);
+    workspace.publish("_replaced_", ids);
+    is_published_ = true;
 }
 
 core::Strings ReplacedRows::conditions() const {

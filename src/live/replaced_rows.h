@@ -11,6 +11,7 @@ namespace rollup::live {
 class ReplacedRows {
 public:
     ReplacedRows() = default;
+    explicit ReplacedRows(const pg::Rows& patch);  // in memory, however many they are
     ReplacedRows(const pg::Rows& patch, pg::Workspace& workspace);
 
     // What that statement must add to its conditions on the table "stored", or nothing.

@@ -28,7 +28,10 @@ std::string folded(const Aggregate& aggregate, const std::string& changes, const
     for (const std::string& key : names(aggregate.spelled))
         list.push_back(as("rollup.first(" + key + ") FILTER (WHERE _sign > 0)", "_came" + key));
     if (!aggregate.spelled.empty()) list.push_back(as("count(*) FILTER (WHERE _sign < 0)", "_gone"));
-    return select(list, nested(changes, "changes"), only_groups) + unless_empty(aggregate.keys);
+    // An update of another column leaves a mere count as it is, and then the group need not be looked up.
+    const bool only_counts = aggregate.parts.size() == 1 && !aggregate.keys.empty() && aggregate.spelled.empty();
+    return select(list, nested(changes, "changes"), only_groups) + unless_empty(aggregate.keys) +
+           (only_counts ? "\nHAVING sum(_sign) <> 0" : "");
 }
 
 std::string is_annexed(const Part& part) { return fmt::format("_annexed{}", part.answer.value().annex); }

@@ -57,6 +57,7 @@ Strings old_left_with(const Join& join, Evaluation& run, const SignedRows& chang
         return select(names(out) + Strings{as("l._sign * r._sign", column::sign)},
                       joined(left, "JOIN", changes.query, on));
     };
+    if (const auto few = run.condensed(join.left, exists(changes.query, on))) return {term(*few)};
     if (const auto present = probed(run, join.left, changes, on, out))
         return Strings{*present} + each(undone_left(join, run), term);
     return each(old_left(join, run), term);
@@ -65,6 +66,9 @@ Strings old_left_with(const Join& join, Evaluation& run, const SignedRows& chang
 // The inner join of signed left rows with the present right ones.
 Strings present_right_with(const Join& join, Evaluation& run, const SignedRows& changes, const Expr& on,
                            const Columns& out) {
+    if (const auto few = run.condensed(join.right.node, exists(changes.query, on)))
+        return {select(names(out) + Strings{as("l._sign * r._sign", column::sign)},
+                       joined(changes.query, "JOIN", *few, on))};
     if (const auto in_order = probed(run, join.right.node, changes, on, out)) return {*in_order};
     return each(run.branches(join.right.node), [&](const std::string& rows) {
         return select(signed_names(out), joined(changes.query, "JOIN", rows, on));
