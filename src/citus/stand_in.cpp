@@ -12,7 +12,6 @@
 #include "pg/compat.h"
 #include "pg/queries.h"
 #include "pg/select.h"
-#include "catalog/rollup.h"
 
 namespace rollup::citus {
 namespace {
