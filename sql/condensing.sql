@@ -55,3 +55,15 @@ SELECT calls_in_refresh('hourly') BETWEEN 20000 AND 21000 AS merged;
 INSERT INTO usage (customer, kind, small) SELECT 1, n, 1 FROM generate_series(1, 1000) n;
 SELECT calls_in_refresh('hourly');
 SELECT name, live, stored FROM settle();
+
+-- One changed row that meets many, which are merged before the join. Either table may be named first.
+CREATE TABLE facts AS SELECT n % 3 AS customer, 'k' || n % 2 AS kind, nullif(n % 11, 0) AS amount FROM generate_series(1, 30000) n;
+ANALYZE facts, customers;
+SELECT name, define(name, query) FROM (VALUES
+    ('facts_first', 'SELECT region, counted(kind), count(*), sum(amount) FROM facts JOIN customers ON id = customer GROUP BY 1, 2'),
+    ('facts_last', 'SELECT region, counted(kind), avg(amount) FROM customers JOIN facts ON id = customer GROUP BY 1, 2')) v (name, query);
+UPDATE customers SET region = 7 WHERE id = 1;
+SELECT name, calls_in_refresh(name) FROM unnest('{facts_first, facts_last}'::text[]) name;
+DELETE FROM customers WHERE id = 2;
+INSERT INTO customers VALUES (0, 7);
+SELECT name, live, method, stored FROM settle('facts_first', 'facts_last');

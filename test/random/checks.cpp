@@ -36,7 +36,10 @@ void Checks::readers(int session, const Step& step) {
         const Rollup& definition = *rollup.definition;
         compare(session, definition, name + "_live", "true", "the live view is wrong");
         if (definition.filter == "true") continue;
-        compare(session, definition, name + "_live", definition.filter, "the live view is wrong under a condition");
+        // A session keeps the patch once it has merged the same changes a few times.
+        const int reads = name == next && definition.filter.find(" = ") != std::string::npos ? 5 : 1;
+        for (int read = 0; read < reads; read++)
+            compare(session, definition, name + "_live", definition.filter, "the live view is wrong under a condition");
     }
     rewrite(session, next);
 }
