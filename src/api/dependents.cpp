@@ -14,7 +14,7 @@ struct Object {
     Oid id;
     int column = 0;
 
-    auto operator<=>(const Object&) const = default;
+    auto operator<=>(const Object&) const = default;  // NOLINT(modernize-use-nullptr): a false alarm
 };
 
 // A view cannot lose its query and stay.
