@@ -57,10 +57,12 @@
 begin
   perform {{ call }};
 exception when dependent_objects_still_exist or syntax_error_or_access_rule_violation then
-  {#- One may have been sealed since the list was made. #}
+  {#- One may have been sealed or dropped since the list was made. #}
   {%- for dependent in expendable if dependent.is_rollup %}
-  lock table {{ dependent.name }};
-  if (select bool_or(has_seals) from rollup.dependents({{ rollup.literal(dependent.name) }})) then raise; end if;
+  if to_regclass({{ rollup.literal(dependent.name) }}) is not null then
+    lock table {{ dependent.name }};
+    if (select bool_or(has_seals) from rollup.dependents({{ rollup.literal(dependent.name) }})) then raise; end if;
+  end if;
   {%- endfor %}
   {%- for dependent in expendable %}
   drop {{ dependent.kind }} if exists {{ dependent.name }} cascade;

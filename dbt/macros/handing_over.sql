@@ -27,9 +27,27 @@
 {% endmacro %}
 
 
+{# Another thread may drop one of the rollups or views meanwhile, by building a model that lacks the hook. The move then
+   fails on a relation that has gone, and is made again without it. #}
 {% macro move_sql(old, new, dependents) %}
   {% set call = 'rollup.move_source(' ~ rollup.name_of(old) ~ ', ' ~ rollup.name_of(new) ~ ')' %}
-  {{ return(rollup.making_room_sql(call, dependents)) }}
+  {% set readers = 'array(select name from rollup.dependents(' ~ rollup.name_of(old) ~ '))' %}
+  {% set body %}
+declare
+  readers regclass[];
+begin
+  loop
+    readers := {{ readers }};
+    begin
+      execute {{ rollup.literal(rollup.making_room_sql(call, dependents)) }};
+      return;
+    exception when others then
+      if readers <@ {{ readers }} then raise; end if;
+    end;
+  end loop;
+end
+  {% endset %}
+  {{ return('do ' ~ rollup.literal(body)) }}
 {% endmacro %}
 
 

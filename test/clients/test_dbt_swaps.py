@@ -253,6 +253,30 @@ def test_threads_swap_the_sources_of_a_rollup_that_is_being_read(project, db, ds
     assert not project.leftovers()
 
 
+def test_a_move_goes_on_when_another_thread_drops_one_of_the_rollups(project, db, dsn, eventually):
+    db.execute("CREATE TABLE customers AS SELECT DISTINCT customer FROM usage")
+    project.model("events", "table", "TABLE usage", KEEP)
+    project.model("joined", "rollup", TOTALS.replace("usage", "{{ ref('events') }} NATURAL JOIN customers"))
+    project.model("totals", "rollup", totals_of("events"))
+    project.dbt("run")
+    sealed = project.seal("totals")
+    project.change_usage()
+    waits_after_the_swap = """
+        SELECT count(*) FROM pg_stat_activity
+        WHERE wait_event_type = 'Lock' AND query ~ 'move_source.*events__dbt_tmp' AND datname = current_database()"""
+
+    with ThreadPoolExecutor() as pool:
+        # As dbt does to a model without the hook.
+        with psycopg.connect(dsn) as dropper:
+            dropper.execute("LOCK TABLE joined")
+            run = pool.submit(project.dbt, "run", "--select", "events")
+            eventually(lambda: run.done() or project.value(waits_after_the_swap))
+            dropper.execute("DROP TABLE customers CASCADE")
+        run.result()
+    project.check(sealed, "totals")
+    assert not project.leftovers()
+
+
 def test_a_rollup_follows_a_snapshot(project):
     config = "config(unique_key='customer', strategy='check', check_cols='all')"
     project.write("snapshots/history.sql", f"{{% snapshot history %}}{{{{ {config} }}}} {TOTALS} {{% endsnapshot %}}")
