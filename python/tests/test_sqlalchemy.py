@@ -168,6 +168,24 @@ def test_drop_all_takes_the_rollups_that_stand_in_its_way(project, db):
     assert rows(db, "SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace") == []
 
 
+def test_the_tables_of_a_tenant_come_and_go_without_the_rollups(project, db):
+    project.write("models.py", MODELS)
+    db.execute("CREATE SCHEMA tenant")
+    done = project.python("""
+        import warnings
+        from models import *
+        Base.metadata.create_all(engine.execution_options(schema_translate_map={None: "public"}))
+        tenant = engine.execution_options(schema_translate_map={None: "tenant"})
+        with warnings.catch_warnings(record=True) as caught:
+            Base.metadata.create_all(tenant)
+            Base.metadata.drop_all(tenant)
+        print(caught[0].message)
+        Base.metadata.create_all(sa.create_mock_engine("postgresql+psycopg://", lambda *_: None), checkfirst=False)
+        """)
+    assert len(rollups(db)) == 2
+    assert "rollups are left alone" in done.out
+
+
 def test_the_identity_is_the_group_keys_only_if_they_are_all_there(project):
     project.python("""
         import pg_rollup, pytest, sqlalchemy as sa

@@ -1,5 +1,6 @@
 """Which rollups belong to a `MetaData`, and what `create_all` and `drop_all` do with them."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,8 +44,24 @@ def _name(catalog: Catalog, table: sa.Table) -> Name:
     return Name(table.name, table.schema).within(catalog.default_schema)
 
 
+def _has_rollups(metadata: sa.MetaData, connection: sa.Connection) -> bool:
+    """Whether the tables that the connection means are the ones that the rollups read."""
+    # A mock engine only prints statements.
+    if connection.dialect.name != "postgresql" or not isinstance(connection, sa.Connection):
+        return False
+    translated = connection.get_execution_options().get("schema_translate_map") or {}
+    if not translated:
+        return True
+    default = catalog_of(connection).default_schema
+    schemas = {table.schema for table in metadata.tables.values()}
+    if all((translated.get(schema, schema) or default) == (schema or default) for schema in schemas):
+        return True
+    warnings.warn("rollups are left alone, since schema_translate_map does not reach their queries", stacklevel=1)
+    return False
+
+
 def _create(metadata: sa.MetaData, connection: sa.Connection, **_: Any) -> None:
-    if connection.dialect.name != "postgresql":
+    if not _has_rollups(metadata, connection):
         return
     catalog = catalog_of(connection)
     # create_all(tables=...) may have made only some of the sources.
@@ -60,7 +77,7 @@ def _create(metadata: sa.MetaData, connection: sa.Connection, **_: Any) -> None:
 
 
 def _drop(metadata: sa.MetaData, connection: sa.Connection, tables: Sequence[sa.Table], **_: Any) -> None:
-    if connection.dialect.name != "postgresql":
+    if not _has_rollups(metadata, connection):
         return
     catalog = catalog_of(connection)
     functions, rollups = specs_in(catalog, [metadata])
