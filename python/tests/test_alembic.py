@@ -112,3 +112,19 @@ def test_functions_go_with_the_rollups_that_call_them(project, alembic, db, plpy
     assert value(db, "SELECT to_regproc('cost')") is None
     alembic("downgrade", "-2")
     assert rows(db, "TABLE totals_live") == [("acme", 24)]
+
+
+def test_sealed_values_outlive_a_new_label_and_a_cascade(project, alembic, db):
+    migrate(alembic)
+    fill(db)
+    db.execute("SELECT rollup.seal('totals', 'true')")
+    project.edit("models.py", '"total"', '"amount"')
+    alembic("revision", "--autogenerate", "--rev-id", "second")
+    assert "whose sealed values would be lost" in alembic("upgrade", "head", code=1).err
+    project.edit("migrations/versions/second_.py", "refresh=", "drop_sealed_columns=['total'], refresh=")
+    db.execute(alembic("upgrade", value(db, "TABLE alembic_version") + ":head", "--sql").out)
+    alembic("check")
+
+    db.execute("DROP TABLE usage CASCADE")
+    migrate(alembic)
+    assert rows(db, "SELECT customer FROM totals_sealed") == [("acme",)]

@@ -1,3 +1,4 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -166,6 +167,99 @@ def test_a_replacement_keeps_sealed_rows(project, db):
     )
     project.edit("summaries.py", "SELECT customer", "SELECT note")
     assert "cannot change the keys" in project.error("plan", "summaries.py")
+
+
+def test_a_column_with_sealed_values_goes_only_if_asked(project, db):
+    project.define(text("totals", TOTALS + " -- $rollup$ 100% it's"))
+    project.apply()
+    db.execute("SELECT rollup.seal('totals', $$customer = 'acme'$$); DELETE FROM usage WHERE customer = 'acme'")
+    project.edit("summaries.py", "AS units", "AS amount")
+    for command in ("plan", "apply"):
+        assert 'lacks "units", whose sealed values would be lost' in project.error(command, "summaries.py")
+    db.execute("ALTER TABLE totals RENAME units TO amount")
+    project.apply()
+    assert value(db, "SELECT amount FROM totals WHERE customer = 'acme'") == 12
+
+    project.edit("summaries.py", "AS amount", "AS total")
+    project.edit("summaries.py", "'manual'", "'manual', drop_sealed_columns=['amount']")
+    assert project.apply() == ["replace totals"]
+
+
+def test_pruning_waits_for_a_seal_that_is_being_made(db, dsn):
+    db.execute("SELECT rollup.create('totals', %s, refresh => 'manual')", [TOTALS])
+    with psycopg.connect(dsn, autocommit=True) as pruner, ThreadPoolExecutor() as pool:
+        with psycopg.connect(dsn) as sealer:
+            sealer.execute("SELECT rollup.seal('totals', 'true')")
+            pruned = pool.submit(pruner.execute, pg_rollup.specs.RollupSpec("totals", TOTALS).drop())
+            wait_for(db, "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
+        assert "which has seals" in str(pruned.exception())
+
+
+def test_pruning_gives_way_to_a_writer_that_refreshes(db, dsn):
+    db.execute("SELECT rollup.create('totals', %s, refresh => 'on_commit')", [TOTALS])
+    with psycopg.connect(dsn, autocommit=True) as pruner, ThreadPoolExecutor() as pool:
+        with psycopg.connect(dsn) as writer:
+            writer.execute("DELETE FROM usage WHERE id = 1")
+            pruned = pool.submit(pg_rollup.apply, pruner, [], prune=True)
+            wait_for(db, "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
+        pruned.result()
+    assert rollups(db) == {}
+
+
+def test_apply_starts_again_after_a_deadlock_with_a_refresh(db, dsn):
+    def definitions(factor):
+        query = TOTALS.replace("(units)", f"({factor} * units)")
+        return [pg_rollup.rollup(name=name, refresh="manual")(lambda: query) for name in ("first", "second")]
+
+    pg_rollup.apply(db, definitions(1))
+    with psycopg.connect(dsn, autocommit=True) as applier, ThreadPoolExecutor() as pool:
+        with psycopg.connect(dsn) as refresher:
+            refresher.execute("SET deadlock_timeout = '1min'; SELECT rollup.alter('second')")
+            applied = pool.submit(pg_rollup.apply, applier, definitions(2))
+            wait_for(db, "SELECT count(*) > 0 FROM pg_locks WHERE locktype = 'object' AND NOT granted")
+            refresher.execute("TABLE first_live")
+        assert [step.action for step in applied.result().steps] == ["replace", "replace"]
+    assert_holds(db, "second", TOTALS.replace("(units)", "(2 * units)"))
+
+
+def test_apply_gets_past_busy_writers_that_refresh(db, dsn):
+    db.execute("SELECT rollup.create('totals', %s, refresh => 'on_commit')", [TOTALS])
+    db.execute("SELECT rollup.create('reader', 'TABLE totals', refresh => 'manual')")
+    ended = threading.Event()
+
+    def write(row):
+        with psycopg.connect(dsn, autocommit=True) as writer:
+            writer.execute("SET deadlock_timeout = '1min'")
+            while not ended.is_set():
+                writer.execute(f"UPDATE usage SET units = units + 1 WHERE id = {row}; SELECT pg_sleep(0.02)")
+
+    query = TOTALS.replace("(units)", "(2 * units)")
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write, row) for row in (1, 2, 3)]
+        try:
+            wait_for(db, "SELECT sum(units) > 25 FROM usage")
+            pg_rollup.apply(db, [pg_rollup.rollup(name="totals", refresh="on_commit")(lambda: query)], prune=True)
+        finally:
+            ended.set()
+    assert [writer.exception() for writer in writers] == [None] * 3
+    assert_holds(db, "totals", query)
+
+
+def test_a_superuser_prunes_no_rollup_of_another_role(project, db):
+    db.execute("GRANT ALL ON usage TO pg_database_owner")
+    db.execute("SELECT rollup.create('theirs', %s)", [TOTALS])
+    db.execute("ALTER TABLE theirs OWNER TO pg_database_owner")
+    project.define(text("totals", TOTALS))
+    assert project.apply("--prune") == ["create totals"]
+
+
+def test_sealed_groups_are_not_computed_again_after_a_cascade(project, db):
+    project.define(text("Totals", TOTALS))
+    project.apply()
+    db.execute("""SELECT rollup.seal('"Totals"', 'true'); ALTER TABLE usage DROP units CASCADE, ADD units int""")
+    assert 'left its sealed rows in table "Totals_sealed"' in project.error()
+    db.execute('COMMENT ON TABLE "Totals_sealed" IS NULL')
+    assert project.apply() == ['create "Totals"']
 
 
 def test_options_reach_the_server(project, db):

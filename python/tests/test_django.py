@@ -141,6 +141,21 @@ def test_a_rollup_moves_to_a_new_field_before_the_old_one_goes(project, manage, 
     assert rollups(db) == {"totals": 3, "grand": 1}
 
 
+def test_a_migration_drops_sealed_values_only_if_asked(project, manage, db):
+    migrate(manage)
+    fill(db)
+    db.execute("SELECT rollup.seal('totals', 'true')")
+    project.edit("billing/models.py", "annotate(total=", "annotate(amount=")
+    manage("makemigrations", "--name", "renamed")
+    assert "whose sealed values would be lost" in manage("migrate", code=1).err
+    assert rows(db, "TABLE totals") == [(1, 12)]
+
+    (project.folder / "billing/migrations/0002_renamed.py").unlink()
+    project.edit("billing/models.py", '"manual"', '"manual", drop_sealed_columns=["total"]')
+    migrate(manage)
+    assert rows(db, "SELECT amount FROM totals") == [(None,)]
+
+
 def test_a_rename_in_the_same_migration_can_be_reversed(project, manage, db):
     project.write("billing/models.py")
     project.write("billing/rollups.py")
@@ -184,6 +199,8 @@ def test_a_cascade_does_not_take_a_rollup_along(project, manage, db):
     words = "would drop rollup grand, totals" if django.VERSION < (6,) else "other objects depend on it"
     assert words in manage("migrate", code=1).err
     project.edit("shop/migrations/0002_remove.py", 'RemoveField("usage", "units")', 'DeleteModel("usage")')
+    assert "would drop rollup grand, totals" in manage("migrate", code=1).err
+    project.edit("shop/migrations/0002_remove.py", 'DeleteModel("usage")', 'RunSQL("drop table shop_usage cascade;")')
     assert "would drop rollup grand, totals" in manage("migrate", code=1).err
     assert_holds(db, "totals", TOTALS)
 

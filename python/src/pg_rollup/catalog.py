@@ -15,6 +15,8 @@ from pg_rollup.specs import FunctionSpec, RollupSpec
 OLDEST_VERSION = (0, 2)
 # A table, column, function or schema does not exist.
 UNDEFINED = {"42P01", "42703", "42883", "3F000"}
+# How the comment begins on a table in which the server has kept the sealed rows of a rollup that a cascade dropped.
+RESCUED = "the sealed rows of the dropped rollup "
 
 Rows = Sequence[Sequence[Any]]
 
@@ -84,6 +86,31 @@ class Catalog:
             sources.setdefault(Name(*name), set()).update([Name(*source)] if source else [])
         # A rollup has the sources of each one that it reads, and that one too.
         return dict(sorted(sources.items(), key=lambda entry: len(entry[1])))
+
+    def is_own(self, name: Name) -> bool:
+        """Whether the current role itself is the owner. A superuser has the rights of every owner."""
+        table = f"{literal(name.sql)}::regclass"
+        return bool(
+            self.run(f"SELECT pg_get_userbyid(relowner) = current_user FROM pg_class WHERE oid = {table}")[0][0]
+        )
+
+    def on_commit_sources(self, name: Name) -> list[str]:
+        """The tables, as SQL, whose writers refresh the rollup, and which the current role may lock against them."""
+        rows = self.run(
+            "SELECT source::text FROM rollup.status JOIN rollup.dependencies USING (name)"
+            f" JOIN pg_class c ON c.oid = source WHERE name = {literal(name.sql)}::regclass"
+            " AND refresh = 'on_commit' AND relkind IN ('r', 'p')"
+            " AND source NOT IN (SELECT name FROM rollup.list()) AND has_table_privilege(source, 'UPDATE, DELETE')"
+        )
+        return [source for (source,) in rows]
+
+    def rescued(self) -> dict[Name, str]:
+        """The tables that hold the sealed rows of dropped rollups, each with the rollup's name as SQL."""
+        rows = self.run(
+            f"SELECT {_name('objoid')}, description FROM pg_description"
+            f" WHERE classoid = 'pg_class'::regclass AND objsubid = 0 AND starts_with(description, {literal(RESCUED)})"
+        )
+        return {Name(*table): comment.removeprefix(RESCUED) for table, comment in rows}
 
     def changes(self, spec: RollupSpec) -> list[str]:
         """Which of `query`, `refresh`, `capture` and `lineage` differ between the rollup and the spec."""

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, overload
 
@@ -25,6 +25,7 @@ class Rollup:
     capture: str
     populate: bool
     lineage: bool
+    drop_sealed_columns: Sequence[str] = ()
 
     def __call__(self) -> Any:
         return self.python()
@@ -34,7 +35,8 @@ class Rollup:
             query = _sql_of(self())
         except Exception as error:
             raise from_user_code(error, f"rollup {self.name}", _file_of(self.python)) from error
-        return RollupSpec(str(self.name), query, self.refresh, self.capture, self.populate, self.lineage)
+        options = self.refresh, self.capture, self.populate, self.lineage, self.drop_sealed_columns
+        return RollupSpec(str(self.name), query, *options)
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +84,7 @@ def rollup(
     capture: str = ...,
     populate: bool = ...,
     lineage: bool = ...,
+    drop_sealed_columns: Sequence[str] = ...,
 ) -> Callable[[Callable[[], Any]], Rollup]: ...
 def rollup(
     python: Callable[[], Any] | None = None,
@@ -93,14 +96,17 @@ def rollup(
     capture: str = "trigger",
     populate: bool = True,
     lineage: bool = False,
+    drop_sealed_columns: Sequence[str] = (),
 ) -> Rollup | Callable[[Callable[[], Any]], Rollup]:
     """Defines a rollup by a function that returns a SQLAlchemy `Select`, a Django `QuerySet` or SQL text.
 
-    The options are those of `rollup.create`. `name` and `schema` are written as in SQL.
+    The options are those of `rollup.create`. `name` and `schema` are written as in SQL. A new query may drop a
+    column that has sealed values only if `drop_sealed_columns` lists it.
     """
 
     def decorate(python: Callable[[], Any]) -> Rollup:
-        definition = Rollup(python, _name_of(python, name, schema), refresh, capture, populate, lineage)
+        options = refresh, capture, populate, lineage, drop_sealed_columns
+        definition = Rollup(python, _name_of(python, name, schema), *options)
         declared.append(definition)
         return definition
 

@@ -25,7 +25,13 @@ from pg_rollup.specs import FunctionSpec, RollupSpec, Spec, drop_rollup, upstrea
 
 # While a rehearsal waits for a source's open writers, new ones wait behind it.
 PLAN_LOCK_TIMEOUT = "200ms"
-CANNOT_REHEARSE = (errors.LockNotAvailable, errors.ReadOnlySqlTransaction, errors.InsufficientPrivilege)
+CANNOT_REHEARSE = (
+    errors.LockNotAvailable,
+    errors.DeadlockDetected,
+    errors.ReadOnlySqlTransaction,
+    errors.InsufficientPrivilege,
+)
+MOST_DEADLOCKS = 10
 
 Mode = Literal["look", "rehearse", "perform"]
 Action = Literal["create", "replace", "alter", "rebuild", "fill", "refresh", "drop", "leave"]
@@ -68,16 +74,30 @@ def plan(connection: psycopg.Connection[Any], definitions: Iterable[Definition],
 def apply(connection: psycopg.Connection[Any], definitions: Iterable[Definition], *, prune: bool = False) -> Plan:
     """Creates and replaces in one transaction. With `prune`, it drops the caller's rollups that are not defined."""
     specs = _specs(connection, definitions)
-    modes: list[Mode] = ["rehearse", "perform"]
-    for mode in modes:
-        with connection.transaction(force_rollback=mode == "rehearse"):
-            connection.execute("SELECT pg_advisory_xact_lock(hashtext('pg-rollup apply'))")
-            run = _Run(connection, mode)
-            steps = run.through(specs, prune)
+    _run_past_deadlocks(connection, "rehearse", specs, prune)
+    run = _run_past_deadlocks(connection, "perform", specs, prune)
     for name, spec in run.bound_for_wal.items():
         with _about(f"all is applied, but {spec} still captures by triggers"), connection.transaction():
             run.catalog.run(f"SELECT rollup.alter({literal(name.sql)}, capture => 'wal')")
-    return Plan(steps)
+    return Plan(list(run.steps.values()))
+
+
+def _run_past_deadlocks(connection: psycopg.Connection[Any], mode: Mode, specs: list[Spec], prune: bool) -> "_Run":
+    """A refresh may hold the rollup of one step, and wait for a table that an earlier step has locked."""
+    deadlocks = 0
+    while True:
+        try:
+            with connection.transaction(force_rollback=mode == "rehearse"):
+                connection.execute("SELECT pg_advisory_xact_lock(hashtext('pg-rollup apply'))")
+                run = _Run(connection, mode)
+                if deadlocks:
+                    run.keep_out_refreshes(specs, prune)
+                run.through(specs, prune)
+            return run
+        except RollupError as error:
+            deadlocks += 1
+            if not isinstance(error.__cause__, errors.DeadlockDetected) or deadlocks == MOST_DEADLOCKS:
+                raise
 
 
 def _specs(connection: psycopg.Connection[Any], definitions: Iterable[Definition]) -> list[Spec]:
@@ -110,7 +130,7 @@ class _Run:
             if isinstance(spec, FunctionSpec):
                 with _about(str(spec)):
                     self._function(spec)
-        self._settle(rollups, others[::-1] if prune else [])
+        self._settle(rollups, [name for name in reversed(others) if prune and self.catalog.is_own(name)])
         self._catch_up(defined)
         for old in self.set_aside:
             with _about("a function whose types change"):
@@ -118,6 +138,16 @@ class _Run:
         for name in others:
             self._note(Step("leave", "rollup", self.catalog.short(name), "not among the definitions"))
         return list(self.steps.values())
+
+    def keep_out_refreshes(self, specs: Sequence[Spec], prune: bool) -> None:
+        """Locks out the writers that refresh as they commit, and then the worker, by an `alter` that sets nothing."""
+        defined = {self.catalog.qualified(spec.name) for spec in specs if isinstance(spec, RollupSpec)}
+        owned = self.catalog.rollups(owned=True)
+        names = [name for name in owned if name in defined or (prune and self.catalog.is_own(name))]
+        with _about("after a deadlock"):
+            for source in sorted({source for name in names for source in self.catalog.on_commit_sources(name)}):
+                self._write(f"LOCK TABLE {source} IN SHARE ROW EXCLUSIVE MODE")
+            self._write(*(f"SELECT rollup.alter({literal(name.sql)})" for name in names))
 
     def _function(self, spec: FunctionSpec) -> None:
         stored = self.catalog.functions(spec)
@@ -164,6 +194,8 @@ class _Run:
         changes = self._changes(spec, exists)
         if exists and not changes:
             return False
+        if not exists:
+            self._require_no_rescue(name, spec)
         if self.mode != "look":
             capture = "trigger" if not exists or "capture" in changes else spec.capture
             populate = spec.populate and self.mode == "perform"
@@ -175,6 +207,14 @@ class _Run:
         rebuilds = "query" in changes or "lineage" in changes
         step = Step("replace" if rebuilds else "alter", "rollup", spec.name, "new " + " and ".join(changes))
         return self._note(step) or rebuilds
+
+    def _require_no_rescue(self, name: Name, spec: RollupSpec) -> None:
+        for table, rollup in self.catalog.rescued().items():
+            if Name.parse(rollup) == name:
+                raise RollupError(
+                    f"a cascade has dropped {spec}, and left its sealed rows in table {self.catalog.short(table)}",
+                    "A new rollup would compute those groups again. To go on, drop that table or remove its comment.",
+                )
 
     def _changes(self, spec: RollupSpec, exists: bool) -> list[str]:
         if self.mode != "look":

@@ -21,6 +21,14 @@ def literal(value: object) -> str:
     return f"({text})" if text.startswith("-") else text
 
 
+def block(code: str) -> str:
+    """A DO statement. Dollar quotes keep it readable in a migration's script."""
+    tag = "$rollup$"
+    while tag in code:
+        tag = tag[:-1] + "_$"
+    return f"DO {tag}\n{code}\n{tag}"
+
+
 def mentions(text: str, name: str) -> bool:
     """Whether the name is one of the text's words. That is a hint only: the server says what a query reads."""
     spellings = [word for word in (name, name.replace('"', '""')) if word.lower() in text.lower()]

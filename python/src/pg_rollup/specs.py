@@ -6,14 +6,14 @@ from typing import Any
 
 from pg_rollup.errors import RollupError
 from pg_rollup.plpython import body
-from pg_rollup.quoting import Name, literal, mentions
+from pg_rollup.quoting import Name, block, literal, mentions
 
 CREATE_EXTENSION = "CREATE EXTENSION IF NOT EXISTS rollup"
 
 
 @dataclass(frozen=True)
 class RollupSpec:
-    """The arguments of `rollup.create`."""
+    """The arguments of `rollup.create`, and the columns that a replacement may drop with their sealed values."""
 
     name: str
     query: str
@@ -21,13 +21,37 @@ class RollupSpec:
     capture: str = "trigger"
     populate: bool = True
     lineage: bool = False
+    drop_sealed_columns: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        given = self.drop_sealed_columns
+        object.__setattr__(self, "drop_sealed_columns", (given,) if isinstance(given, str) else tuple(given))
 
     def __str__(self) -> str:
         return f"rollup {self.name}"
 
     def create(self, *, replace: bool) -> list[str]:
         arguments = f"{literal(self.name)}, {self._definition}, populate => {literal(self.populate)}"
-        return [f"SELECT rollup.create({arguments}, replace => {literal(replace)})"]
+        call = f"rollup.create({arguments}, replace => {literal(replace)})"
+        return [self._keeping_sealed_columns(call) if replace else f"SELECT {call}"]
+
+    def _keeping_sealed_columns(self, call: str) -> str:
+        """The server only warns when a new query drops such a column. The error undoes the replacement."""
+        return block(f"""DECLARE
+    target regclass := to_regclass({literal(Name.parse(self.name).sql)});
+    had text[] := ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = target AND NOT attisdropped ORDER BY attnum);
+    lost json;
+BEGIN
+    PERFORM {call};
+    SELECT json_agg(c) INTO lost FROM unnest(had) c
+    WHERE c NOT IN (SELECT attname FROM pg_attribute WHERE attrelid = target)
+      AND c <> ALL ({literal(list(self.drop_sealed_columns))}::text[]);
+    IF lost IS NOT NULL AND EXISTS (SELECT FROM rollup.seals WHERE name = target AND kind <> 'expired') THEN
+        RAISE 'the new query of % lacks %, whose sealed values would be lost', target, btrim(lost::text, '[]')
+        USING HINT = 'To rename a column, first use ALTER TABLE ... RENAME COLUMN. '
+                     'To let the values go, set drop_sealed_columns=' || lost || '.';
+    END IF;
+END""")
 
     def would_change(self, table: Name) -> str:
         return f"SELECT rollup.would_change({literal(table.sql)}, {self._definition})"
@@ -109,13 +133,25 @@ def drop_rollup(name: Name, *, even_if_sealed: bool = False) -> str:
     if even_if_sealed:
         return f"SELECT rollup.drop({table})"
     hint = f"To lose its sealed rows, run SELECT rollup.drop({literal(name.sql)}) first."
-    block = f"""BEGIN
-        IF EXISTS (SELECT FROM rollup.seals WHERE name = {table}) THEN
-            RAISE USING MESSAGE = {literal(f"cannot drop rollup {name}, which has seals")}, HINT = {literal(hint)};
-        END IF;
-        PERFORM rollup.drop({table});
-    END"""
-    return f"DO {literal(block)}"
+    # rollup.alter takes the rollup's lock, which waits for a seal that is being made. But a writer who holds a source
+    # may need that lock to commit, and a broken rollup may refuse the call. So the second attempt goes without it.
+    return block(f"""DECLARE
+    target regclass := {table};
+BEGIN
+    FOR attempt IN 1..2 LOOP
+        BEGIN
+            PERFORM rollup.alter(target) WHERE attempt = 1 AND target IS NOT NULL;
+            IF (SELECT has_seals FROM rollup.dependents(target) WHERE name = target) THEN
+                RAISE USING MESSAGE = {literal(f"cannot drop rollup {name}, which has seals")}, HINT = {literal(hint)};
+            END IF;
+            PERFORM rollup.drop(target);
+            RETURN;
+        EXCEPTION
+            WHEN lock_not_available THEN RAISE;
+            WHEN OTHERS THEN IF attempt = 2 THEN RAISE; END IF;
+        END;
+    END LOOP;
+END""")
 
 
 def names(spec: RollupSpec, name: Name) -> bool:

@@ -24,6 +24,7 @@ def _hide(context: AutogenContext, _: ops.UpgradeOps) -> PriorityDispatchResult:
     assert context.connection is not None
     catalog = catalog_of(context.connection)
     hidden = {name for rollup in catalog.rollups() for name in (rollup, rollup.live)}
+    hidden |= catalog.rescued().keys()
 
     def is_shown(table: str, schema: str | None) -> bool:
         return schema not in _HIDDEN_SCHEMAS and Name(table, schema).within(catalog.default_schema) not in hidden

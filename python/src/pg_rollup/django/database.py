@@ -1,5 +1,6 @@
 """What Django does to a whole database: `flush`, `migrate`, and making one without migrations."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,8 @@ from pg_rollup.catalog import Catalog
 from pg_rollup.django.project import declared_specs
 from pg_rollup.quoting import Name, literal
 from pg_rollup.specs import transition
+
+_CASCADING_DROP = re.compile(r"\bDROP\b[^;]*\bCASCADE\b", re.IGNORECASE)
 
 
 def flush_rollups_too(connection: BaseDatabaseWrapper, **_: Any) -> None:
@@ -54,7 +57,7 @@ def refusing_cascades(connection: BaseDatabaseWrapper) -> Iterator[None]:
     """Django drops tables, and before version 6 columns, with CASCADE, which would take a rollup along and go on."""
 
     def guard(execute: Any, statement: Any, *arguments: Any) -> Any:
-        if connection.vendor != "postgresql" or not ("DROP " in str(statement) and str(statement).endswith(" CASCADE")):
+        if connection.vendor != "postgresql" or not _CASCADING_DROP.search(str(statement)):
             return execute(statement, *arguments)
         catalog = Catalog.of(connection.connection)
         with transaction.atomic(connection.alias):
