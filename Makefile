@@ -16,8 +16,7 @@ EXTENSION = rollup
 VERSION_OF_EXTENSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" rollup.control)
 MAJOR := $(shell $(PG_CONFIG) --version | sed 's/^PostgreSQL \([0-9]*\).*/\1/')
 
-# The flavours are for tests. Both compile each folder as one unit without optimisation, which is far quicker. So
-# two files of one folder cannot use the same private name.
+# The flavours are for tests. Both leave out optimisation.
 FLAGS_quick = -O0 -Wp,-U_FORTIFY_SOURCE
 FLAGS_sanitize = $(FLAGS_quick) -D_GLIBCXX_ASSERTIONS -fsanitize=address,undefined -fno-sanitize-recover=all
 $(if $(FLAVOUR),$(if $(FLAGS_$(FLAVOUR)),,$(error FLAVOUR is "$(FLAVOUR)", but must be quick, sanitize or empty)))
@@ -25,8 +24,8 @@ BUILD := build/pg$(MAJOR)$(FLAVOUR:%=-%)
 
 MODULE_big = rollup
 C_SOURCES := $(sort $(shell find src -name '*.c'))
-CXX_SOURCES := $(sort $(shell find src -name '*.cpp'))
-UNITS := $(if $(FLAVOUR),$(addsuffix folder,$(sort $(dir $(CXX_SOURCES)))),$(basename $(CXX_SOURCES)))
+# Each folder is compiled as one unit, which is far quicker. So two files of a folder cannot use the same private name.
+UNITS := $(addsuffix folder,$(sort $(dir $(shell find src -name '*.cpp'))))
 OBJS := $(patsubst %,$(BUILD)/%.o,$(UNITS) $(basename $(C_SOURCES)))
 DATA_built = $(BUILD)/rollup--$(VERSION_OF_EXTENSION).sql
 DATA = $(wildcard src/schema/versions/*.sql)
@@ -74,10 +73,6 @@ $(BUILD)/%.o: %.c
 # The server's and the standard library's headers are most of each file, so they are compiled once.
 prelude = $(BUILD)/$(if $(filter src/core/%,$*/),core/standard.h,pg/server.h)
 .SECONDEXPANSION:
-
-$(BUILD)/%.o: %.cpp $$(prelude).gch
-	@mkdir -p $(@D)
-	$(CXX) -include $(prelude) $(CXXFLAGS) $(CPPFLAGS) -c -o $@ $<
 
 $(BUILD)/%/folder.o: $$(wildcard $$*/*.cpp) $$(prelude).gch
 	@mkdir -p $(@D)
