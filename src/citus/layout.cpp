@@ -21,9 +21,10 @@ Query* spelled_out(const Query* original) {
     pg::walk(query, [](Node* node, int) {
         auto* level = PG_AS(Query, node);
         // Each refers only to those before it, so from the last to the first, no other is copied along.
-        const auto ctes = pg::items<CommonTableExpr>(level != nullptr && !level->hasRecursive ? level->cteList : NIL);
-        for (auto cte = ctes.rbegin(); cte != ctes.rend(); ++cte) {
-            if ((*cte)->cterefcount <= 1) rewrite::inline_cte(level, *cte);
+        auto ctes = pg::items<CommonTableExpr>(level != nullptr && !level->hasRecursive ? level->cteList : NIL);
+        std::ranges::reverse(ctes);
+        for (auto* cte : ctes) {
+            if (cte->cterefcount <= 1) rewrite::inline_cte(level, cte);
         }
         // Its query may have other names for the columns.
         if (auto* entry = PG_AS(RangeTblEntry, node); entry != nullptr && entry->rtekind == RTE_SUBQUERY)

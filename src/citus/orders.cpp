@@ -23,7 +23,7 @@ std::map<int64, Message> send(const catalog::Definition& rollup, const Order& or
     // A superuser on another's behalf must not plan a scan of users' tables, which may call their functions. It has
     // not written them either.
     std::vector<Oid> references =
-        role == GetUserId() && !IsBackgroundWorker ? reference_tables_of(rollup) : std::vector<Oid>{};
+        role == GetUserId() && MyBackendType != B_BG_WORKER ? reference_tables_of(rollup) : std::vector<Oid>{};
     std::erase_if(references, [&](Oid table) {
         return pg::call(pg_class_aclcheck, table, role, AclMode{ACL_SELECT}) != ACLCHECK_OK;
     });

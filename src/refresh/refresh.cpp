@@ -95,7 +95,7 @@ public:
         const catalog::Definition& rollup = rollup_->definition;
         catalog::nodes->require_pinned_settings(rollup);
         // The nodes' own workers keep a sharded rollup, and take it along to any that reads it.
-        if (!rollup.has_shards() || (is_sharded() && !asked_for && IsBackgroundWorker)) return;
+        if (!rollup.has_shards() || (is_sharded() && !asked_for && MyBackendType == B_BG_WORKER)) return;
         catalog::discreetly(rollup, [&] { on_nodes_ = catalog::nodes->refresh(rollup, pipeline, to_string(method_)); });
     }
 

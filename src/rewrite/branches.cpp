@@ -23,7 +23,7 @@ Node* filler(const Output& output, int stage) {
 // The two branches that read one stage. Both values and conditions are in the stored form.
 class StoredBranches {
 public:
-    StoredBranches(const Groups& groups, int stage) : groups_(groups), stage_(stage), node_(groups.node_of(stage)) {
+    StoredBranches(const Groups& groups, int stage) : groups_(groups), node_(groups.node_of(stage)) {
         for (const Output& output : groups.outputs) {
             Node* other = filler(output, stage);
             values.push_back(other != nullptr ? other : output.stored);
@@ -100,7 +100,6 @@ private:
     }
 
     const Groups& groups_;
-    int stage_;
     core::NodeId node_;
 };
 
