@@ -48,3 +48,9 @@ SELECT fix FROM advice \gexec
 SELECT count(*) FROM advice;
 DELETE FROM requests WHERE ms = 2;
 SELECT reads($$SELECT rollup.refresh('medians', 'incremental')$$, 'Odd%') > 4000 AS scans;
+
+-- Of two indexes that begin alike, the longer is enough.
+CREATE TABLE calls (site int, kind int, ms int);
+SELECT define('two_grains', $$SELECT site, mode() WITHIN GROUP (ORDER BY ms) FROM calls GROUP BY site, kind
+                              UNION ALL SELECT site, mode() WITHIN GROUP (ORDER BY kind) FROM calls GROUP BY site$$);
+SELECT fix FROM advice;

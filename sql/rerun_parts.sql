@@ -136,6 +136,12 @@ UPDATE sales SET currency = 'eur' WHERE id = 1;
 SELECT define('spared', 'SELECT bool_and(id > 0 OR pg_relation_size(currency::regclass) > 0) FROM sales');
 SELECT name, live, stored FROM settle('spared', 'compared', 'paired', 'coded', 'overloaded');
 
+-- The parts and their columns go by the names that the query gives them.
+SELECT define('by_currency', 'SELECT currency AS code, count(*) FROM sales GROUP BY 1');
+SELECT part, strategy FROM rollup.explain($$
+    SELECT id FROM sales JOIN by_currency_live ON code = currency
+    JOIN (SELECT 1 UNION SELECT row_number() OVER () FROM sales) numbers (place) ON place = id $$);
+
 -- Where that part would be all of the work, the rollup is full.
 SELECT reason FROM unnest(ARRAY[
     'SELECT count(*) FROM sales TABLESAMPLE SYSTEM (10)', 'SELECT sum(rate) FROM frozen_view',

@@ -22,6 +22,19 @@ std::string create_index(Oid table, const std::string& columns) {
                        columns);
 }
 
+bool has_expression(const std::string& columns) { return columns.find('(', 1) != std::string::npos; }
+
+// An index on (a, b) also finds rows by (a).
+bool is_served_by_longer(const analyze::Analysis& analysis, Oid table, const std::string& columns) {
+    const std::string start = columns.substr(0, columns.size() - 1) + ", ";
+    return std::ranges::any_of(analysis.notes, [&](const analyze::Note& note) {
+        return std::ranges::any_of(note.indexes, [&](const analyze::WantedIndex& other) {
+            const auto& [relation, more] = other;
+            return relation == table && more.starts_with(start) && !has_expression(more);
+        });
+    });
+}
+
 }  // namespace
 
 Findings missing_index(const Subject& subject) {
@@ -34,8 +47,9 @@ Findings missing_index(const Subject& subject) {
         for (const auto& [relation, columns] : note.indexes) {
             const analyze::Source& source =
                 *std::ranges::find(analysis.survey.sources, relation, &analyze::Source::relation);
-            const bool has_expression = columns.find('(', 1) != std::string::npos;
-            if ((has_expression && !subject.with_texts) || !told.emplace(source.relation, columns).second) continue;
+            if ((has_expression(columns) && !subject.with_texts) || is_served_by_longer(analysis, relation, columns) ||
+                !told.emplace(source.relation, columns).second)
+                continue;
             const std::vector<Oid> members = source.tables();
             // An index reaches partitions, but not the tables that inherit.
             const bool is_partitioned = pg::relation_facts(source.relation).value().kind == RELKIND_PARTITIONED_TABLE;

@@ -186,7 +186,7 @@ private:
             cannot_watch(name + " is a system catalog, whose changes cannot be watched");
         } else if (kind == RELKIND_RELATION || kind == RELKIND_PARTITIONED_TABLE) {
             if (is_known_kind(entry->relid, name)) source({entry->relid, entry->inh});
-        } else if (kind == RELKIND_FOREIGN_TABLE && table->rd_rel->relnamespace == pg::find_schema("rollup_data")) {
+        } else if (is_live_scan(entry->relid)) {
             cannot_watch("the query reads a rollup's live view, which cannot be watched; read the rollup itself");
         } else {
             const char* what = kind == RELKIND_MATVIEW    ? "materialized view"

@@ -43,4 +43,9 @@ bool is_hypertable(Oid table) {
     return found;
 }
 
+bool is_live_scan(Oid table) {
+    const auto facts = pg::relation_facts(table);
+    return facts && facts->kind == RELKIND_FOREIGN_TABLE && facts->schema == pg::find_schema("rollup_data");
+}
+
 }  // namespace rollup::analyze

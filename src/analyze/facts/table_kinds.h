@@ -18,4 +18,7 @@ std::string unknown_table_kind(Oid table);
 // TimescaleDB moves rows to and from compressed chunks. Triggers see none of that, but the WAL shows it as changes.
 bool is_hypertable(Oid table);
 
+// The foreign table behind a rollup's live view.
+bool is_live_scan(Oid table);
+
 }  // namespace rollup::analyze

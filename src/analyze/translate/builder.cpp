@@ -139,7 +139,8 @@ std::string Builder::spell(Node* expression) const {
     };
     return deparse(pg::rewrite(expression, expand), [&](ColumnId column) {
         const Origin& from = origin(column);
-        return from.relation != InvalidOid ? pg::column_name(from.relation, from.attribute) : core::name(column);
+        if (from.relation != InvalidOid) return pg::column_name(from.relation, from.attribute);
+        return names.contains(column) ? names.at(column) : core::name(column);
     });
 }
 

@@ -46,6 +46,9 @@ public:
     std::map<NodeId, std::pair<Node*, ColumnId>> moving_values;  // the expression that such a join adds, and its column
     std::map<ColumnId, std::string> withheld;                    // why no plan can give the column
 
+    // What the query calls the columns of its FROM items, for spell().
+    std::map<ColumnId, std::string> names;
+
     // Whether sums and counts may rely on NOT NULL and on a column's scale. A change of those then means a rebuild.
     bool trusts_constraints = false;
 

@@ -1,6 +1,7 @@
 #include "analyze/translate/rerun.h"
 
 #include "analyze/facts/purity.h"
+#include "analyze/facts/table_kinds.h"
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/domain.h"
 #include "analyze/translate/feeding.h"
@@ -175,6 +176,11 @@ void require_watched(const Builder& builder, const RangeTblEntry* relation) {
     if (relation->tablesample != nullptr) throw Unsupported{purity_of(pg::node(relation->tablesample)).reason};
     if (unwatched.contains(relation->relid)) throw Unsupported{unwatched.at(relation->relid)};
     if (relation->relkind != RELKIND_VIEW) return;
+    // What lies behind a live view means nothing to the user, and has no part that could be watched.
+    for (const RangeTblEntry* read : pg::items<RangeTblEntry>(pg::view_query(relation->relid)->rtable)) {
+        if (read->rtekind == RTE_RELATION && is_live_scan(read->relid) && unwatched.contains(read->relid))
+            throw Unsupported{unwatched.at(read->relid)};
+    }
     // The rights to lock rows or to read what is no source, and the user mapping for a foreign table, are its owner's.
     const bool is_anothers = pg::relation_facts(relation->relid).value().owner != GetUserId();
     const auto locks = [](Node* node, int) { return IsA(node, Query) && castNode(Query, node)->rowMarks != NIL; };

@@ -85,9 +85,15 @@ Node* Scope::source_column(int index, int attribute) {
 }
 
 Node* Scope::resolve(int index, int attribute) {
-    if (const auto found = computed_.find({index, attribute}); found != computed_.end()) {
-        return builder_.reference(found->second);
-    }
+    const auto named = [&](ColumnId column) {
+        const List* names = entry(index)->eref->colnames;
+        Node* reference = builder_.reference(column);
+        const auto original = column_of(builder_.definition(reference));
+        if (original && attribute > 0 && attribute <= list_length(names))
+            builder_.names.emplace(*original, strVal(list_nth(names, attribute - 1)));
+        return reference;
+    };
+    if (const auto found = computed_.find({index, attribute}); found != computed_.end()) return named(found->second);
     const bool is_join = entry(index)->rtekind == RTE_JOIN;
     if (!is_join && !scans_.contains(index) && !defined_.contains(index)) return nullptr;
     if (attribute == 0)
@@ -95,7 +101,7 @@ Node* Scope::resolve(int index, int attribute) {
             "the query uses the whole row of a join or an optional LATERAL item; list its columns instead"};
     if (scans_.contains(index)) return source_column(index, attribute);
     if (is_join) return bind_known(list_nth(entry(index)->joinaliasvars, attribute - 1));
-    return builder_.reference(defined_.at(index).at(attribute - 1));
+    return named(defined_.at(index).at(attribute - 1));
 }
 
 bool Scope::can_bind(void* tree) {
