@@ -49,6 +49,8 @@ lifecycle::Move lock_for_move(Oid from, Oid to) {
             // Before this transaction writes, and before it locks out the writers that a new slot waits for.
             if (rollup.options.from_wal()) capture::ensure_slot();
             catalog::lock_rollup(table);
+            // A DROP ... CASCADE that is under way ends first, and the next round goes without this rollup.
+            for (const Oid relation : {table, rollup.query}) pg::call(LockRelationOid, relation, AccessShareLock);
         }
         for (const Oid view : move.views) {
             if (locked.insert(view).second) pg::lock_out_writers(view, AccessExclusiveLock);
