@@ -113,7 +113,9 @@ SELECT judged(query), left(query, 60) FROM (VALUES
   ('SELECT count(DISTINCT (day, tag)) FROM events'),
   ('SELECT region, count(*) FROM tenants GROUP BY 1')) cases (query);
 
-SELECT * FROM rollup.explain_shards('SELECT day, avg(units) FROM events GROUP BY 1', '{"events": "tenant"}');
+-- Some versions of PostgreSQL write the table's name before each column.
+SELECT kept, reason, on_each_shard, replace(on_coordinator, '_parts_.', '')
+FROM rollup.explain_shards('SELECT day, avg(units) FROM events GROUP BY 1', '{"events": "tenant"}');
 SELECT kept FROM rollup.explain_shards('TABLE events', '{"events": "customer"}');
 \pset format aligned
 \pset tuples_only off

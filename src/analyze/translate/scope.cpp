@@ -90,7 +90,7 @@ Node* Scope::resolve(int index, int attribute) {
         Node* reference = builder_.reference(column);
         const auto original = column_of(builder_.definition(reference));
         if (original && attribute > 0 && attribute <= list_length(names))
-            builder_.names.emplace(*original, strVal(list_nth(names, attribute - 1)));
+            builder_.names[*original] = strVal(list_nth(names, attribute - 1));
         return reference;
     };
     if (const auto found = computed_.find({index, attribute}); found != computed_.end()) return named(found->second);
