@@ -5,7 +5,5 @@ COMMENT ON FUNCTION rollup.culprits IS 'returns the source rows on which the que
 -- Only its queries call these. See src/analyze/lineage/attempts.h.
 CREATE FUNCTION rollup.attempt(anyelement, number integer, ids text, VARIADIC "any") RETURNS anyelement
 LANGUAGE c STABLE COST 3 AS 'MODULE_PATHNAME', 'rollup_attempt';
-COMMENT ON FUNCTION rollup.attempt IS 'internal: may change in any release';
 CREATE FUNCTION rollup.bundle(ids text) RETURNS text LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'rollup_bundle';
-COMMENT ON FUNCTION rollup.bundle IS 'internal: may change in any release';
 

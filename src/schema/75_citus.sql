@@ -14,16 +14,12 @@ COMMENT ON VIEW rollup.shards IS 'the node and the state of each shard of a roll
 -- A coordinator calls these on its nodes. See src/citus/README.md.
 CREATE FUNCTION rollup.on_shard(id text, shard_id bigint, protocol text, "order" text, arguments text[])
 RETURNS SETOF text[] LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'rollup_on_shard';
-COMMENT ON FUNCTION rollup.on_shard IS 'internal: may change in any release';
 CREATE FUNCTION rollup.shards_here(id text, protocol text) RETURNS TABLE (shard_id bigint, name regclass, token text)
 LANGUAGE c ROWS 8 AS 'MODULE_PATHNAME', 'rollup_shards_here';
-COMMENT ON FUNCTION rollup.shards_here IS 'internal: may change in any release';
 CREATE FUNCTION rollup.shard_rows(id text, shard_id bigint) RETURNS SETOF record
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_shard_rows';
-COMMENT ON FUNCTION rollup.shard_rows IS 'internal: may change in any release';
 CREATE FUNCTION rollup.may_read_shards(id text) RETURNS boolean
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_may_read_shards';
-COMMENT ON FUNCTION rollup.may_read_shards IS 'internal: may change in any release';
 
 -- Stored views name this one, so it must stay as it is.
 CREATE FUNCTION rollup.is_answered(stand_in regclass) RETURNS boolean

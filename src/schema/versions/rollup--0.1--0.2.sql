@@ -57,7 +57,6 @@ COMMENT ON FUNCTION rollup.move_source IS 'makes every rollup that reads one tab
 
 -- COPY FROM into a source calls this once. See src/capture/trigger/copy.h.
 CREATE FUNCTION rollup.copying() RETURNS boolean LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_copying';
-COMMENT ON FUNCTION rollup.copying() IS 'internal: may change in any release';
 
 -- Each takes sorted values, and how many copies there are of each.
 CREATE FUNCTION rollup.discrete_percentiles(anyarray, bigint[], fractions float8[]) RETURNS anyarray
@@ -73,10 +72,6 @@ CREATE FUNCTION rollup.resume_state(internal, regprocedure, anyelement, boolean,
 LANGUAGE c IMMUTABLE AS 'MODULE_PATHNAME', 'rollup_resume_state';
 CREATE AGGREGATE rollup.resume(step regprocedure, initial anyelement, is_seed boolean, seed anyelement, VARIADIC "any") (
     SFUNC = rollup.resume_step, STYPE = internal, FINALFUNC = rollup.resume_state, FINALFUNC_EXTRA);
-
-COMMENT ON ROUTINE rollup.resume_step IS 'internal: may change in any release';
-COMMENT ON ROUTINE rollup.resume_state IS 'internal: may change in any release';
-COMMENT ON ROUTINE rollup.resume IS 'internal: may change in any release';
 
 CREATE FUNCTION rollup.commonest(anyarray, bigint[]) RETURNS anyelement
 LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'rollup_commonest';
@@ -178,16 +173,6 @@ LANGUAGE c STABLE STRICT ROWS 10 COST 1000 AS 'MODULE_PATHNAME', 'rollup_seals';
 CREATE OR REPLACE VIEW rollup.seals AS SELECT l.name, s.* FROM rollup.list() l, rollup.seals_of(l.name) s;
 DROP FUNCTION rollup.seals_of_0_1;
 
-DO $$
-DECLARE
-    routine regprocedure;
-BEGIN
-    FOR routine IN SELECT oid FROM pg_proc
-                   WHERE pronamespace = 'rollup'::regnamespace AND obj_description(oid, 'pg_proc') IS NULL LOOP
-        EXECUTE format('COMMENT ON ROUTINE %s IS %L', routine, 'internal: may change in any release');
-    END LOOP;
-END $$;
-
 CREATE FUNCTION rollup.wait(name regclass, timeout interval = '1 minute') RETURNS boolean
 LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_wait';
 COMMENT ON FUNCTION rollup.wait IS 'waits until the table holds every change that was committed before the call';
@@ -221,9 +206,7 @@ COMMENT ON FUNCTION rollup.culprits IS 'returns the source rows on which the que
 -- Only its queries call these. See src/analyze/lineage/attempts.h.
 CREATE FUNCTION rollup.attempt(anyelement, number integer, ids text, VARIADIC "any") RETURNS anyelement
 LANGUAGE c STABLE COST 3 AS 'MODULE_PATHNAME', 'rollup_attempt';
-COMMENT ON FUNCTION rollup.attempt IS 'internal: may change in any release';
 CREATE FUNCTION rollup.bundle(ids text) RETURNS text LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'rollup_bundle';
-COMMENT ON FUNCTION rollup.bundle IS 'internal: may change in any release';
 
 CREATE FUNCTION rollup.explain_shards(query text, distribution jsonb = NULL,
                                       OUT kept text, OUT reason text, OUT on_each_shard text, OUT on_coordinator text)
@@ -241,16 +224,12 @@ COMMENT ON VIEW rollup.shards IS 'the node and the state of each shard of a roll
 -- A coordinator calls these on its nodes. See src/citus/README.md.
 CREATE FUNCTION rollup.on_shard(id text, shard_id bigint, protocol text, "order" text, arguments text[])
 RETURNS SETOF text[] LANGUAGE c ROWS 1 AS 'MODULE_PATHNAME', 'rollup_on_shard';
-COMMENT ON FUNCTION rollup.on_shard IS 'internal: may change in any release';
 CREATE FUNCTION rollup.shards_here(id text, protocol text) RETURNS TABLE (shard_id bigint, name regclass, token text)
 LANGUAGE c ROWS 8 AS 'MODULE_PATHNAME', 'rollup_shards_here';
-COMMENT ON FUNCTION rollup.shards_here IS 'internal: may change in any release';
 CREATE FUNCTION rollup.shard_rows(id text, shard_id bigint) RETURNS SETOF record
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_shard_rows';
-COMMENT ON FUNCTION rollup.shard_rows IS 'internal: may change in any release';
 CREATE FUNCTION rollup.may_read_shards(id text) RETURNS boolean
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_may_read_shards';
-COMMENT ON FUNCTION rollup.may_read_shards IS 'internal: may change in any release';
 
 -- Stored views name this one, so it must stay as it is.
 CREATE FUNCTION rollup.is_answered(stand_in regclass) RETURNS boolean
@@ -277,3 +256,13 @@ GRANT SELECT ON rollup.retention, rollup.shards TO PUBLIC;
 CREATE FUNCTION rollup.update_from_0_1() RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_update_from_0_1';
 SELECT rollup.update_from_0_1();
 DROP FUNCTION rollup.update_from_0_1();
+
+DO $$
+DECLARE
+    routine regprocedure;
+BEGIN
+    FOR routine IN SELECT oid FROM pg_proc
+                   WHERE pronamespace = 'rollup'::regnamespace AND obj_description(oid, 'pg_proc') IS NULL LOOP
+        EXECUTE format('COMMENT ON ROUTINE %s IS %L', routine, 'internal: may change in any release');
+    END LOOP;
+END $$;
