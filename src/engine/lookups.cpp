@@ -3,6 +3,7 @@
 #include "pg/nodes.h"
 
 extern "C" {
+#include "catalog/index.h"
 #include "utils/sortsupport.h"
 }
 
@@ -43,18 +44,16 @@ public:
 
     void flush() {
         pg::call([&] { qsort_interruptible(probes_.data(), probes_.size(), sizeof(RowView), compare, this); });
-        std::vector<std::pair<uint64, size_t>> places;
+        std::vector<std::pair<int64, size_t>> places;
         for (size_t probe = 0; probe < probes_.size(); probe++) {
             table_.seek(key_of(probes_[probe]));
-            while (ItemPointer tid = table_.next_entry())
-                places.emplace_back((uint64{ItemPointerGetBlockNumber(tid)} << 16U) | ItemPointerGetOffsetNumber(tid),
-                                    probe);
+            while (ItemPointer tid = table_.next_entry()) places.emplace_back(itemptr_encode(tid), probe);
         }
         std::ranges::sort(places);
         std::vector<bool> has_row(probes_.size());
         for (const auto& [place, probe] : places) {
             ItemPointerData tid;
-            ItemPointerSet(&tid, place >> 16U, place & 0xFFFFU);
+            itemptr_decode(&tid, place);
             if (has_row[probe] || !table_.follow_entry(&tid, key_of(probes_[probe]))) continue;
             has_row[probe] = true;
             const RowView stored = table_.row();

@@ -3,18 +3,15 @@
 #include "engine/open_table.h"
 #include "pg/session.h"
 
-namespace rollup::live {
-namespace {
-
-uint64 row_number(ItemPointer tid) {
-    return (uint64{ItemPointerGetBlockNumber(tid)} << 16U) | ItemPointerGetOffsetNumber(tid);
+extern "C" {
+#include "catalog/index.h"
 }
 
-}  // namespace
+namespace rollup::live {
 
 ReplacedRows::ReplacedRows(const pg::Rows& patch) {
     patch.each([&](TupleTableSlot* change) {
-        if (ItemPointer tid = engine::tid_in(change)) sorted_.push_back(row_number(tid));
+        if (ItemPointer tid = engine::tid_in(change)) sorted_.push_back(itemptr_encode(tid));
     });
     std::ranges::sort(sorted_);
 }
@@ -46,7 +43,7 @@ void ReplacedRows::guide_planner() const {
 }
 
 bool ReplacedRows::contains(Datum tid) const {
-    return std::ranges::binary_search(sorted_, row_number(reinterpret_cast<ItemPointer>(DatumGetPointer(tid))));
+    return std::ranges::binary_search(sorted_, itemptr_encode(reinterpret_cast<ItemPointer>(DatumGetPointer(tid))));
 }
 
 }  // namespace rollup::live

@@ -24,7 +24,7 @@ public:
     [[nodiscard]] bool contains(Datum tid) const;
 
 private:
-    std::vector<uint64> sorted_;
+    std::vector<int64> sorted_;
     bool is_published_ = false;
 };
 
