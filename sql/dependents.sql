@@ -74,3 +74,18 @@ ALTER TABLE daily RENAME TO daily__dbt_backup;
 ROLLBACK;
 ALTER TABLE daily RENAME TO daily__dbt_backup;
 SELECT bool_or(has_seals) FROM rollup.dependents('usage');
+
+-- drop_unless_sealed leaves a rollup that has a seal or a retention.
+\set VERBOSITY default
+CREATE TABLE meters (day date, units int);
+INSERT INTO meters VALUES ('2025-01-01', 1);
+SELECT rollup.create('"Billed"', 'SELECT day, sum(units) FROM meters GROUP BY 1', 'manual');
+SELECT rollup.seal('"Billed"', $$day < '2025-02-01'$$);
+SELECT rollup.drop_unless_sealed('"Billed"');
+SELECT rollup.unseal('"Billed"', 'true');
+BEGIN;
+SELECT rollup.retain('"Billed"', 'day', seal_after => '100 years');
+SELECT rollup.drop_unless_sealed('"Billed"');
+ROLLBACK;
+SELECT rollup.drop_unless_sealed('"Billed"'), rollup.drop_unless_sealed(NULL);
+SELECT to_regclass('"Billed"');

@@ -15,6 +15,7 @@
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
 #include "lifecycle/moving.h"
+#include "lifecycle/rescue.h"
 
 namespace rollup::api {
 namespace {
@@ -41,6 +42,17 @@ void alter_locked(Oid table, const Alteration& change) {
     lifecycle::choose_capture(options, core::each(catalog::get_definition(table).captured,
                                                   [](const auto& captured) { return captured.source; }));
     refresh::change_options(table, options);
+}
+
+// The lock waits for a seal that is being made, and keeps new ones out.
+void require_unsealed(Oid table) {
+    catalog::lock_rollup(table);
+    if (!lifecycle::is_sealing(catalog::get_definition(table))) return;
+    const std::string name = pg::relation_sql(table);
+    pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+             {fmt::format("cannot drop rollup {}, which has seals", name),
+              "It has a seal or a retention, and sealed rows may be the only copy.",
+              fmt::format("To lose its sealed rows, run SELECT rollup.drop({}).", pg::quote_text(name))});
 }
 
 void drop(Oid table, bool cascade) {
@@ -135,6 +147,19 @@ ROLLUP_FUNCTION(drop) {
     require_writable("rollup.drop()");
     const Oid table = arguments.owned_rollup();
     pg::giving_way([&] { drop(table, arguments.flag(1, "cascade")); });
+    tidy_after_drop();
+    PG_RETURN_VOID();
+}
+
+ROLLUP_FUNCTION(drop_unless_sealed) {
+    const Arguments arguments(fcinfo);
+    if (!arguments.given(0)) PG_RETURN_VOID();
+    require_writable("rollup.drop_unless_sealed()");
+    const Oid table = arguments.owned_rollup();
+    pg::giving_way([&] {
+        require_unsealed(table);
+        drop(table, false);
+    });
     tidy_after_drop();
     PG_RETURN_VOID();
 }

@@ -34,6 +34,10 @@ CREATE FUNCTION rollup.drop(name regclass, "cascade" boolean = false)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_drop';
 COMMENT ON FUNCTION rollup.drop IS 'drops a rollup and all its parts';
 
+CREATE FUNCTION rollup.drop_unless_sealed(name regclass)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_drop_unless_sealed';
+COMMENT ON FUNCTION rollup.drop_unless_sealed IS 'drops a rollup, but fails if it has seals or a retention';
+
 CREATE FUNCTION rollup.verify(name regclass) RETURNS TABLE (problem text, data jsonb)
 LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'rollup_verify';
 COMMENT ON FUNCTION rollup.verify IS 'lists the rows in which the table and its pending changes differ from the query';

@@ -13,6 +13,7 @@
     X(alter)                   \
     X(refresh)                 \
     X(drop)                    \
+    X(drop_unless_sealed)      \
     X(verify)                  \
     X(scheduled_refresh)       \
     X(seal)                    \

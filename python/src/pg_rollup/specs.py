@@ -129,29 +129,8 @@ def require_same_types(old: FunctionSpec, new: FunctionSpec) -> None:
 
 def drop_rollup(name: Name, *, even_if_sealed: bool = False) -> str:
     """Sealed rows may be the only copy, so they stop the statement."""
-    table = f"to_regclass({literal(name.sql)})"
-    if even_if_sealed:
-        return f"SELECT rollup.drop({table})"
-    hint = f"To lose its sealed rows, run SELECT rollup.drop({literal(name.sql)}) first."
-    # rollup.alter takes the rollup's lock, which waits for a seal that is being made. But a writer who holds a source
-    # may need that lock to commit, and a broken rollup may refuse the call. So the second attempt goes without it.
-    return block(f"""DECLARE
-    target regclass := {table};
-BEGIN
-    FOR attempt IN 1..2 LOOP
-        BEGIN
-            PERFORM rollup.alter(target) WHERE attempt = 1 AND target IS NOT NULL;
-            IF (SELECT has_seals FROM rollup.dependents(target) WHERE name = target) THEN
-                RAISE USING MESSAGE = {literal(f"cannot drop rollup {name}, which has seals")}, HINT = {literal(hint)};
-            END IF;
-            PERFORM rollup.drop(target);
-            RETURN;
-        EXCEPTION
-            WHEN lock_not_available THEN RAISE;
-            WHEN OTHERS THEN IF attempt = 2 THEN RAISE; END IF;
-        END;
-    END LOOP;
-END""")
+    function = "drop" if even_if_sealed else "drop_unless_sealed"
+    return f"SELECT rollup.{function}(to_regclass({literal(name.sql)}))"
 
 
 def names(spec: RollupSpec, name: Name) -> bool:

@@ -51,6 +51,10 @@ CREATE FUNCTION rollup.dependents(relation regclass) RETURNS TABLE (name regclas
 LANGUAGE c STABLE STRICT ROWS 5 AS 'MODULE_PATHNAME', 'rollup_dependents';
 COMMENT ON FUNCTION rollup.dependents IS 'lists the tables, views and rollups that DROP ... CASCADE would take';
 
+CREATE FUNCTION rollup.drop_unless_sealed(name regclass)
+RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_drop_unless_sealed';
+COMMENT ON FUNCTION rollup.drop_unless_sealed IS 'drops a rollup, but fails if it has seals or a retention';
+
 CREATE FUNCTION rollup.move_source(old regclass, new regclass, populate boolean = true)
 RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'rollup_move_source';
 COMMENT ON FUNCTION rollup.move_source IS 'makes every rollup that reads one table or view read another';
