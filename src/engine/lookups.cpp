@@ -1,15 +1,39 @@
 #include "engine/lookups.h"
 
 #include "pg/nodes.h"
+#include "pg/row_counter.h"
 
 extern "C" {
-#include "catalog/index.h"
 #include "utils/sortsupport.h"
 }
 
 namespace rollup::engine {
 namespace {
 
+// Fewer are looked up as they come, which also marks the index entries of dead rows.
+constexpr int64 many_probes = 64;
+
+// The table's columns, of which only the key's are set.
+RowView key_in(const pg::RowBuffer& buffer, const OpenTable& table, const std::vector<int>& sources, RowView probe) {
+    for (size_t i = 0; i < sources.size(); i++)
+        buffer.set(table.key()[i], probe.values[sources[i]], probe.nulls[sources[i]]);
+    return {buffer.values, buffer.nulls};
+}
+
+void look_up_each(OpenTable& table, const pg::Rows& probes, const ProbedKey& key, const Found& found) {
+    const pg::RowBuffer buffer(table.width());
+    probes.each([&](TupleTableSlot* slot) {
+        pg::RowCounter::add(1);
+        const RowView probe = RowView::of(slot);
+        const RowView stored = table.row();
+        table.seek(key_in(buffer, table, key.sources, probe));
+        bool has_row = false;
+        for (; !(has_row && key.is_unique) && table.next(); has_row = true) found(probe, &stored, table.tid());
+        if (!has_row) found(probe, nullptr, nullptr);
+    });
+}
+
+// For a unique key.
 class Lookups {
 public:
     Lookups(OpenTable& table, const std::vector<int>& key_sources, const Found& found)
@@ -46,6 +70,7 @@ public:
         pg::call([&] { qsort_interruptible(probes_.data(), probes_.size(), sizeof(RowView), compare, this); });
         std::vector<std::pair<int64, size_t>> places;
         for (size_t probe = 0; probe < probes_.size(); probe++) {
+            pg::RowCounter::add(1);
             table_.seek(key_of(probes_[probe]));
             while (ItemPointer tid = table_.next_entry()) places.emplace_back(itemptr_encode(tid), probe);
         }
@@ -79,11 +104,7 @@ private:
         return 0;
     }
 
-    [[nodiscard]] RowView key_of(RowView probe) const {
-        for (size_t i = 0; i < key_sources_.size(); i++)
-            key_.set(table_.key()[i], probe.values[key_sources_[i]], probe.nulls[key_sources_[i]]);
-        return {key_.values, key_.nulls};
-    }
+    [[nodiscard]] RowView key_of(RowView probe) const { return key_in(key_, table_, key_sources_, probe); }
 
     OpenTable& table_;
     const std::vector<int>& key_sources_;
@@ -97,9 +118,12 @@ private:
 
 }  // namespace
 
-void look_up_all(OpenTable& table, const pg::Rows& probes, const std::vector<int>& key_sources, const Found& found) {
+void look_up_all(OpenTable& table, const pg::Rows& probes, const ProbedKey& key, const Found& found) {
+    pg::RowCounter::expect(probes.size());
+    if (!key.is_unique || probes.size() < many_probes || table.index().index == InvalidOid)
+        return look_up_each(table, probes, key, found);
     const pg::ScratchMemory scratch;
-    Lookups lookups(table, key_sources, found);
+    Lookups lookups(table, key.sources, found);
     probes.each([&](TupleTableSlot* probe) { lookups.add(probe); });
     lookups.flush();
 }

@@ -9,7 +9,11 @@ namespace rollup::engine {
 // `stored` is null for a key that has no row. Both last for the call.
 using Found = std::function<void(RowView probe, const RowView* stored, ItemPointer tid)>;
 
-// The key must be unique. `key_sources` says where the probes have each of its columns.
-void look_up_all(OpenTable& table, const pg::Rows& probes, const std::vector<int>& key_sources, const Found& found);
+struct ProbedKey {
+    const std::vector<int>& sources;  // where the probes have each of its columns
+    bool is_unique;
+};
+
+void look_up_all(OpenTable& table, const pg::Rows& probes, const ProbedKey& key, const Found& found);
 
 }  // namespace rollup::engine

@@ -17,9 +17,6 @@ namespace {
 // many, its other statements are planned each time.
 constexpr int64 most_cached_text = 400'000;
 
-// Fewer are looked up as they come, which also marks the index entries of dead rows.
-constexpr int64 many_probes = 64;
-
 void copy_into(const pg::RowBuffer& buffer, int first, RowView row, int count) {
     std::copy_n(row.values, count, buffer.values + first);
     std::copy_n(row.nulls, count, buffer.nulls + first);
@@ -134,7 +131,16 @@ std::string ServerMachine::stored(core::NodeId stage) {
     return found != overlays_.end() ? found->second : "ONLY " + rollup_.stages.at(stage).sql;
 }
 
+bool ServerMachine::reads_large_backlog(const std::string& query) const {
+    return std::ranges::any_of(changes_, [&](const auto& source) {
+        const auto& [name, rows] = source.second;
+        return log::is_worth_sharing(name, rows) && query.find(name) != std::string::npos;
+    });
+}
+
 core::NamedRows ServerMachine::run(const std::string& name, const std::string& query, bool reusable) {
+    if (effect_ == Effect::write && reads_large_backlog(query))
+        return publish(name, select(query, pg::Planning::parallel));
     if (reusable && steps_run_.insert(name).second) cached_text_ += std::ssize(query) - std::ranges::count(query, ' ');
     return publish(
         name, select(query, reusable && cached_text_ <= most_cached_text ? pg::Planning::cached : pg::Planning::once));
@@ -195,10 +201,8 @@ core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage
         columns.push_back({core::column::old + core::name(*id++), column.type, column.collation});
 
     const pg::Rows matched = workspace_.make(pg::describe(columns));
-    const pg::RowBuffer probe(table.width());
     const pg::RowBuffer row(static_cast<int>(columns.size()));
-    pg::RowCounter::expect(input.size());
-    const Found add = [&](RowView given, const RowView* found, ItemPointer tid) {
+    look_up_all(table, input, {key_sources, layout.unique}, [&](RowView given, const RowView* found, ItemPointer tid) {
         copy_into(row, 0, given, first);
         std::fill_n(row.nulls + first, table.width() + 1, true);
         if (found != nullptr) {
@@ -206,25 +210,7 @@ core::NamedRows ServerMachine::match(const std::string& name, core::NodeId stage
             copy_into(row, first + 1, *found, table.width());
         }
         matched.add(row.values, row.nulls);
-    };
-    if (layout.unique && input.size() >= many_probes && table.index().index != InvalidOid) {
-        look_up_all(table, input, key_sources, [&](RowView given, const RowView* found, ItemPointer tid) {
-            pg::RowCounter::add(1);
-            add(given, found, tid);
-        });
-    } else {
-        input.each([&](TupleTableSlot* slot) {
-            pg::RowCounter::add(1);
-            for (size_t i = 0; i < key_sources.size(); i++)
-                probe.set(table.key()[i], slot->tts_values[key_sources[i]], slot->tts_isnull[key_sources[i]]);
-            table.seek({probe.values, probe.nulls});
-            const RowView stored_row = table.row();
-            bool found = false;
-            for (; !(found && layout.unique) && table.next(); found = true)
-                add(RowView::of(slot), &stored_row, table.tid());
-            if (!found) add(RowView::of(slot), nullptr, nullptr);
-        });
-    }
+    });
     table.close();
     return publish(name, matched);
 }

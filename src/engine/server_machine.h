@@ -49,6 +49,7 @@ public:
 
 private:
     core::NamedRows publish(const std::string& name, const pg::Rows& rows);
+    [[nodiscard]] bool reads_large_backlog(const std::string& query) const;
 
     const catalog::Rollup& rollup_;
     pg::Workspace& workspace_;

@@ -12,6 +12,9 @@ void each_batch(const pg::Rows& packed, const std::function<void(Datum)>& visit)
 // The name under which to publish packed rows, by which the planner knows them.
 std::string packed_name(int number);
 
+// Whether named rows are packed, and as many as a table that the server would scan in parallel.
+bool is_worth_sharing(const std::string& name, int64 rows);
+
 void install_batch_scan();
 
 }  // namespace rollup::log

@@ -5,6 +5,11 @@
 namespace rollup::test {
 namespace {
 
+constexpr const char* set_parallel =
+    "SET min_parallel_table_scan_size = 0; SET parallel_setup_cost = 0; SET parallel_tuple_cost = 0";
+constexpr const char* reset_parallel =
+    "RESET min_parallel_table_scan_size; RESET parallel_setup_cost; RESET parallel_tuple_cost";
+
 /// A refresh has, for a key that was too long. Readers then wait until its transaction ends.
 bool has_replaced_index(Connection& db) {
     return db.number(
@@ -41,8 +46,12 @@ void Calls::refresh(const Step& step) {
     transaction.holds_decoder = transaction.holds_decoder || rollup.from_wal;
     try {
         in_one_instant(session, rollup.definition->reads_clock, [&] {
+            // By the query, so that shrinking the steps keeps the choice.
+            const bool in_parallel = rollup.definition->query.size() % 6 == 0;
+            if (in_parallel) sessions_.exec(session, set_parallel);
             const std::string used = sessions_.exec(
                 session, fmt::format("SELECT method FROM rollup.refresh('{}', '{}')", step.rollup, step.text));
+            if (in_parallel) sessions_.exec(session, reset_parallel);
             if (incremental && used == "full" && !rollup.may_rebuild) {
                 const std::string reason = last_reason(session, step.rollup);
                 if (!may_have_dropped_slot_ || !contains(reason, "slot"))
