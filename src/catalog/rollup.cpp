@@ -323,6 +323,12 @@ std::shared_ptr<const Rollup> open_rollup(Oid table) {
     }
 }
 
+std::optional<Definition> recall_definition(Oid table) {
+    const auto found = cache().rollups.find(table);
+    if (found == cache().rollups.end() || !found->second.valid) return find_definition(table);
+    return found->second.rollup->definition;
+}
+
 void require_same_columns(const Definition& definition) {
     const auto types = [](Oid relation) {
         return core::each(columns_of(relation), [](const ColumnSpec& c) { return std::pair(c.type, c.collation); });

@@ -70,6 +70,9 @@ struct Rollup {
 // Locks what the query reads, and gives a rollup that is current. It is derived again after any DDL that matters.
 std::shared_ptr<const Rollup> open_rollup(Oid table);
 
+// As find_definition(), but from a rollup that this process has opened and that is still current, if there is one.
+std::optional<Definition> recall_definition(Oid table);
+
 // Raises an error unless NAME and the live view have the columns of the query.
 void require_same_columns(const Definition& definition);
 

@@ -75,15 +75,7 @@ Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, i
 }
 
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches) {
-    Backlog backlog =
-        read(rollup.definition, snapshot, most_batches, rollup.analysis.plan && most_batches == PG_INT64_MAX);
-    if (backlog.rebuild_reason.empty())
-        backlog.rebuild_reason = why_outdated(rollup, backlog.control.value(), snapshot);
-    return backlog;
-}
-
-Backlog read_small_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches) {
-    Backlog backlog = read(rollup.definition, snapshot, most_batches, true);
+    Backlog backlog = read(rollup.definition, snapshot, most_batches, rollup.analysis.plan && most_batches > 1);
     if (backlog.batches == most_batches) backlog.held.reset();
     if (backlog.rebuild_reason.empty())
         backlog.rebuild_reason = why_outdated(rollup, backlog.control.value(), snapshot);

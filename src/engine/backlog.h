@@ -32,13 +32,10 @@ struct Backlog {
     [[nodiscard]] core::Situation situation(const catalog::Definition& rollup) const;
 };
 
-// Without the plan, this misses what only the plan can tell, such as a replaced function. One batch is
-// enough to know whether anything is pending.
+// Without the plan, this misses what only the plan can tell, such as a replaced function. One batch is enough to know
+// whether anything is pending. A backlog that was cut off at `most_batches` holds none.
 Backlog read_backlog(const catalog::Definition& definition, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
 Backlog read_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches = PG_INT64_MAX);
-
-// It stops at that many batches, and then holds none.
-Backlog read_small_backlog(const catalog::Rollup& rollup, Snapshot snapshot, int64 most_batches);
 
 // Why the stored rows must be built again although the log may hold no marker, or empty.
 std::string why_outdated(const catalog::Rollup& rollup, const catalog::Control& control, Snapshot snapshot);

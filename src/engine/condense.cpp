@@ -21,17 +21,15 @@ struct Field {
     [[nodiscard]] bool is_sum() const { return kind >= integer_sum; }
 };
 
-// A field of a row or of a group. Rows merge if their keys are the same bytes, and then their amounts are added.
-struct Cell {
-    int128 amount;  // aligned only as palloc aligns, which a template such as std::exchange would not know
-    Datum key;      // of a time, where its span begins; of a numeric that is summed, its scale
-    bool is_null;
-};
-
+// Rows merge if their keys are the same bytes, and then their amounts are added. A group lies in one piece of memory,
+// since finding it is mostly a wait for the processor's cache.
 struct Group {
     uint64 hash;
     int32 copies;
-    Cell* cells;
+    // For each field. Of a time it is where its span begins, and of a numeric that is summed its scale.
+    Datum* keys;
+    int128* amounts;  // for each sum; aligned only as palloc aligns, which a template would not know
+    bool* nulls;
 };
 
 // Its functions are server calls, and it lives in the current memory context.
@@ -40,9 +38,8 @@ public:
     Condenser(std::span<const Field> fields, int64 changes, const pg::Rows& out)
         : fields_(fields),
           out_(out),
-          capacity_(std::min(changes, most_groups)),
-          slots_(allocate<Group*>(pg_nextpower2_64(capacity_ * 2))),
-          row_(allocate<Cell>(fields.size())),
+          groups_(allocate<Group*>(std::min(changes, most_groups))),
+          slots_(allocate<uint16>(pg_nextpower2_64(groups_.size() * 2))),
           values_(allocate<Datum>(fields.size()).data()),
           nulls_(allocate<bool>(fields.size()).data()),
           memory_(AllocSetContextCreate(CurrentMemoryContext, "rollup condensing", ALLOCSET_DEFAULT_SIZES)) {
@@ -53,7 +50,7 @@ public:
     bool take(Datum batch) {
         for (reader_.start(batch); reader_.next(values_, nulls_); rows_++) {
             take_row();
-            if (groups_ == capacity_ && !flush_if_it_pays()) return false;
+            if (count_ == groups_.size() && !flush_if_it_pays()) return false;
         }
         return !is_large() || flush_if_it_pays();
     }
@@ -62,20 +59,18 @@ public:
         std::copy_n(row->tts_values, fields_.size(), values_);
         std::copy_n(row->tts_isnull, fields_.size(), nulls_);
         take_row();
-        if (groups_ == capacity_ || is_large()) flush();
+        if (count_ == groups_.size() || is_large()) flush();
     }
 
     bool flush_if_it_pays() {
-        const bool pays = rows_ <= few_changes || (tuplestore_tuple_count(out_.store()) + groups_) * 2 <= rows_;
+        const bool pays = rows_ <= few_changes || (tuplestore_tuple_count(out_.store()) + count_) * 2 <= rows_;
         if (pays) flush();
         return pays;
     }
 
     void flush() {
-        for (Group*& group : slots_) {
-            if (group != nullptr) emit(*std::exchange(group, nullptr));
-        }
-        groups_ = 0;
+        for (Group* group : groups_.first(std::exchange(count_, 0))) emit(*group);
+        std::ranges::fill(slots_, 0);
         MemoryContextReset(memory_);
     }
 
@@ -91,70 +86,98 @@ private:
         return {static_cast<T*>(palloc0(sizeof(T) * count)), count};  // NOLINT(bugprone-sizeof-expression)
     }
 
+    // With all amounts zero.
+    [[nodiscard]] Group* allocate_group() const {
+        const size_t amounts = sums_.size() * sizeof(int128);
+        const size_t keys = fields_.size() * sizeof(Datum);
+        auto* group = static_cast<Group*>(palloc0(sizeof(Group) + keys + amounts + fields_.size()));
+        char* rest = reinterpret_cast<char*>(group + 1);
+        group->keys = reinterpret_cast<Datum*>(rest);
+        group->amounts = reinterpret_cast<int128*>(rest + keys);
+        group->nulls = reinterpret_cast<bool*>(rest + keys + amounts);
+        return group;
+    }
+
     // Returns false for a row that must stay by itself.
     bool read_row() {
-        hash_ = 0;
-        for (size_t i = 0; i < fields_.size(); i++) {
-            Cell& cell = row_[i] = {0, nulls_[i] ? 0 : values_[i], nulls_[i]};
-            const Field& field = fields_[i];
-            if (cell.is_null) continue;
-            if (field.kind == Field::time) {
-                if (const auto* span = field.spans->around(DatumGetTimestamp(cell.key)))
-                    cell.key = TimestampGetDatum(span->low);
-            } else if (field.kind == Field::integer_sum) {
-                cell.amount = static_cast<int64>(std::exchange(cell.key, 0));
-            } else if (field.kind == Field::numeric_sum) {
-                const pg::StoredNumeric number(cell.key);
-                if (!number.add_to(cell.amount, false)) return false;
-                cell.key = number.tally_class();
+        const Group row = *row_;
+        uint64 hash = 0;
+        int128* next_amount = row.amounts;
+        for (size_t i = 0; const Field field : fields_) {
+            Datum key = 0;
+            int128 amount = 0;
+            if (!(row.nulls[i] = nulls_[i])) {
+                key = values_[i];
+                if (!split(field, key, amount)) return false;
+                hash = (std::rotl(hash, 29) ^ hash_of(field, key)) * 0x9E3779B97F4A7C15;
             }
-            const uint64 piece = field.kind != Field::by_reference
-                                     ? cell.key
-                                     : hash_bytes(reinterpret_cast<const unsigned char*>(cell.key),
-                                                  static_cast<int>(datumGetSize(cell.key, false, field.length)));
-            hash_ = (std::rotl(hash_, 29) ^ piece) * 0x9E3779B97F4A7C15;
+            row.keys[i++] = key;
+            if (field.is_sum()) *next_amount++ = amount;
+        }
+        row_->hash = hash;
+        return true;
+    }
+
+    static bool split(const Field& field, Datum& key, int128& amount) {
+        if (field.kind == Field::time) {
+            if (const auto* span = field.spans->around(DatumGetTimestamp(key))) key = TimestampGetDatum(span->low);
+        } else if (field.kind == Field::integer_sum) {
+            amount = static_cast<int64>(std::exchange(key, 0));
+        } else if (field.kind == Field::numeric_sum) {
+            const pg::StoredNumeric number(key);
+            key = number.tally_class();
+            return number.add_to(amount, false);
         }
         return true;
     }
 
+    static uint64 hash_of(const Field& field, Datum key) {
+        if (field.kind != Field::by_reference) return key;
+        return hash_bytes(reinterpret_cast<const unsigned char*>(key),
+                          static_cast<int>(datumGetSize(key, false, field.length)));
+    }
+
     [[nodiscard]] bool has_keys_of_row(const Group& group) const {
         for (size_t i = 0; i < fields_.size(); i++) {
-            const Cell& a = group.cells[i];
-            const Cell& b = row_[i];
-            if (a.is_null != b.is_null) return false;
-            if (a.key != b.key &&
-                (fields_[i].kind != Field::by_reference || !datumIsEqual(a.key, b.key, false, fields_[i].length)))
+            if (group.nulls[i] != row_->nulls[i]) return false;
+            if (group.keys[i] != row_->keys[i] &&
+                (fields_[i].kind != Field::by_reference ||
+                 !datumIsEqual(group.keys[i], row_->keys[i], false, fields_[i].length)))
                 return false;
         }
         return true;
     }
 
     Group& find_group() {
-        for (size_t place = hash_ >> 32U;; place++) {
-            Group*& group = slots_[place & (slots_.size() - 1)];
-            if (group == nullptr) return *(group = make_group());
-            if (group->hash == hash_ && has_keys_of_row(*group)) return *group;
+        for (size_t place = row_->hash >> 32U;; place++) {
+            uint16& number = slots_[place & (slots_.size() - 1)];
+            if (number == 0) {
+                number = ++count_;
+                return *(groups_[number - 1] = copy_keys_of_row());
+            }
+            Group& group = *groups_[number - 1];
+            if (group.hash == row_->hash && has_keys_of_row(group)) return group;
         }
     }
 
-    Group* make_group() {
+    Group* copy_keys_of_row() {
         MemoryContext outer = MemoryContextSwitchTo(memory_);
-        auto* group = new (palloc(sizeof(Group))) Group{hash_, 0, allocate<Cell>(fields_.size()).data()};
+        Group* group = allocate_group();
+        group->hash = row_->hash;
         for (size_t i = 0; i < fields_.size(); i++) {
-            const bool is_pointer = fields_[i].kind == Field::by_reference && !row_[i].is_null;
-            group->cells[i] = {0, datumCopy(row_[i].key, !is_pointer, fields_[i].length), row_[i].is_null};
+            const bool is_pointer = !(group->nulls[i] = row_->nulls[i]) && fields_[i].kind == Field::by_reference;
+            group->keys[i] = datumCopy(row_->keys[i], !is_pointer, fields_[i].length);
         }
         MemoryContextSwitchTo(outer);
-        groups_++;
         return group;
     }
 
     // A total must fit its column's type.
     [[nodiscard]] bool has_room(const Group& group) const {
-        for (size_t i = 0; i < fields_.size(); i++) {
-            if (fields_[i].kind != Field::integer_sum) continue;
-            const int128 beyond = int128{1} << (fields_[i].length * BITS_PER_BYTE - 1);
-            const int128 total = group.cells[i].amount + row_[i].amount;
+        for (size_t i = 0; i < sums_.size(); i++) {
+            if (sums_[i].kind != Field::integer_sum) continue;
+            const int128 beyond = int128{1} << (sums_[i].length * BITS_PER_BYTE - 1);
+            const int128 total = group.amounts[i] + row_->amounts[i];
             if (total < -beyond || total >= beyond) return false;
         }
         return group.copies < PG_INT32_MAX;
@@ -162,38 +185,45 @@ private:
 
     void add_to(Group& group) {
         if (!has_room(group)) emit(group);
-        for (size_t i = 0; i < fields_.size(); i++) group.cells[i].amount += row_[i].amount;
+        for (size_t i = 0; i < sums_.size(); i++) group.amounts[i] += row_->amounts[i];
         group.copies++;
     }
 
     // Leaves the group empty.
     void emit(Group& group) {
+        int128* amount = group.amounts;
         for (size_t i = 0; i < fields_.size(); i++) {
-            Cell& cell = group.cells[i];
-            const int128 total = cell.amount;
-            cell.amount = 0;
-            nulls_[i] = cell.is_null;
-            values_[i] = cell.is_null || !fields_[i].is_sum() ? cell.key
-                         : fields_[i].kind == Field::integer_sum
+            nulls_[i] = group.nulls[i];
+            values_[i] = group.keys[i];
+            if (!fields_[i].is_sum()) continue;
+            const int128 total = *amount;
+            *amount++ = 0;
+            if (nulls_[i]) continue;
+            values_[i] = fields_[i].kind == Field::integer_sum
                              ? static_cast<Datum>(total)
-                             : DirectFunctionCall2(numeric_round, pg::numeric_of_units(total), cell.key);
+                             : DirectFunctionCall2(numeric_round, pg::numeric_of_units(total), group.keys[i]);
         }
         Datum& sign = values_[fields_.size() - 1];
         sign = Int32GetDatum(DatumGetInt32(sign) * std::exchange(group.copies, 0));
         tuplestore_putvalues(out_.store(), out_.descriptor(), values_, nulls_);
     }
 
+    static std::span<const Field> sums_in(std::span<const Field> fields) {
+        const std::span<Field> sums = allocate<Field>(fields.size());
+        return {sums.begin(), std::ranges::copy_if(fields, sums.begin(), &Field::is_sum).out};
+    }
+
     std::span<const Field> fields_;  // with the sign last
+    std::span<const Field> sums_ = sums_in(fields_);
     pg::Rows out_;
-    int64 capacity_;
-    std::span<Group*> slots_;
-    std::span<Cell> row_;
+    std::span<Group*> groups_;
+    std::span<uint16> slots_;  // a group's number from 1, by its hash
+    Group* row_ = allocate_group();
     Datum* values_;
     bool* nulls_;
     MemoryContext memory_;  // of the groups
     log::BatchReader reader_{};
-    uint64 hash_ = 0;
-    int64 groups_ = 0;
+    uint16 count_ = 0;  // of the groups
     int64 rows_ = 0;
 };
 

@@ -51,7 +51,7 @@ std::shared_ptr<Pending> Pending::of(const std::shared_ptr<const catalog::Rollup
     if (last.rollup.lock() != rollup) last = {rollup};
     if (last.snapshot == identity) return last.pending;
 
-    engine::Backlog backlog = engine::read_small_backlog(*rollup, snapshot, most_batches);
+    engine::Backlog backlog = engine::read_backlog(*rollup, snapshot, most_batches);
     if (!backlog.held || !backlog.rebuild_reason.empty() || backlog.moves_alone(rollup->definition)) {
         last.pending = nullptr;
     } else if (!last.pending || !last.pending->is_same_as(backlog)) {

@@ -107,10 +107,16 @@ bool differ(const BatchColumns& columns, RowValues a, RowValues b) {
     return std::ranges::any_of(columns, [&](const BatchColumn& column) { return differs(column, a, b); });
 }
 
+char* BatchWriter::reserve(size_t bytes) {
+    if (size_ + bytes > buffer_.size()) [[unlikely]]
+        buffer_.resize(size_ + bytes + page_payload);
+    return buffer_.data();
+}
+
 char* BatchWriter::grow(size_t bytes) {
-    if (size_ + bytes > buffer_.size()) buffer_.resize(size_ + bytes + page_payload);
+    char* end = reserve(bytes) + size_;
     size_ += bytes;
-    return buffer_.data() + size_ - bytes;
+    return end;
 }
 
 void BatchWriter::align(char alignment) {
@@ -150,32 +156,52 @@ void BatchWriter::add_varlena(Datum value, char alignment) {
     if (whole != stored) pfree(whole);
 }
 
+bool BatchWriter::add_long_value(const BatchColumn& column, Datum value, size_t row_start) {
+    if (column.length > 0) {
+        align(column.alignment);
+        memcpy(grow(column.length), DatumGetPointer(value), column.length);
+        return true;
+    }
+    if (!is_short(value) && size_ - row_start + size_of(value) > max_row_bytes) return false;
+    add_varlena(value, column.alignment);
+    return true;
+}
+
+// Every writer comes here for every row. A store through a char pointer may alias any member, which would then be read
+// again, so the place to write is kept in local variables, with room made beforehand for all small values.
 bool BatchWriter::add_row(const BatchColumns& columns, RowValues row, bool came, RowValues before) {
+    constexpr size_t small_value = 16;
     const size_t start = size_;
-    memset(grow(flag_bytes(columns.size())), 0, flag_bytes(columns.size()));
-    buffer_[start] = came ? 1 : 0;
+    const size_t flags = flag_bytes(columns.size());
+    const size_t room = flags + columns.size() * small_value;
+    char* bytes = reserve(room);
+    size_t at = start + flags;
+    bytes[start] = came ? 1 : 0;
+    std::fill(bytes + start + 1, bytes + at, 0);
     size_t bit = 0;
-    for (const BatchColumn& column : columns) {
+    for (const BatchColumn column : columns) {
         bit++;
         const Datum value = row.values[column.attribute - 1];
         if (column.is_kept ? row.nulls[column.attribute - 1] : !before || !differs(column, before, row)) {
-            buffer_[start + bit / 8] = static_cast<char>(buffer_[start + bit / 8] | (1 << (bit % 8)));
+            bytes[start + bit / 8] = static_cast<char>(bytes[start + bit / 8] | (1 << (bit % 8)));
         } else if (!column.is_kept) {
             continue;
         } else if (column.by_value) {
             Datum packed = 0;
             store_att_byval(&packed, value, column.length);
-            memcpy(grow(sizeof packed), &packed, sizeof packed);
-            size_ -= sizeof packed - column.length;
-        } else if (column.length > 0) {
-            align(column.alignment);
-            memcpy(grow(column.length), DatumGetPointer(value), column.length);
-        } else if (!is_short(value) && size_ - start + size_of(value) > max_row_bytes) {
-            return false;
+            memcpy(bytes + at, &packed, sizeof packed);
+            at += column.length;
+        } else if (const char* pointer = DatumGetPointer(value);
+                   column.length < 0 && is_short(value) && VARSIZE_SHORT(pointer) <= small_value) {
+            at = std::copy_n(pointer, VARSIZE_SHORT(pointer), bytes + at) - bytes;
         } else {
-            add_varlena(value, column.alignment);
+            size_ = at;
+            if (!add_long_value(column, value, start)) return false;
+            bytes = reserve(room);
+            at = size_;
         }
     }
+    size_ = at;
     return true;
 }
 

@@ -69,9 +69,12 @@ public:
     void shrink() noexcept;
 
 private:
+    // Returns the start of the buffer, which has room for that many more.
+    char* reserve(size_t bytes);
     char* grow(size_t bytes);
     void align(char alignment);
     void add_varlena(Datum value, char alignment);
+    bool add_long_value(const BatchColumn& column, Datum value, size_t row_start);
     bool add_row(const BatchColumns& columns, RowValues row, bool came, RowValues before);
 
     std::vector<char> buffer_;

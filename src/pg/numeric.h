@@ -36,8 +36,12 @@ public:
         const int weight = (header & 0x3F) - (header & 0x40);
         const int places = weight + 1 + unit_digits / 4;
         if (weight > 3 || words_ - 1 > places) return false;
-        int128 total = 0;
-        for (int i = 1; i <= places; i++) total = total * base + (i < words_ ? word(i) : 0);
+        // Four words fit 64 bits, whose arithmetic is quicker.
+        int64 head = 0;
+        int i = 1;
+        for (; i <= std::min(places, 4); i++) head = head * base + (i < words_ ? word(i) : 0);
+        int128 total = head;
+        for (; i <= places; i++) total = total * base + (i < words_ ? word(i) : 0);
         units += ((header & 0x2000) != 0) != negated ? -total : total;
         return true;
     }

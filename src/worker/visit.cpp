@@ -92,7 +92,7 @@ private:
     }
 
     void refresh_if_due() {
-        const auto definition = catalog::find_definition(table_);
+        const auto definition = catalog::recall_definition(table_);
         if (!definition || !catalog::is_updated() || is_too_early(*definition)) return;
         name_ = pg::relation_sql(table_);
         const catalog::Pipeline pipeline = catalog::pipeline_of(*definition, catalog::follows_along);
