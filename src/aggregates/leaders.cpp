@@ -11,7 +11,6 @@ using namespace rollup::aggregates;
 
 constexpr int most_leaders = 256;
 constexpr int fewest_leaders = 8;
-constexpr int64 rows_for_each_leader = 16;
 constexpr size_t most_bytes = 8192;
 enum CountField { total_field, cut_field, first_count };
 
@@ -141,8 +140,10 @@ Leaders merged(FunctionCallInfo fcinfo) {
     const Leaders b = from_arguments(fcinfo, 2, order);
     Leaders sum = no_leaders(order);
     const int64 total = sum.counts[total_field] = a.counts[total_field] + b.counts[total_field];
-    // The larger the group, the more it costs to read again, and the more is worth keeping.
-    const int64 wanted = std::clamp<int64>(total / rows_for_each_leader, fewest_leaders, most_leaders);
+    // Each change to the group costs as much as the list is long, and a list that runs out costs a read of the whole
+    // group. The square root of the group's size balances the two.
+    const int64 wanted =
+        std::clamp<int64>(std::llround(std::sqrt(std::max<int64>(total, 0))), fewest_leaders, most_leaders);
     int64 listed = 0;
     for (int i = 0, j = 0;
          (i < a.size || j < b.size) && sum.size < wanted && (sum.size < 2 || sum.bytes < most_bytes);) {
