@@ -37,7 +37,7 @@ public:
     [[nodiscard]] Datum at(int64 row) override;
     [[nodiscard]] int64 rows_before(int place) const { return place > 0 ? ends_[place - 1] : 0; }
 
-    // Of values that are equally common, the first or else the last.
+    // The most common value. A tie goes to the first, or with `prefers_last` to the last.
     [[nodiscard]] Datum commonest(Oid collation, bool prefers_last) const;
 
     const Elements all;

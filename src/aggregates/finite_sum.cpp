@@ -1,8 +1,8 @@
 // The aggregate rollup.finite_sum: the signed sum of the numerics that are neither NaN nor infinite. Amounts of money
 // and their like are added as integers, with no copy of each value.
 //
-// rollup.signed_sum is for values of one scale, which it keeps. It is NaN if more of those came than went, and NULL if
-// more went, since the sum that they hid cannot be told from the changes.
+// rollup.signed_sum is for values of one scale, which it keeps. Its result is NaN if more NaNs were inserted than
+// deleted. It is NULL if more were deleted: the stored sum was NaN, so the total of the other values is unknown.
 #include "aggregates/bigints.h"
 #include "pg/function.h"
 #include "pg/numeric.h"
@@ -12,13 +12,13 @@ namespace {
 using namespace rollup::aggregates;
 
 struct Seen {
-    int64 not_finite;  // those that came less those that went
+    int64 not_finite;  // how many such values were inserted, less those deleted
     int64 scale;       // the largest
 };
 
 struct FiniteSum {
     int128 units;  // each is below 1e24, so 1e14 of them fit
-    Numeric rest;  // or null
+    Numeric rest;  // the sum of the values that do not fit `units`, or null
     Seen seen;
 };
 
@@ -72,7 +72,7 @@ ROLLUP_PLAIN_FUNCTION(signed_sum_final) {
     return DirectFunctionCall2(numeric_round, total_of(sum), Int32GetDatum(static_cast<int32>(sum.seen.scale)));
 }
 
-// A parallel worker hands over what it has seen, and then its total.
+// A parallel worker's state is sent as its Seen, followed by its total.
 ROLLUP_PLAIN_FUNCTION(finite_serialize) {
     const FiniteSum& sum = *sum_state(fcinfo);
     const char* total = DatumGetPointer(total_of(sum));

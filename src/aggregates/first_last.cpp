@@ -32,7 +32,8 @@ Pick* pick_argument(FunctionCallInfo fcinfo, int position) {
     return PG_ARGISNULL(position) ? nullptr : reinterpret_cast<Pick*>(PG_GETARG_POINTER(position));
 }
 
-// The call's own collation may come from the value, but a window function is told no other.
+// The call's own collation may come from the value, so the order's is taken from the Aggref. As a window function there
+// is no Aggref, and the call's collation must do.
 Oid collation_of_order(FunctionCallInfo fcinfo) {
     const Aggref* call = AggGetAggref(fcinfo);
     return call != nullptr ? exprCollation(reinterpret_cast<Node*>(lsecond_node(TargetEntry, call->args)->expr))

@@ -47,7 +47,7 @@ ROLLUP_PLAIN_FUNCTION(hash_image) { return hash_arguments(fcinfo, rollup::pg::ha
 
 ROLLUP_PLAIN_FUNCTION(first) { return PG_GETARG_DATUM(0); }
 
-// The value of a subquery that was used as an expression, and returned so many rows.
+// The value of a subquery that was used as an expression. The first argument is how many rows it returned.
 ROLLUP_PLAIN_FUNCTION(single) {
     if (PG_GETARG_INT64(0) > 1 && !PG_ARGISNULL(0)) {
         ereport(ERROR, errcode(ERRCODE_CARDINALITY_VIOLATION),

@@ -1,4 +1,5 @@
-// The first rows of a group in some order: what rollup.first and its kin keep, so that they can lose their row.
+// The first rows of a group in some order. rollup.first and its kin keep them so that the next row is known when the
+// first is deleted.
 //
 // A row is ROW(value, key, key, ...), and core/leading_rows.h has the letters for their directions. A list is an array
 // of such rows, best first, with every copy. If it is shorter than its group it is *cut*: then there may be more copies
@@ -94,7 +95,7 @@ struct RowOrder {
     }
 };
 
-// One for each place in a statement. The first row that it meets gives the types and collations.
+// The order is cached for each call site. The first row gives the types and collations.
 const RowOrder& row_order(FunctionCallInfo fcinfo, int row, int directions) {
     require_leading(!PG_ARGISNULL(row) && !PG_ARGISNULL(directions));
     FmgrInfo* function = fcinfo->flinfo;
@@ -230,7 +231,8 @@ ROLLUP_PLAIN_FUNCTION(leading_rows_step) {
 
 ROLLUP_PLAIN_FUNCTION(leading_rows_final) { return reinterpret_cast<RowList*>(PG_GETARG_POINTER(0))->array(); }
 
-// The stored list, plus the rows that came, minus those that went. It is known as far down as all three are.
+// The stored list, plus the inserted rows, minus the deleted ones. The result ends where the first of the three lists
+// is cut.
 ROLLUP_PLAIN_FUNCTION(merge_leading_rows) {
     const RowOrder& order = row_order(fcinfo, 1, 0);
     ListReader stored{stored_list(fcinfo, 1, order)};
@@ -260,7 +262,7 @@ ROLLUP_PLAIN_FUNCTION(leading_field) {
     return field.value;
 }
 
-// That field of the rows after it. The larger the group, the more it costs to read again, and the more are kept.
+// An array of one field of the rows after the first. A larger group costs more to read again, so it keeps more rows.
 ROLLUP_PLAIN_FUNCTION(spare_fields) {
     const std::span<Datum> rows = rows_argument(fcinfo, 0);
     if (PG_ARGISNULL(1) || PG_ARGISNULL(3)) PG_RETURN_NULL();

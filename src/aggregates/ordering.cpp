@@ -43,7 +43,7 @@ pg::ValueType tie_breaker(Oid type) { return with_comparison(type, C_COLLATION_O
 
 int break_tie(const pg::ValueType& breaker, NullableDatum a, NullableDatum b, bool descending) {
     if (a.isnull || b.isnull) return (a.isnull ? 1 : 0) - (b.isnull ? 1 : 0);
-    // The server takes it on trust that the fields of a row without a named type have an order.
+    // The type cache reports a comparison function for a row without a named type, even if its fields have no order.
     const Oid type = breaker.type->type_id;
     const bool has_order = breaker.type->cmp_proc != InvalidOid && type != RECORDOID && type != RECORDARRAYOID;
     const int order = has_order ? compare_in_order(breaker, a.value, b.value) : 0;

@@ -76,7 +76,7 @@ NullableDatum stepped(FunctionCallInfo fcinfo, ResumedStep* step, NullableDatum 
     call->args[0] = state;
     std::copy_n(fcinfo->args + first_argument, count - 1, call->args + 1);
     const Datum result = FunctionCallInvoke(call);
-    // Stored, that could not be told from a state that has had no value yet. The caller falls back on the query.
+    // A stored NULL state could not be told from one that has had no value yet. The caller falls back on the query.
     if (adopts && call->isnull) {
         ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
                 errmsg("transition function %s returned NULL", format_procedure(step->function.fn_oid)));

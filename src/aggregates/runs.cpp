@@ -1,8 +1,8 @@
 // A large group's values, sorted and cut into runs, so that a change rewrites one run and a percentile reads one.
 //
-// A run has an array of values, and one of their counts unless all are 1. Values that are equal but spelled differently
-// are counted apart, and lie in the same run. Beside the arrays stand the run's total of rows and the most that it has
-// of one value. Those say which run holds an answer, so the arrays of the others stay in the TOAST table.
+// A run has an array of values, and an array of their counts unless all are 1. Values that are equal but spelled
+// differently are counted separately, and lie in the same run. Two more columns hold the run's total of rows and the
+// highest count of one value. These show which run holds an answer, so the other runs' arrays stay in the TOAST table.
 #include "aggregates/bigints.h"
 #include "aggregates/counted_values.h"
 #include "aggregates/ordering.h"
@@ -94,7 +94,7 @@ void emit_run(FunctionCallInfo fcinfo, std::span<const Copies> run, const ValueT
 struct Run {
     NullableDatum values;
     NullableDatum counts;
-    int64 weight;  // its total, or for the mode its most
+    int64 weight;  // its total of rows, or for the mode its highest count
     CountedValues* opened = nullptr;
 
     CountedValues& open() {
@@ -113,7 +113,8 @@ struct Runs final : SortedRows {
     bool descending = false;
     NullableDatum fractions{0, true};
 
-    // What is opened lasts only as long as the final function's memory.
+    // A copy for one call of a final function. The runs that it opens are allocated in that call's memory, so the state
+    // must not point to them.
     [[nodiscard]] Runs for_one_answer() const {
         Runs copy = *this;
         copy.runs = NIL;

@@ -1,5 +1,5 @@
-// A tally counts values by class: pairs of class and count, in the order of the classes. It records what a sum cannot
-// give back once it has taken it in: a NaN, an infinity, the digits after the point, or a bit that is set.
+// A tally counts values by class, as pairs of class and count in the order of the classes. It records what subtraction
+// cannot take out of a sum again: a NaN, an infinity, the number of digits after the point, or a bit that is set.
 #include "aggregates/bigints.h"
 #include "pg/compat.h"
 #include "pg/function.h"
@@ -64,7 +64,7 @@ Tally count_in(Tally tally, int64 wanted, int64 sign) {
     return tally;
 }
 
-// Most values are of the first class that the group has had.
+// A fast path for the common case, in which the value is of the tally's first class. Returns whether it applied.
 bool count_in_first(FunctionCallInfo fcinfo, Oid type) {
     const auto* array = reinterpret_cast<ArrayType*>(PG_GETARG_POINTER(0));
     if (type == VARBITOID || fcinfo->context == nullptr || !IsA(fcinfo->context, AggState) ||

@@ -1,4 +1,5 @@
-// Which rollups this transaction gives the worker a reason to look at. It is told when the transaction commits.
+// Collects the rollups that this transaction gives the worker a reason to look at. They are posted on the board when
+// the transaction commits.
 #pragma once
 
 #include "pg/error.h"
@@ -12,22 +13,24 @@ struct Announcement {
 };
 void announce(Oid table, bool urgent = false, bool on_commit = false);
 
-// The rollups that read a source, at any distance. A write announces them as one, at a cost that does not grow with
-// their number: they are posted again only if a worker has taken some job since.
+// The rollups that read a source, directly or through other rollups. A write announces them as one, at a cost that does
+// not grow with their number: they are posted again only if a worker has taken some job since the last time.
 struct Audience {
     std::set<Oid> scheduled;
     std::set<Oid> on_commit;
-    mutable uint64 posted_in = 0;  // the board's round
+    mutable uint64 posted_in = 0;  // Board::round when they were last posted
 };
 void announce(const std::shared_ptr<const Audience>& audience);
 
 // Stands for the database's decoder where a rollup is expected. No table has this OID.
 inline constexpr Oid decoder_job = 1;
 
-// For what counts whether or not the transaction commits, such as a read of a lazy rollup.
+// Posts the job at once, for an event that counts even if the transaction does not commit, such as a read of a lazy
+// rollup.
 void announce_now(Oid table);
 
-// What this transaction has announced by itself, and then all of the rollups.
+// announcements() has what this transaction has announced one by one. announced_rollups() also has the rollups of its
+// audiences.
 std::vector<Announcement>& announcements();
 std::set<Oid> announced_rollups();
 bool has_announced();

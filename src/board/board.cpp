@@ -72,7 +72,8 @@ void BoardAccess::each_job(const std::function<bool(Job&)>& visit) {
 
 void BoardAccess::end_round() { pg_atomic_fetch_add_u64(&board->round, 1); }
 
-// A writer commits and then reads this. A worker raises it and then takes its snapshot. So one sees the other.
+// A writer commits and then reads the round. A worker advances the round and then takes its snapshot. So either the
+// writer sees the new round and posts again, or the worker sees the commit.
 uint64 present_round() {
     pg_memory_barrier();
     return pg_atomic_read_u64(&board->round);

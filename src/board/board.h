@@ -18,12 +18,14 @@ struct Job {
     Oid database;
     Oid table;  // InvalidOid for a sweep
     bool wanted;
-    bool urgent;  // a sweep must look at plans too; a rollup's rest is void
-    int worker;   // its slot, or -1
+    // For a sweep: it must check the plans too. For a rollup: not_before no longer applies.
+    bool urgent;
+    int worker;  // its slot, or -1
     TimestampTz not_before;
     TimestampTz alarm;  // when to look even if it is not wanted, or 0
     bool was_read = false;
-    bool parked = false;            // it rests because writes are of no interest, which a read cuts short
+    // The job rests because its policy ignores writes. A read ends that rest.
+    bool parked = false;
     bool is_busy = false;           // it was written again while it was last refreshed
     TimestampTz awaited_since = 0;  // when a session asked for a refresh whatever the policy, or 0
 
@@ -49,7 +51,7 @@ struct Failure {
 
 // See waking.h.
 struct Waiters {
-    pg_atomic_uint64 count;  // of the wakings
+    pg_atomic_uint64 count;  // how many times wake_waiters() has been called
     ConditionVariable sleepers;
 };
 
@@ -82,7 +84,7 @@ public:
     // Visits every job. One for which `visit` returns false is removed.
     static void each_job(const std::function<bool(Job&)>& visit);
 
-    // Does what must come before a job stops being wanted.
+    // Advances Board::round, so that writers post their audiences again. Call it before a job stops being wanted.
     static void end_round();
     static void want(Oid database, Oid table, bool urgent);
 
@@ -96,8 +98,8 @@ void post(Oid database, Oid table, bool urgent);
 uint64 present_round();
 Waiters& waiters();
 void post_read(Oid table);
-// Asks for a refresh now. One that is running may have begun too early, so only a repeated request is content with
-// that.
+// Asks for a refresh now, for rollup.wait. A refresh that is already running may have begun too early, so a first
+// request always asks for another. A repeated one does nothing while a refresh is running or requested.
 void post_awaited(Oid table, bool is_repeated);
 void post_if_known(Oid table);
 

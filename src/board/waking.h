@@ -1,19 +1,20 @@
-// Wakes the sessions that wait for a refresh or for the decoder. It does not say what has happened: each looks for
-// itself.
+// Wakes the sessions that wait for a refresh or for the decoder. A waking carries no information: each session checks
+// for itself whether its wait is over.
 #pragma once
 
 #include "pg/error.h"
 
 namespace rollup::board {
 
-// Once the work has committed.
+// Call it after the work has committed.
 void wake_waiters();
 
 // For a refresh, which commits later. wake_if_asked() follows each commit.
 void wake_at_commit();
 void wake_if_asked();
 
-// A waiter reads this before it looks. It then sleeps until the next waking after that one, or at most until `time`.
+// A waiter calls wakings() before it checks, and passes the result as `seen`. It then sleeps until there has been a
+// further waking, or at most until `time`.
 uint64 wakings();
 void sleep_after(uint64 seen, TimestampTz time);
 

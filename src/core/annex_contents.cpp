@@ -4,10 +4,11 @@
 namespace rollup::core {
 namespace {
 
-// A change reads a row for each of its group's runs, and rewrites one run. This keeps both near the root of the size.
+// A change reads one row for each of its group's runs, and rewrites one run. This length keeps both costs near the
+// square root of the group's size.
 constexpr const char* run_length = "greatest(128, 2 * sqrt(_rows))::integer";
 
-// A function's result has the columns of a run, in that order.
+// The columns that rollup.merge_run() returns for each run.
 constexpr const char* pieces = "WITH ORDINALITY piece (low, total, most, sorted, counts, place)";
 
 std::string within_group(const Columns& keys) { return keys.empty() ? "" : "PARTITION BY " + listed(keys) + " "; }
@@ -52,7 +53,8 @@ std::string SortedRuns::advanced(const Plan& plan, const Columns& keys, const st
          select(names(keys) + Strings{"_value", column::sign, "NULL", "NULL"} +
                     each(body, [&](ColumnId c) { return plan.null(c); }),
                 nested(valued + "\nOFFSET 0", "valued"), "num_nonnulls(_value) = 1")});
-    // Sorted among the runs, a change follows the one that it belongs to. No run precedes those of other groups.
+    // When changes and runs are sorted together, a change follows the run that it belongs to. The changes of a group
+    // that the annex does not hold follow no run, and get the number 0.
     const std::string placed = select(
         {"*", fmt::format("count(_stored_tid) OVER ({}ORDER BY _value NULLS FIRST) AS _run", within_group(keys))},
         nested(both, "both_kinds"));

@@ -52,7 +52,7 @@ struct Reading {
 
 std::optional<Condensing> condensing(const Plan& plan, int source) {
     const Nodes path = plain_path(plan, source);
-    // These make changes of their own.
+    // A Clock or a Rerun can produce changes even though no other source has changed.
     if (path.empty() || plan.has<Clock>() || plan.has<Rerun>()) return std::nullopt;
     Reading reading;
     for (const NodeId node : path) {

@@ -25,7 +25,7 @@ constexpr double same_share = 1.5;
 // Timings of sources that differ in size by more than this factor say nothing about each other.
 constexpr double same_size = 10;
 
-// Less than any change. It stands for none, which a logarithmic scale has no place for.
+// The share that stands for no changes, since a logarithmic scale has no zero.
 constexpr double least_share = 1e-12;
 
 double total(const Workload& workload, double SourceSize::*field) {
@@ -83,7 +83,8 @@ void add_sample(Curve& curve, Sample fresh) {
     const auto is_near = [share = fresh.share](const Sample& old) {
         return old.share < share * same_share && share < old.share * same_share;
     };
-    // Accidents only add time. So a quicker refresh is believed at once, and a slower one step by step.
+    // Disturbances only add time. So a quicker refresh replaces the old sample at once, and a slower one raises it step
+    // by step.
     if (const auto old = std::ranges::find_if(curve, is_near); old != curve.end())
         fresh.cost = std::min({fresh.cost, (fresh.cost + 3 * old->cost) / 4, 3 * old->cost});
     // More changes cannot cost less, so an older sample that says otherwise was an accident.
@@ -99,7 +100,8 @@ std::span<Sample> samples_around(Curve& curve, double share) {
     return std::span(curve).subspan(first, std::min(above + 1, curve.size()) - first);
 }
 
-// A sample that speaks against its method is never taken again, so it fades until the method gets a new try.
+// A sample that makes its method look slow keeps that method from being chosen, and so from being measured again. So
+// the sample fades until the method gets a new try.
 void fade(Sample& sample, double towards, double pace) {
     if (sample.cost > towards) sample.cost *= std::pow(towards / sample.cost, pace);
 }
@@ -136,7 +138,7 @@ void Timings::learn_full(const Workload& workload, double seconds) {
     rows = rows_of(workload);
     const double share = share_of(workload);
     add_sample(full, {share, seconds / rows});
-    // A small refresh that was slow is the likelier to have been an accident, and the dearer to believe.
+    // A slow sample of a small refresh fades faster: it is more likely to be an accident, and costs more if believed.
     for (Sample& sample : samples_around(incremental, share))
         fade(sample, full_cost(full, sample.share), sample.share < 0.1 ? 0.3 : 0.05);
 }

@@ -20,7 +20,7 @@ struct Timings {
     using Curve = std::vector<Sample>;  // by share
 
     double rows = 0;  // of the sources, at the last full refresh
-    Curve full{};     // it too rises, since a full refresh writes the rows that differ
+    Curve full{};     // rises with the share too, since a full refresh writes the rows that differ
     Curve incremental{};
 
     [[nodiscard]] std::vector<double> encode() const;
@@ -37,9 +37,9 @@ struct Choice {
 
 Choice choose_method(const Workload& workload, const Timings& timings);
 
-// What a reader's conditions leave of the work, as shares of it.
+// The shares of the work that remain under a reader's conditions.
 struct Narrowing {
-    double groups = 1;  // of those that the changes are applied to
+    double groups = 1;  // of the groups that the changes are applied to
     double query = 1;   // of the query's cost, which an index on a source may make tiny
 };
 

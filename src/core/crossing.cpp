@@ -5,7 +5,7 @@ namespace {
 
 std::string of_threshold(const char* column, size_t number) { return fmt::format("{}_{}", column, number + 1); }
 
-// The changes, with the bounds of each one's set and whether those have moved.
+// The changes, each with the least and greatest bound of its set (see crossing.h) and whether the two differ.
 std::string with_bounds(const Moving& moving, const SignedRows& changes) {
     std::string rows = changes.query;
     for (const Computed& step : moving.steps)
@@ -53,8 +53,8 @@ Move move_of(const Moving& moving, size_t number, const NamedRows& sets, const C
     const auto highest = [&](const std::string& value) {
         return nested(select({value}, sets.name) + "\nORDER BY _high DESC LIMIT 1");
     };
-    // The range around all sets is a condition on the other side alone. So the planner takes it for a narrow one,
-    // prunes partitions by it, and tests it before any join.
+    // The range from the lowest bound of all sets to the highest is a condition on the other side alone. So the planner
+    // estimates it as selective, prunes partitions by it, and tests it before any join.
     Strings terms{between(threshold, "_low", "_high"), between(threshold, lowest("_low"), highest("_high"))};
     Columns reads = threshold.value.columns;
     if (const auto& bucket = threshold.bucket) {
@@ -80,7 +80,7 @@ Expr Move::narrowed(Expr condition) const {
 }
 
 Narrowed narrow(Evaluation& run, const std::string& step, const Moving& moving, const SignedRows& changes) {
-    // A bound or a value may raise an error for a row that the query would not work it out for.
+    // Narrowing evaluates bounds and values on rows for which the query would not, which may raise an error.
     if (moving.thresholds.empty() || run.careful()) return {changes};
     const NamedRows sets = run.run(step + "_sets", run.node(), with_bounds(moving, changes));
     const Strings list = signed_names(changes.columns);
@@ -107,7 +107,8 @@ Strings crossed(Evaluation& run, const Narrowed& changes, const Expr& on, const 
     Strings terms;
     for (const Move& move : changes.moves) terms = std::move(terms) + meet(move.rows, move.narrowed(on));
     if (terms.empty()) return {};
-    // The planner can only guess how many rows lie between two bounds, and must not build on that.
+    // The planner can only guess how many rows lie between two bounds. Running the join now gives later statements the
+    // true number.
     const NamedRows rows = run.run(changes.step + "_crossed", run.node(), union_all(terms));
     return rows.rows > 0 ? Strings{select({"*"}, rows.name)} : Strings{};
 }

@@ -1,8 +1,9 @@
 // Where rows are compared with a value that moves, only those between its old and its new value change sides.
 //
 // Say that a join's condition, or a filter above it, is "amount > average", and that nothing else reads the average.
-// When it goes from 10 to 12, the join's changes hold each of the other side's rows twice: it goes beside 10 and comes
-// beside 12. Unless its amount is between those, nothing above can tell the two apart, so both are left out.
+// When the average goes from 10 to 12, the join's changes hold each row of the other side twice: deleted with 10 and
+// inserted with 12. Unless the row's amount is between 10 and 12, no operator above can tell the two changes apart, so
+// both are left out.
 //
 // In general, the changes that agree in all but the moving columns form a set. If as many of them came as went, the set
 // needs to meet only the rows between its least and its greatest bound. All other changes meet every row, as usual.
@@ -15,7 +16,8 @@ namespace rollup::core {
 // The changes in which one threshold's bound has moved.
 struct Move {
     SignedRows rows;
-    Expr within;  // holds for the other side's rows that it has crossed, unless an earlier move has them
+    // True for the other side's rows that lie between the old and the new bound, unless an earlier move covers them.
+    Expr within;
 
     [[nodiscard]] Expr narrowed(Expr condition) const;
 };
@@ -27,7 +29,8 @@ struct Narrowed {
     std::string step{};
 };
 
-// Sorts the changes to an input of the join that is being worked out. `step` tells a join's uses of it apart.
+// Divides the changes to one input of the current join into moves and the rest. `step` names the intermediate rows, and
+// must differ between the calls for one join.
 Narrowed narrow(Evaluation& run, const std::string& step, const Moving& moving, const SignedRows& changes);
 
 // Runs the join of the moves with the rows that they have crossed, and gives a query for the result unless it is empty.

@@ -1,8 +1,9 @@
 // A rollup's place in the log: which entries its stored rows stand for.
 //
-// Writers commit in any order, so a place is no single number. It is the snapshot of the last refresh, and covers the
-// transactions that had ended by then. The refresher's own transaction may go on writing, so of that one it covers the
-// entries up to a number. A command id would not do: an outer statement can append after a refresh inside it.
+// Writers commit in any order, so a place is not a single number. It is the snapshot of the last refresh, and covers
+// the transactions that had ended by then. The transaction that ran the refresh may go on writing, so its entries are
+// covered only up to an entry number. A command id would not do: an outer statement can append after a refresh inside
+// it.
 #pragma once
 
 #include "core/standard.h"
@@ -20,23 +21,23 @@ struct WriterRange {
 
 struct Cursor {
     uint64_t first_unseen = 0;
-    std::vector<uint64_t> running{};  // the writers below that one that it does not cover, in order
-    uint64_t own_writer = 0;          // or 0 for none
+    std::vector<uint64_t> running{};  // the writers below first_unseen that are not covered, in order
+    uint64_t own_writer = 0;          // the transaction that ran the refresh, or 0 for none
     int64_t own_number = 0;
 
     bool operator==(const Cursor&) const = default;
 
     [[nodiscard]] bool covers(uint64_t writer, int64_t number) const;
-    // Whether it covers the whole of each transaction that the other does, leaving out the other's own.
+    // Whether this cursor covers in full every transaction that `other` covers, apart from other.own_writer.
     [[nodiscard]] bool includes(const Cursor& other) const;
-    // Exactly what it does not cover, in order.
+    // Exactly the entries that the cursor does not cover, in order of writer.
     [[nodiscard]] std::vector<WriterRange> uncovered() const;
 };
 
 // The transactions that both cover whole.
 Cursor common(const Cursor& a, const Cursor& b);
 
-// Entries are numbered from 1. This one comes after any that a cursor's own transaction had appended.
+// Entries are numbered from 1. As own_number, this value covers all entries of the cursor's own transaction.
 inline constexpr int64_t last_number = INT64_MAX;
 
 }  // namespace rollup::core

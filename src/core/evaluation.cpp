@@ -59,7 +59,7 @@ NamedRows Evaluation::run(std::string_view step, NodeId node, const std::string&
     return machine_.run(step_name(step, node), statement(query), reusable);
 }
 
-// The query, after a WITH item for each node apart that it reads.
+// The query, preceded by a WITH item for each node with Node::apart that it reads.
 std::string Evaluation::statement(const std::string& query) {
     Strings items;
     for (NodeId node = plan_.root; node >= 0; node--) {
@@ -100,7 +100,8 @@ Strings Evaluation::own_branches(NodeId node) {
 
 std::optional<std::string> Evaluation::condensed(NodeId node, const std::string& condition) {
     if (!options_.condenses_partners || has_condensed_) return std::nullopt;
-    // Any other change on the way to the aggregate would have the rows cancelled against each other.
+    // With a second changed scan, changes on the way to the aggregate would be cancelled against each other, which
+    // condensed rows do not allow.
     const auto has_changes = [&](const Node& each) {
         const auto* scan = std::get_if<Scan>(&each.op);
         return scan != nullptr && each.consumers > 0 && machine_.source_changes(scan->source);
@@ -136,7 +137,7 @@ Changes Evaluation::reading(const NamedRows& rows, NodeId node, bool net) const 
 
 const Changes& Evaluation::stored_changes(NodeId node) {
     Changes& changes = changes_[node];
-    // Left in, such pairs would multiply in each further join.
+    // Pairs that cancel would multiply in each further join, so they are removed now.
     if (changes.inflated) return net_changes(node);
     if (changes && !changes.stored) changes = reading(run("changes", node, changes.query), node, changes.net);
     return changes;
@@ -151,7 +152,8 @@ const Changes& Evaluation::net_changes(NodeId node) {
     return changes;
 }
 
-// Other readers of the input still get all its changes. An aggregate needs none of this: it leaves out whole groups.
+// Runs `patch` without the input's changes to groups that the stage has deleted (division.h). Other readers of the
+// input still get all its changes. An aggregate does not come here: it drops whole groups after folding them.
 std::optional<NamedRows> Evaluation::with_kept_changes(NodeId stage, NodeId input,
                                                        const std::function<std::optional<NamedRows>()>& patch) {
     const Changes all = stored_changes(input);

@@ -38,8 +38,8 @@ public:
     // Patches the stages below one, and returns that one's patch without applying it, or nothing if it has none.
     std::optional<NamedRows> patch_for(NodeId stage);
 
-    // A query for all rows of a stage or of the output. The stages below it must be up to date, but for
-    // `unstored`, whose table is the output.
+    // A query for all rows of a stage or of the output. The stages below must be up to date. The exception is
+    // `unstored`, the stage that uses NAME as its table: its rows are computed from its input.
     std::string fill(NodeId stage);
     std::string output(const std::optional<ResultStage>& unstored = std::nullopt);
 
@@ -61,7 +61,8 @@ public:
     Strings branches(NodeId node);
     std::string current(NodeId node) { return union_all(branches(node)); }
 
-    // Those of a node's present rows that meet a condition, condensed and with a sign, if that is right and worthwhile.
+    // The node's present rows that meet a condition, condensed (condensing.h) and with a sign. Nothing if condensing
+    // would be wrong or not worthwhile.
     std::optional<std::string> condensed(NodeId node, const std::string& condition);
 
     // The rows that a recursion's step makes of those in a FROM item, which has the columns of the recursion's inputs.

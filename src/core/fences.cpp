@@ -11,7 +11,7 @@ constexpr double unlimited = std::numeric_limits<double>::infinity();
 constexpr double harmless_text = 250'000;
 constexpr double longest_unfenced = 500;
 
-// In copies of one SELECT. A chain of n makes n^2 / 2, so these are 100 and about 30 levels.
+// In copies of one SELECT. A chain of n subqueries makes n^2 / 2, so the two limits are 100 and about 30 levels.
 constexpr double harmless_copies = 5000;
 constexpr double most_copies_in_one_piece = 500;
 
@@ -65,7 +65,8 @@ private:
         bool apart = false;
     };
 
-    // Takes note of an expression, and returns its length. What only looks like a column makes that too long, at worst.
+    // Counts an expression, and returns its length with its columns inlined. Text that only looks like a column name
+    // can make the result too large, which is harmless.
     double read(std::string_view sql) {
         auto length = static_cast<double>(sql.size());
         written_ += length;
@@ -145,7 +146,7 @@ private:
     double inlined_ = 0;
 };
 
-// The SQL for a node's present rows. The defaults are those of a table.
+// The size of the SQL for a node's present rows. The defaults are those of a table.
 struct Nesting {
     double terms = 1;  // of its UNION ALL
     double selects = 1;

@@ -4,8 +4,8 @@
 // had. The planner merges them all. It puts a column's expression wherever the column is read, so 14 levels that each
 // read it three times make 3^14 copies. It plans a subquery once for each use, and copies it once for each level above.
 //
-// A fence stops that, but also costs time for each row or hides an index. So a plan gets fences only if it would grow
-// far beyond its own size without them.
+// A fence stops this growth, but also costs time for each row or hides an index. So a plan gets fences only if it would
+// grow far beyond its own size without them.
 #pragma once
 
 #include "core/plan.h"

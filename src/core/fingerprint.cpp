@@ -5,7 +5,7 @@
 namespace rollup::core {
 namespace {
 
-// Gives every table and attribute its number for a name, and runs nothing.
+// A machine that names every table and attribute by its number, and runs nothing.
 class Anonymous final : public Machine {
 public:
     std::string source(int index) override { return fmt::format("source_{}", index); }

@@ -1,5 +1,6 @@
 // The part behind rollup.first, rollup.last and the ends of an ordered array_agg. It holds the value and the sort keys
-// of a group's first row. A large group also has arrays of those of the next rows, which stand in when that one goes.
+// of a group's first row. A large group also stores those fields of the next rows, in arrays, so that the second row
+// can take over when the first is deleted.
 #pragma once
 
 #include "core/plan.h"
@@ -25,7 +26,8 @@ struct LeadingField {
     bool has_array_type;
 };
 
-// The condition for the rows that count, and FILTER clauses for those and for the ones of them that came and went.
+// The condition for the rows that the aggregate takes, and FILTER clauses for all such rows, for the inserted ones and
+// for the deleted ones.
 struct RowFilters {
     std::string wanted;
     std::string all;
@@ -33,10 +35,11 @@ struct RowFilters {
     std::string removed;
 };
 
-// The part's first fields are these, in this order. The next one counts the rows.
+// The part's fields begin with `fields`, in that order. The next one counts the group's rows.
 Part leading_part(Plan& plan, const std::vector<LeadingField>& fields, const RowFilters& filters);
 
-// Has the part search for a group's next rows when it has none left. An index must have them sorted by this first key.
+// Lets the part fetch a group's next rows by ORDER BY with a limit when its stored ones have all gone. `key` is the
+// first sort key, and an index must have the rows in that order.
 void refill_by(Part& part, const SortKey& key);
 
 }  // namespace rollup::core

@@ -30,10 +30,12 @@ struct Layout {
     Columns key;                   // how a refresh finds rows
     bool unique;                   // whether a key has at most one row
     std::vector<SortKey> order{};  // in which the index keeps the rows of a key
-    bool marks_long = false;       // the first column says whether a key has enough rows to be kept so
+    // The first column says whether a key has so many rows that the index keeps them in `order`.
+    bool marks_long = false;
 };
 
-// How far to go from a place in such an order: as far as any of these says, and on to the last of the peers there.
+// How far to go from a row in a stage's order: the furthest of `rows`, `groups` and `distances`, and then on to the
+// last peer of the row reached.
 struct Reach {
     struct Distance {
         std::string sql;    // a constant
@@ -54,7 +56,8 @@ struct Reach {
 // The stored rows that are wanted on both sides of a change. Each ring begins where the one before it ends.
 struct Surroundings {
     struct Ring {
-        int number;  // above 0 if its rows are only read, and then they may also be around another change
+        // Above 0 if the ring's rows are read but not computed again. Such rows may also lie around another change.
+        int number;
         Reach reach;
         bool single = false;  // it has one row, whose peers get the next number
     };
@@ -68,8 +71,8 @@ inline const std::string sign = "_sign";        // 1 for a row that came, -1 for
 inline const std::string tid = "_stored_tid";   // where a stored row is, or NULL for a new one
 inline const std::string keep = "_keep";        // in a patch: whether the row is there afterwards
 inline const std::string old = "_old";          // the prefix of a stored row's columns after match()
-inline const std::string stretch = "_stretch";  // after surround(): the number of some rows that follow each other
-inline const std::string ring = "_ring";        // and that of a row's ring, or 0 for a change and its peers
+inline const std::string stretch = "_stretch";  // after surround(): numbers each run of consecutive rows
+inline const std::string ring = "_ring";        // the number of a row's ring, or 0 for a change and its peers
 }  // namespace column
 
 class Machine {
@@ -103,7 +106,8 @@ public:
     // Whether any of the rows has true in a column that is never NULL.
     virtual bool any(const NamedRows& rows, const std::string& column) = 0;
 
-    // Whether a stage may have given up some groups (division.h), and those of some rows that belong to none of them.
+    // lacks_groups() says whether ageing may have deleted groups from a stage (division.h). still_kept() returns the
+    // given rows without the ones that belong to deleted groups.
     virtual bool lacks_groups(NodeId /*stage*/) { return false; }
     virtual NamedRows still_kept(const std::string& /*name*/, NodeId /*stage*/, const NamedRows& rows) { return rows; }
 

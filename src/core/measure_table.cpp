@@ -11,7 +11,8 @@ constexpr const char* sum_again = "sum({column})";
 using Rules = std::vector<MeasureRule>;
 using Parts = std::vector<PartUse>;
 
-// Each of the first three is its own only part, so NAME can hold it.
+// Sums and counts for a call with Call::is_certain. In the first three entries the result is the only part, so NAME can
+// serve as the stage's table.
 Rules certain_sums() {
     const std::string mean = "{0}::numeric / nullif({1}, 0)";
     Rules rules{
@@ -152,7 +153,7 @@ Rules extremes() {
     };
 }
 
-// To re-roll them takes the order of the row that was picked, which analyze/measures.cpp looks for.
+// Re-rolling these needs the sort key of the row that was picked. analyze/measures.cpp looks for it in the output.
 Rules first_rows() {
     const PartUse with_order{&parts::leading_rows, "", "", "({b}) IS DISTINCT FROM NULL"};
     return {
@@ -178,7 +179,7 @@ Rules sketches() {
     };
 }
 
-// Earlier entries fit all of these calls.
+// Entries for the rewrite alone (MeasureRule::is_by_product). A rollup keeps these calls by earlier entries.
 Rules by_products() {
     const PartUse tally{&parts::tally, "({a})::numeric"};
     const Parts of_variance{{&parts::finite_sum, "({a})::numeric"}, tally};

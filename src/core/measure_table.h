@@ -31,11 +31,13 @@ struct MeasureRule {
     std::string_view how;
     const char* reroll = "";  // over {column}, and {schema}
     bool additive = false;
-    bool is_by_product = false;  // no rollup is kept by it, but the rewrite may find its parts among those of another
+    // The entry is never used to keep a rollup. The rewrite uses it to compute the aggregate from parts that were
+    // stored for another, as count(x) from the parts of sum(x).
+    bool is_by_product = false;
     bool only_if_certain = false;
 };
 
-// The aggregate that makes one part of those of several groups, over {0}. Null if there is none.
+// The SQL aggregate that combines a part's values in several groups, over {0}. Null if there is none.
 const char* combination(const parts::Rule* part);
 
 // The first entry that fits a call is the one for it.

@@ -51,13 +51,13 @@ struct MeasureFacts {
 const MeasureRule& find_rule(const Call& call);
 MeasureFacts facts_of(const MeasureRule& rule);
 
-// That entry, and those that make the same result of other measures' parts.
+// Every entry that fits the call, including the by-products, which give the same result from other measures' parts.
 std::vector<const MeasureRule*> find_rules(const Call& call);
 
-// Whether the rule can take the distinct values of a group for its rows.
+// Whether the rule can serve a DISTINCT call by aggregating the distinct values of a group in place of its rows.
 bool follows_distinct_values(const MeasureRule& rule);
 
-// Whether DISTINCT makes no difference to it.
+// Whether DISTINCT makes no difference to the aggregate, as for min and max.
 bool ignores_copies(const MeasureRule& rule);
 
 // Whether it gives the value of the row that comes first in some order.
@@ -76,12 +76,12 @@ Expr add_measure(Plan& plan, Aggregate& stage, const MeasureRule& rule, const Ca
 Strings part_names(const MeasureRule& rule);
 std::string name_of_row_count();
 
-// Whether the measure of a union of groups follows from the parts of those groups. It does to the very digit, unless
-// it sums floats: our sums are exact, and the server's round at every row.
+// Whether the measure of a union of groups can be computed from the parts of those groups. The result is the query's to
+// the last digit, unless the rule sums floats: our sums are exact, and the server's round at every row.
 bool combines(const MeasureRule& rule);
 bool sums_floats(const MeasureRule& rule);
 
-// That measure, as an expression with aggregates over the columns of its parts.
+// The measure of a union of groups, as an expression with aggregates over the columns of its parts.
 std::string combined(const MeasureRule& rule, const Columns& columns, const Type& result);
 
 // The measure of one group, over the same columns.

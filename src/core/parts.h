@@ -44,7 +44,8 @@ inline constexpr Rule bigint_sum{"bigint_sum", {{{"bigint", whole_sum, add}}}, {
 inline constexpr Rule numeric_sum{"numeric_sum", {{{"numeric", whole_sum, add}}}, {net_sum}, Weighing::totals};
 inline constexpr Rule own_sum{"own_sum", {{{"{type}", whole_sum, add}}}, {net_sum}, Weighing::totals};
 
-// The sum itself, for a group in which every row has a value. A numeric one is lost when a NaN goes.
+// The sum itself, for a group in which every row has a value. Once a NaN is added to a numeric sum, the other values'
+// total is lost, so the group is read again when the NaN is deleted.
 inline constexpr Rule certain_sum{"certain_sum", {{{"{type}", "sum({x}){all}", add}}}, {net_sum}, Weighing::totals};
 inline constexpr Rule certain_numeric_sum{"certain_numeric_sum",
                                           {{{"numeric", "rollup.signed_sum({x}, 1){all}", add}}},
@@ -52,7 +53,7 @@ inline constexpr Rule certain_numeric_sum{"certain_numeric_sum",
                                           Weighing::totals,
                                           "{n0} IS NULL"};
 
-// Exact sums of the finite values, and of their products. A tally counts the others.
+// Exact sums of the finite values, and of their products. A tally counts NaNs and infinities.
 inline constexpr const char* add_exactly = "trim_scale(coalesce({o0}, 0) + {d0})";
 inline constexpr Rule finite_sum{"finite_sum",
                                  {{{"numeric", "rollup.finite_sum({x}, 1){all}", add_exactly}}},
@@ -95,7 +96,7 @@ inline constexpr Rule greatest{"greatest",
                                Weighing::never,
                                extreme_left};
 
-// How many fields this has depends on the call, so core/leading_rows.h makes it.
+// The number of fields depends on the call, so core/leading_rows.h makes this part.
 inline constexpr Rule leading_rows{
     "leading_rows", {{{"{type}", "leading rows"}}}, {}, Weighing::never, "none are left"};
 

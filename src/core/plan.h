@@ -33,7 +33,7 @@ struct Node {
 
     // Hints for writing the node's SQL, which change no row. See fences.h.
     Columns fenced{};    // computed once for each row, however often they are read
-    bool apart = false;  // its rows are worked out once for each statement, in a WITH item
+    bool apart = false;  // the rows are computed once for each statement, in a WITH item
     bool bulky = false;  // the plan has so many columns that its statements must be kept flat and short
     double width = 1;    // how many tables the planner has to put in order to join them
 };
@@ -53,7 +53,8 @@ struct Plan {
     [[nodiscard]] ColumnSet provides(NodeId node) const;
     [[nodiscard]] std::optional<Layout> layout(NodeId node) const;  // for a stage
 
-    // Whether the node is wanted, or one below it that is reached without passing one that stops the search.
+    // Whether `is_wanted` holds for the node or for one below it. The search does not go below a node for which `stops`
+    // holds.
     using Test = std::function<bool(const Operator&)>;
     [[nodiscard]] bool reaches(NodeId node, const Test& is_wanted, const Test& stops) const;
 

@@ -17,7 +17,7 @@ class Prober {
 public:
     explicit Prober(Evaluation& run) : run_(run) {}
 
-    // The result has those of the wanted columns that either side has.
+    // Joins the probe to the node's present rows. The result has the wanted columns that either side provides.
     Probe meet(NodeId id, Probe probe, const Expr& on, const ColumnSet& wanted) {
         const Node& node = run_.plan().nodes[id];
         Columns out;

@@ -3,7 +3,7 @@
 namespace rollup::core {
 namespace {
 
-// A subquery that is used twice at each of n levels is reached in 2^n ways.
+// Remembers the answers, since a subquery that is used twice at each of n levels is reached in 2^n ways.
 using Answers = std::map<std::pair<NodeId, ColumnSet>, bool>;
 
 struct Uniqueness {
@@ -94,7 +94,7 @@ std::set<int> joined_sources(const Plan& plan) {
     for (NodeId id = plan.root; id >= 0; id--) {
         const Node& node = plan.nodes[id];
         if (node.consumers == 0) continue;
-        // A stage's few rows stand for all that it reads.
+        // A join above a stage meets the stage's few rows, so the sources below that stage do not count as joined.
         const bool passes_on = std::holds_alternative<Join>(node.op) || (joined[id] && !plan.layout(id));
         for (const NodeId input : plan.inputs(id)) joined[input] = joined[input] || passes_on;
         if (const auto* scan = std::get_if<Scan>(&node.op); scan != nullptr && joined[id]) sources.insert(scan->source);

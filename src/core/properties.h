@@ -27,12 +27,12 @@ Nodes plain_path(const Plan& plan, int source);
 // The keys of the top aggregate that are copies of the source's attributes, if the source has such a path to it.
 std::map<ColumnId, int> attributes_of_keys(const Plan& plan, int source);
 
-// The inputs' columns that a node's column copies, where leaving out an input's rows with some values there affects
-// only the node's rows with those values. The plan is pruned.
+// The input columns that a node's column is a copy of. An input is listed only if removing its rows with some value in
+// that column affects only the node's rows with the same value. The plan must be pruned.
 std::vector<std::pair<NodeId, ColumnId>> copied_from(const Plan& plan, NodeId node, ColumnId column);
 
-// The stages that need work only on the groups or partitions with some values of a column of the output, if a reader
-// wants no other rows. Each comes with its key that has those values.
+// For a reader who wants only the rows with some values in an output column: the stages that can skip all other groups
+// or partitions. Each is mapped to its key column that holds those values.
 std::map<NodeId, ColumnId> stages_split_by(const Plan& plan, ColumnId column);
 
 // An aggregate whose keys and parts are the plan's output, no more and no less. NAME serves as its table, so a group is

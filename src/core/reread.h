@@ -10,7 +10,8 @@ struct Partitioning {
     const Columns& keys;
     std::vector<Bucket> buckets;
     std::string
-        leading{};  // an ORDER BY with a limit that an index serves, if a partition's other rows may be left out
+        // An ORDER BY with a limit that an index serves, if a partition's other rows may be left out.
+        leading{};
     std::string leading_among{};  // if not empty, a condition for the rows that this limit counts
 };
 
@@ -22,7 +23,7 @@ struct Reread {
 // A query for the distinct keys among some rows.
 std::string distinct_keys(const Columns& keys, const std::string& rows);
 
-// Those of some changes that are in the groups or partitions of a stage that the reader wants.
+// A query for the changes that fall in the stage's groups or partitions that the reader wants.
 std::string wanted_changes(const Evaluation& run, NodeId stage, const Changes& changes);
 
 // A query for the rows that match() found, under their own names.

@@ -3,8 +3,8 @@
 namespace rollup::core {
 namespace {
 
-// In rows that a round passes on. The whole recursion takes several of these for each stored row, to make and compare
-// it.
+// Work is measured in rows that a round passes on. Running the whole recursion costs several such units for each stored
+// row, which it must compute and compare.
 constexpr int64_t work_of_a_statement = 25;
 constexpr int64_t work_of_a_stored_row = 4;
 constexpr int64_t work_without_asking = 50'000;
@@ -55,7 +55,7 @@ NamedRows Rounds::match(const NamedRows& probes) {
 
 bool Rounds::are_too_many() {
     if (work_ <= std::max(allowed_, work_without_asking)) return false;
-    // The stored rows are counted only as far as they matter.
+    // The stored rows are counted only up to the number that would justify the work so far.
     allowed_ = 2 * work_;
     const std::string probe =
         fmt::format("{}\nOFFSET {} LIMIT 1", select({}, run_.machine().stored(stage_)), work_ / work_of_a_stored_row);

@@ -18,7 +18,7 @@ class Rounds {
 public:
     Rounds(Evaluation& run, NodeId stage) : run_(run), stage_(stage) {}
 
-    // The query may read the rows that the step had before.
+    // The query may read the previous result of the same `step`. The result before that one is freed.
     NamedRows run(const std::string& step, const std::string& query);
     NamedRows match(const NamedRows& probes);
 

@@ -14,7 +14,7 @@ struct Policy {
     Kind kind = manual;
     Duration period{};
 
-    // The worker does for an on_commit rollup what its writers could not.
+    // An on_commit rollup uses the worker only for refreshes that its writers could not do.
     [[nodiscard]] bool uses_worker() const { return kind != manual && kind != cron; }
     [[nodiscard]] bool needs_worker() const { return uses_worker() && kind != on_commit; }
 };
@@ -31,18 +31,19 @@ struct Situation {
     Duration last_duration{};
     int errors = 0;  // failures in a row
     Time last_failure{};
-    bool was_read = false;    // its live view, with something pending
+    bool was_read = false;    // NAME_live was read while changes were pending
     bool is_awaited = false;  // by a session in rollup.wait
 };
 
 // The earliest time for the next refresh, which may be past. Nothing if only a write or an alter can make one due.
 std::optional<Time> next_refresh(const Situation& situation);
 
-// What users are told. A period has its next turn even while nothing is pending.
+// The time that users are shown. An interval policy has a next turn even while nothing is pending.
 std::optional<Time> planned_refresh(Situation situation);
 
-// How long a worker leaves a rollup alone after spending this long on it. Under steady writes that keeps its share of
-// a core small, and each refresh takes in more changes. The rollups that are under such writes have one share together.
+// How long a worker leaves a rollup alone after spending `work` on it. Under steady writes the rest keeps the rollup's
+// share of a core small, and lets each refresh take in more changes. It grows with the number of busy rollups, so that
+// together they use no more than one would.
 Duration rest_after(Duration work, int busy_rollups);
 
 }  // namespace rollup::core

@@ -6,7 +6,8 @@ namespace {
 // Whether the stage's own index leaves few rows besides those that are searched for.
 bool is_served(const Layout& layout, const Columns& columns) {
     if (layout.order.empty()) return !layout.key.empty() && holds(columns, layout.key[0]);
-    // The rows of a window's key may be a long history. With a mark for that, the planner cannot use their order.
+    // One key of a window may have a long history of rows. With Layout::marks_long, the planner cannot use the index's
+    // order to search among them.
     if (layout.key.empty()) return holds(columns, layout.order[0].column);
     return holds(columns, layout.key[0]) && std::ranges::includes(with({}, layout.key), with({}, columns));
 }

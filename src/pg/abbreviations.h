@@ -7,7 +7,7 @@ namespace rollup::pg {
 
 inline constexpr bool abbreviations_follow_zone = PG_VERSION_NUM >= 180000;
 
-// As the zone 'UTC+3' does, in which 'UTC' is three hours behind Greenwich.
+// Whether the zone gives the abbreviation 'UTC' another offset. In the zone 'UTC+3' it is three hours behind Greenwich.
 inline bool redefines_utc([[maybe_unused]] pg_tz* zone) {
 #if PG_VERSION_NUM >= 180000
     bool is_fixed = false;

@@ -54,17 +54,17 @@ struct CatalogKey {
 void scan_catalog(Oid catalog, Oid index, std::initializer_list<CatalogKey> keys,
                   const std::function<void(HeapTuple)>& visit, Snapshot snapshot = nullptr);
 
-// Visits the rows of pg_depend that refer to an object, or to a part of it.
+// Visits the rows of pg_depend that refer to an object, or to a part of it such as a column.
 void scan_dependents(Oid catalog, Oid object, const std::function<void(const FormData_pg_depend&)>& visit);
 
-// What the planner takes a table's size for.
+// The planner's estimate of a table's size.
 struct Size {
     BlockNumber pages = 0;
     double rows = 0;
 };
 Size estimated_size(Relation table);
 
-// Whether taking the lock would mean waiting. Only a session's lock can be asked about outside a transaction.
+// Whether taking the lock would mean waiting. Outside a transaction, `for_session` must be set.
 bool is_lock_taken(const LOCKTAG& tag, LOCKMODE mode, bool for_session = false);
 
 template <typename Form>

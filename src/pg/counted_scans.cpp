@@ -18,14 +18,14 @@ struct CountedScan {
     BlockNumber page = InvalidBlockNumber;
 };
 
-// Those of the innermost statement, by the number of the plan's node.
+// The scans of the innermost statement, indexed by plan_node_id.
 CountedScan* counted_scans = nullptr;
 
 // The share of the pages that a scan which has just returned a row has left behind.
 double share_passed(const HeapScanDescData& scan) {
     if (auto* shared = reinterpret_cast<ParallelBlockTableScanDesc>(scan.rs_base.rs_parallel))
         return static_cast<double>(pg_atomic_read_u64(&shared->phs_nallocated)) / shared->phs_nblocks;
-    // A scan may join another in the middle of the table.
+    // A synchronized scan may start in the middle of the table.
     const uint64 passed = (uint64{scan.rs_cblock} + scan.rs_nblocks - scan.rs_startblock) % scan.rs_nblocks;
     return static_cast<double>(passed) / scan.rs_nblocks;
 }

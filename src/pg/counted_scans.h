@@ -1,8 +1,8 @@
 // Tells the row counter how far a statement's scans have come.
 //
-// A scan of a whole table stands for the table's rows, and goes by its place in the table. So it also counts the rows
-// that its condition leaves out, and those that parallel workers take. Any other stands for the rows that the planner
-// expects of it. None counts for more, however often it runs.
+// A sequential scan is expected to do the table's estimated rows, and its progress is its position in the table. So it
+// also counts the rows that its condition leaves out, and those that parallel workers take. Any other scan is expected
+// to do the rows that the planner estimates for it. No scan counts more than expected, however often it is restarted.
 #pragma once
 
 #include "pg/error.h"

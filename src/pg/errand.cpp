@@ -10,7 +10,7 @@ constexpr size_t queue_bytes = size_t{8} * 1024;
 constexpr int start_attempts = 250;
 constexpr int milliseconds_between_attempts = 20;
 
-// The session's values of these hold in the errand too.
+// The errand inherits the session's values of these settings.
 constexpr std::array inherited{"lock_timeout", "work_mem", "logical_decoding_work_mem", "output_plugin_libraries"};
 
 // The first byte of the one message that comes back.
@@ -42,7 +42,8 @@ std::string unpack(const char*& packed) {
     return text;
 }
 
-// A server call, also during a rollback.
+// Stops the errand's process and waits for it, when the segment is detached. That also happens during a rollback. A
+// server call.
 void end_process(dsm_segment*, Datum argument) {
     auto* process = reinterpret_cast<BackgroundWorkerHandle*>(DatumGetPointer(argument));
     // HOLD_INTERRUPTS() counts with "++" on a volatile, which C++20 deprecates.
@@ -68,7 +69,7 @@ BackgroundWorkerHandle* start_process(BackgroundWorker& description, dsm_segment
     return process;
 }
 
-// Empty if the process ended without one.
+// The errand's one message. Empty if the process ended without sending it.
 std::string receive(shm_mq_handle* queue) {
     size_t size = 0;
     void* bytes = nullptr;

@@ -82,7 +82,8 @@ auto boundary(Body body) {
 void subtransaction(const std::function<void()>& body);
 
 // Runs `body` during COMMIT. A server built with assertions allows subtransactions then, but wrongly asserts that none
-// is rolled back straight to the committing transaction. There, two more stand in between.
+// is rolled back straight to the committing transaction. So on such a server `body` runs inside two extra
+// subtransactions.
 void during_commit(const std::function<void()>& body);
 
 inline void check_interrupts() {

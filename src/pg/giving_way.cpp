@@ -41,7 +41,7 @@ void take(const Awaited& lock) {
 }
 
 bool keeps_others_waiting() {
-    // An errand goes by the number of its session.
+    // For an errand, pg_blocking_pids() reports the pid of its session, which leads the lock group.
     const int pid = MyProc->lockGroupLeader != nullptr ? MyProc->lockGroupLeader->pid : MyProcPid;
     bool found = false;
     as_superuser([&] {

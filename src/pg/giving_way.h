@@ -8,17 +8,19 @@ namespace rollup::pg {
 // The setting rollup.early_deadlock_check.
 inline bool looks_early_for_deadlocks = true;
 
-// Runs `body` in a subtransaction. If that deadlocks, its locks are released, and it runs again once it has the lock
-// that it was waiting for. It fails only where a lock from before the call is what others are waiting for.
+// Runs `body` in a subtransaction. After a deadlock it rolls back, which releases the locks, takes the lock that it was
+// waiting for, and runs `body` again. It gives up only if others are waiting for a lock from before the call.
 void giving_way(const std::function<void()>& body);
 
-// Locks a table against writers. The server fails at once, with no check that giving_way() could win, a transaction
-// that we wait for and that asks for a lock which we hold on the same table. So inside giving_way() this never waits
-// while it holds a weaker lock, but rolls back and takes this one first.
+// Locks a table against writers. Suppose that we hold a weaker lock on the table while we wait, and the transaction
+// that we wait for asks for a lock that conflicts with ours. The server then fails that transaction at once, before our
+// deadlock check can run. So inside giving_way() this never waits while it holds a weaker lock: it rolls back, and
+// takes the stronger lock first.
 void lock_out_writers(Oid table, LOCKMODE mode);
 
-// While `body` waits for a lock, this process looks for a deadlock every few milliseconds. Whoever finds one is its
-// victim, and others look only after deadlock_timeout.
+// While `body` waits for a lock, this process looks for a deadlock every few milliseconds. The process that finds a
+// deadlock is the one that fails, and others look only after deadlock_timeout. So we fail, and not a user's
+// transaction.
 void first_to_see_deadlocks(const std::function<void()>& body);
 
 }  // namespace rollup::pg

@@ -57,7 +57,7 @@ private:
     int words_;
 };
 
-// For what add_to() has added up. A server call.
+// Converts a total from StoredNumeric::add_to() to a numeric. A server call.
 inline Datum numeric_of_units(int128 units) {
     constexpr int digits = 18;
     constexpr int64 split = 1'000'000'000'000'000'000;

@@ -1,4 +1,5 @@
-// From PostgreSQL 16 on, a Var names the outer joins that can make it NULL. Before that, these do nothing.
+// From PostgreSQL 16 on, a Var lists the outer joins that can make it NULL (varnullingrels). These functions clear or
+// set that list, and do nothing before 16.
 #pragma once
 
 #include "pg/error.h"

@@ -10,7 +10,8 @@ extern "C" {
 namespace rollup::pg {
 namespace {
 
-// The parser would judge the trees by a query that it does not know, so it sees only their types.
+// The parser would check the trees against a query that it does not know. So it gets a parameter of the same type for
+// each, and the trees are put in afterwards.
 Node* resolve_name(ParseState* state, ColumnRef* reference) {
     const auto& trees = *static_cast<const NamedTrees*>(state->p_ref_hook_state);
     for (size_t i = 0; i < trees.size(); i++) {

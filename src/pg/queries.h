@@ -22,7 +22,7 @@ Const* evaluate(Node* expression, ParamListInfo parameters);
 RangeTblEntry* subquery_entry(Query* query, const char* name);
 RangeTblEntry* named_entry(const std::string& name, const std::vector<Column>& columns, double expected_rows);
 
-// These have no targets yet. The second asks for no rights, and reads no child of the table.
+// Queries without targets. The second requires no rights on the table, and reads none of its children.
 Query* select_from(const std::vector<RangeTblEntry*>& entries);
 Query* select_from(Relation table, const std::string& alias);
 

@@ -5,8 +5,8 @@
 
 namespace rollup::pg {
 
-// Runs `body`, which opens a logical replication slot. The server logs two entries for that, which would be many each
-// second under steady writes. They stay with log_min_messages at debug1 or lower.
+// Runs `body`, which opens a logical replication slot, and suppresses the two messages that the server logs for that.
+// Under steady writes there would be many each second. They are kept if log_min_messages is debug1 or lower.
 void without_decoding_chatter(const std::function<void()>& body);
 
 }  // namespace rollup::pg

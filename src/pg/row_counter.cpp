@@ -43,7 +43,7 @@ void RowCounter::count(int64 expected, int64 done) {
     if (innermost_counter->is_worth_showing()) innermost_counter->show();
 }
 
-// A bar needs no more than a few hundred steps, and a few quick rows are not worth two locks.
+// A progress bar needs no more than a few hundred steps, and a few quick rows are not worth taking two locks.
 bool RowCounter::is_worth_showing() const {
     constexpr int64 steps = 500;
     constexpr int64 few_rows = 32;

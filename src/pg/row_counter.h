@@ -1,4 +1,5 @@
-// How many rows a long piece of work has read and written, and how many it knows of. Other sessions see both at once.
+// Counts the rows that a long piece of work has read and written, and the rows that it expects. Other sessions see both
+// figures before the work commits.
 //
 // Each figure is the tag of a lock that nobody else takes, which needs neither a commit nor shared memory of the
 // extension's own. The view rollup.progress reads them from pg_locks, and tells them apart by the lock's mode.
@@ -8,7 +9,8 @@
 
 namespace rollup::pg {
 
-// A lock whose tag holds 48 bits about a table. There is no moment between two values without one.
+// A lock whose tag holds 48 bits about a table. The lock for a new value is taken before the old one is released, so a
+// reader always finds one.
 class Figure {
 public:
     Figure(Oid table, LOCKMODE mode) : table_(table), mode_(mode) {}
@@ -37,7 +39,7 @@ public:
     static void expect(int64 rows);
     static void add(int64 rows);
 
-    // The same as a server call.
+    // expect() and add() in one, as a server call. There must be a counter.
     static void count(int64 expected, int64 done);
 
 private:

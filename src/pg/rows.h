@@ -24,7 +24,8 @@ public:
         return count_ >= 0 ? count_ : store_ != nullptr ? tuplestore_tuple_count(store_) : 0;
     }
 
-    // For a store that holds them in some other form, which only statements read.
+    // A handle whose size() is `count`, for a store that holds the rows in packed form. Only statements can read such
+    // rows.
     [[nodiscard]] Rows standing_for(int64 count) const {
         Rows rows = *this;
         rows.count_ = count;
@@ -90,7 +91,7 @@ inline Datum detoasted(Datum value) {
     return PointerGetDatum(call([&] { return PG_DETOAST_DATUM(value); }));
 }
 
-// Of an array without NULLs, whose type is passed by value and has the size of T.
+// The elements of an array without NULLs, whose type is passed by value and has the size of T.
 template <typename T>
 std::vector<T> elements(Datum datum) {
     ArrayType* array = call([&] { return DatumGetArrayTypeP(datum); });

@@ -31,8 +31,9 @@ CachedPlanSource* prepare(const Select& select, const Workspace& workspace) {
     return source;
 }
 
-// A plan may hold the result of a function that only an inlined one called, or the label that a function gave for an
-// enum. The server does not notice when those change.
+// Counts changes to functions and enums. A plan may hold the folded result of a function that is called only from an
+// inlined one, or the label that a function gave for an enum. The server does not invalidate the plan when those
+// change.
 uint32 functions_changed() {
     static uint32 changes = 0;
     static bool watching = false;
@@ -64,7 +65,9 @@ std::string cache_key(const Select& select, const Workspace& workspace) {
 struct CachedStatement {
     CachedPlanSource* source;
     uint64 last_use;
-    bool planning = false;  // the planner may call a function that reads another rollup
+    // Keeps the entry from being evicted while it is planned. The planner may call a function that reads another
+    // rollup.
+    bool planning = false;
 };
 
 CachedStatement& cached(const Select& select, const Workspace& workspace) {

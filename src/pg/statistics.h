@@ -8,8 +8,8 @@ namespace rollup::pg {
 
 struct Counts {
     int64 scans = 0;
-    // Where a table has its HOT updates. The server leaves it at zero for an index, a view or a foreign table, and adds
-    // it to no total of the database.
+    // Kept in the counter of HOT updates. The server leaves that at zero for an index, a view or a foreign table, and
+    // adds it to no total of the database.
     int64 spare = 0;
 };
 
@@ -19,7 +19,7 @@ Counts own_counts(Oid relation);
 // Of all backends, since the statistics were last reset.
 Counts all_counts(Oid relation);
 
-// They go when the relation is dropped, so the caller must hold a lock that keeps it there.
+// A relation's counters are removed when it is dropped, so the caller must hold a lock that prevents the drop.
 void add_counts(Oid relation, Counts more);
 
 }  // namespace rollup::pg

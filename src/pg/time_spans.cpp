@@ -7,7 +7,7 @@ extern "C" {
 namespace rollup::pg {
 namespace {
 
-// The time zone rules are plain tables between these.
+// Spans are kept only for times from 1970 to about 2200, where the time zone rules are plain tables.
 constexpr int64 epochs_apart = int64{POSTGRES_EPOCH_JDATE - UNIX_EPOCH_JDATE} * USECS_PER_DAY;
 constexpr Timestamp earliest = -epochs_apart + 14 * USECS_PER_DAY;
 constexpr Timestamp latest = USECS_PER_DAY * 365 * 200;

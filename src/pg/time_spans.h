@@ -11,7 +11,7 @@ inline bool is_point_in_time(Oid type) { return type == DATEOID || type == TIMES
 // The DTK_ constant for a unit of date_trunc or a field of extract, however it is spelled, or -1.
 int time_unit(std::string_view word);
 
-// For a unit of date_trunc, or 0 if it has no such spans.
+// The length of the spans for a unit of date_trunc, or 0 if the unit has none.
 int64 span_length(const text* unit);
 
 class TimeSpans {
@@ -22,7 +22,7 @@ public:
         std::optional<Datum> note;  // the caller's, kept for as long as the span is remembered
     };
 
-    // Without a zone, for timestamps that have none.
+    // `zone` is null for timestamps without a time zone.
     TimeSpans(pg_tz* zone, int64 length) : zone_(zone), length_(length) {}
 
     [[nodiscard]] pg_tz* zone() const { return zone_; }
@@ -38,7 +38,7 @@ private:
 
     pg_tz* zone_;
     int64 length_;
-    int64 offset_ = 0;  // the last one seen, which finds the place of the next time
+    int64 offset_ = 0;  // the last offset from UTC seen, used to guess the next time's entry in places_
     size_t last_ = 0;
     std::array<Span, 128> places_{};
 };

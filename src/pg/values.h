@@ -14,7 +14,7 @@ ValueType value_type(Oid type, Oid collation);
 // The value's bytes, whether or not it is compressed or stored out of line.
 void append_image(StringInfo image, const ValueType& type, Datum value, bool is_null);
 
-// Goes on from `hash`. Equal values hash alike, and a type with no hash function adds nothing.
+// Combines the value's hash with `hash`. Equal values hash alike, and a type with no hash function adds nothing.
 uint64 hash_by_equality(uint64 hash, const ValueType& type, Datum value, bool is_null);
 uint64 hash_by_image(uint64 hash, const ValueType& type, Datum value, bool is_null);
 

@@ -1,5 +1,6 @@
-// A group's new parts are its stored parts merged with a fold of its changes. Only a part that the merge leaves
-// stale makes the group's rows be read again, and then for such parts alone. An annex may know their answer.
+// A group's new parts are its stored parts merged with a fold of its changes. The group's rows are read again only if
+// the merge leaves a part stale, and then only the parts that can be stale are computed. An annex may have their
+// answer, which spares the read.
 #include "core/evaluation.h"
 #include "core/reread.h"
 
@@ -42,7 +43,7 @@ std::string merge_of(const Part& part, const Part::Field& field) {
     return fmt::format("CASE WHEN {} THEN {} ELSE {} END", is_annexed(part), answer_to(part), field.merge);
 }
 
-// What puts further columns beside those of "groups", from rows that have the same keys.
+// A LEFT JOIN clause that joins `rows` to the FROM item "groups" by the keys.
 std::string joined_by_keys(const Plan& plan, const Aggregate& aggregate, const NamedRows& rows) {
     return fmt::format("\nLEFT JOIN {} ON {}", rows.name,
                        null_safe_equal(plan, aggregate.keys, "groups.", aggregate.keys, rows.name + "."));
@@ -106,7 +107,8 @@ Refills refilled(Evaluation& run, NodeId self, const Aggregate& aggregate, const
 
 std::string merged(const Aggregate& aggregate, const std::string& matched, const Strings& stale) {
     const std::string count = name(aggregate.parts[0].fields[0].column);
-    // A stored key keeps its spelling until as many rows have gone as the group had.
+    // Equal keys can be spelled differently, as 1.0 and 1.00. The stored spelling is kept unless as many rows were
+    // deleted as the group had.
     Strings list = Strings{column::tid} + each(aggregate.keys, [&](ColumnId key) {
                        if (!holds(aggregate.spelled, key)) return name(key);
                        return as(fmt::format("CASE WHEN {0}{2} > _gone THEN {0}{1} ELSE coalesce(_came{1}, {1}) END",

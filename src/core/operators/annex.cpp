@@ -1,12 +1,13 @@
-// An annex follows every change to a group that it holds, so what it holds is always exact. The aggregate's count of a
-// group's rows only decides when the annex takes a group in, by reading it once, and when it lets go.
+// An annex follows every change to a group that it holds, so its contents are always current. The aggregate's count of
+// a group's rows only decides when the annex adds a group, by reading it once, and when it drops one.
 #include "core/evaluation.h"
 #include "core/reread.h"
 
 namespace rollup::core {
 namespace {
 
-// A group that hovers about one size is not taken in again and again.
+// A group is dropped only below half the size at which it is added, so one that hovers near that size is not read again
+// and again.
 constexpr int64_t shrunken_group = Annex::large_group / 2;
 
 Strings annex_names(const Annex& annex) { return names(annex.layout().columns); }
@@ -16,7 +17,7 @@ std::string contents_of(const Plan& plan, const Annex& annex, const std::string&
     return std::visit([&](const auto& kind) { return kind.of_rows(plan, annex.keys, own, fewest); }, annex.contents);
 }
 
-// The rows of the groups that it goes on holding, with the changes in them.
+// The annex's rows for the groups that stay large enough, with the changes applied.
 NamedRows advance_held(Evaluation& run, NodeId self, const Annex& annex, const NamedRows& matched,
                        const std::string& changes) {
     const Strings old = each(annex_names(annex), [](const std::string& c) { return as(column::old + c, c); });
@@ -35,7 +36,7 @@ Layout Annex::layout() const {
 }
 
 std::string Annex::fill(Evaluation& run) const {
-    // To count the groups' rows costs much less than to sort them.
+    // Counting the groups' rows costs much less than sorting them, so the sort is skipped if no group is large.
     const std::string rows = run.current(input);
     const std::string large = select({}, nested(rows, "input"), own_rows) + group_by(names(keys)) +
                               fmt::format("\nHAVING count(*) >= {}", large_group);

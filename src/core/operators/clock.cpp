@@ -1,4 +1,5 @@
-// The changed rows are judged by the old time. Then the present rows that have crossed the boundary since change sides.
+// The input's changes are compared with the old time. Then each present row whose comparison differs between the old
+// and the new time is deleted with the old result and inserted with the new.
 #include "core/evaluation.h"
 
 namespace rollup::core {

@@ -1,5 +1,6 @@
-// A count of the ways to a row cannot tell when it goes, since the rows of a cycle keep each other's counts up. So each
-// row has a level, and at least one way from the base or from a lower level. Such ways cannot go round in a circle.
+// A *way* to a row is one derivation of it, from the base or by one step from another row. A count of the ways cannot
+// tell when a row must go, since the rows of a cycle keep each other's counts up. So each row has a level, and at least
+// one way *from below*: from the base or from a lower level. Such ways cannot form a cycle.
 //
 // 1. The changes of both inputs add ways and take them away.
 // 2. A row with no way from below is dropped, and so are the ways that start from it. That is repeated.
@@ -12,8 +13,9 @@
 namespace rollup::core {
 namespace {
 
-// A line is a row as it is known so far, or some ways to it. It has the stage's tid and columns, of which the level is
-// NULL while the row is not there, and then these: whether it is known, the level that the ways start from, how many.
+// A *line* is a working row: either what is known of a row so far, or some ways to it. It has the stage's tid and
+// columns, with a NULL level while the row is absent. Three columns follow: whether the line is the known row, the
+// level that the ways start from, and the number of ways.
 const Strings extras_of_a_line{"_known", "_from", "_number"};
 
 std::string line(const Closure& closure, const Strings& row, const Strings& extras, const std::string& from) {
@@ -28,7 +30,7 @@ Strings without_ways(const Closure& closure, const std::string& level) {
            Strings{level, "0::bigint", "0::bigint", "0::bigint", "false"};
 }
 
-// One row for each that the lines speak of, with their ways counted in.
+// Merges the lines into one row for each value, with their ways added to its counts.
 std::string counted_in(const Closure& closure, const Strings& lines) {
     const Strings keys = names(closure.columns);
     const std::string level = name(closure.level);
@@ -54,7 +56,7 @@ std::string counted_in(const Closure& closure, const Strings& lines) {
                   nested(select(list, nested(led, "led")) + window, "counted"), "_place = 1");
 }
 
-// The rows that a change has reached, over those in the table.
+// The rows that the changes have reached so far. They take precedence over the same rows in the stage's table.
 class Reached {
 public:
     Reached(const Closure& closure, Evaluation& run, NodeId self)
@@ -119,8 +121,8 @@ private:
         rows_ = rounds_.run(
             "reached",
             counted_in(closure_, known + Strings{line(closure_, stored, {"false", "_from", "_number"}, matched.name)}));
-        // Which spelling the query keeps, and so what follows from the row, depends on the order in which it finds
-        // them.
+        // Gives up if a row is derived in two spellings, such as 1.0 and 1.00. Which one the query keeps, and so what
+        // follows from the row, depends on the order in which it finds them.
         return !run_.machine().any(rows_, name(closure_.mixed));
     }
 
@@ -147,7 +149,7 @@ std::string Closure::fill(Evaluation& run) const {
     const auto ways_of = [&](const std::string& rows) {
         return line(*this, without_ways(*this, "NULL::bigint"), {"false", name(level), "1"}, nested(rows, "ways"));
     };
-    // The server gives each row after one that leads to it, so its place can be its level.
+    // The server returns each row after one that leads to it, so its row number can be its level.
     const std::string items = commas(
         {recursive_item(run, *this, found, "UNION", {}, {"*", as("0::bigint", name(level))}),
          numbered + " AS MATERIALIZED " + nested(select({"*", as("row_number() OVER ()", name(level))}, found))});

@@ -20,8 +20,12 @@ struct Provided {
 struct Computed {
     ColumnId column;
     Expr expression;
-    std::string quick{};  // if not empty, the same for rows that no index is to find
-    int64_t span = 0;     // for a time bucket of a column: the microseconds of the local spans that it is made of
+    // If not empty, a faster form of the expression (translate/quick.h). No index matches it, so it is used only where
+    // rows are not looked up by this column.
+    std::string quick{};
+    // For a time bucket of a column: the length in microseconds of the local minute, hour or day within which the
+    // bucket cannot change (pg/time_spans.h).
+    int64_t span = 0;
 };
 
 // A key that is a time bucket: its rows have `column` between two bounds, which are expressions of the key.

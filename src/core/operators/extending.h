@@ -47,11 +47,12 @@ struct OrderedWindow : Extending {
     struct Function {
         ColumnId column;
         Expr expression;
-        Reach back{};  // of its frame, but for an unbounded start
+        Reach back{};  // how far its frame reaches, not counting an unbounded start
         Reach ahead{};
 
-        // For a frame from the start: the same over rows of which the first, the seed, stands for all up to its last
-        // peer. It reads the seed's stored `states`, which are functions too.
+        // For a frame from the start of the partition: the call as it is run on a stretch of rows. The stretch begins
+        // with the seed, a row that stands for all rows up to its last peer. The call reads the seed's stored `states`,
+        // which are the columns of other Functions.
         std::string resumed{};
         Columns states{};
         std::optional<Ranking> ranking{};
@@ -90,7 +91,7 @@ struct Memo : Extending {
 // The first rows of each partition, numbered, with some to spare.
 struct Top : Extending {
     Expr order;      // an ORDER BY list, or empty
-    int64_t needed;  // a partition that has fewer, of a longer input, is read again
+    int64_t needed;  // a partition that is left with fewer rows is read again if its input has more
     int64_t capacity;
     ColumnId place;
     ColumnId more;  // whether the input has rows after the stored ones

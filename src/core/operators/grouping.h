@@ -5,7 +5,8 @@
 
 namespace rollup::core {
 
-// Whether a part's folds can take a row that stands for many: by its sign alone, or with a total for its argument.
+// Whether a part's folds can take a condensed row (condensing.h). `by_sign` needs only the summed sign, and `totals`
+// also needs the argument to hold the total of the merged rows.
 enum class Weighing { never, by_sign, totals };
 
 // What is stored for each group so that a measure can follow changes. measures.h makes these.
@@ -23,7 +24,8 @@ struct Part {
         NodeId annex;
         std::string sql;  // aggregates the annex's rows for the group
     };
-    // How a group whose pool has run dry gets another from its first rows alone.
+    // A pool is a group's list of leading rows (leading_rows.h). When all of them have gone, a refill makes a new pool
+    // by reading just the group's first rows.
     struct Refill {
         std::string is_dry;   // over the stored fields, the folds and the pool
         std::string sql;      // aggregates those rows
@@ -81,26 +83,27 @@ struct Digest {
                                        const std::string& changes) const;
 };
 
-// A table beside an aggregate's, with rows for its large groups alone. Parts that would have such a group read again
-// get their answer from it. Only the aggregate knows which groups are large, so that reads the input on its behalf,
-// and patches it by consult().
+// A table beside an aggregate's, with rows for its large groups alone. A part that would otherwise read such a group
+// again gets its answer from the annex. Only the aggregate knows which groups are large, so the aggregate passes on the
+// input's changes and patches the annex, by calling consult().
 struct Annex {
     static constexpr int64_t large_group = 1000;
 
     NodeId input;  // these three are the aggregate's
     Columns keys;
-    std::string own_rows;  // its `rereads`
+    std::string own_rows;  // the aggregate's `rereads`
     std::variant<SortedRuns, Digest> contents;
 
     struct Consultation {
         std::string groups;    // a FROM item for the touched groups
-        std::string size;      // over those: how many rows the group now has
-        std::string is_stale;  // over those: whether the changes make a difference
+        std::string size;      // SQL over `groups`: how many rows the group now has
+        std::string is_stale;  // SQL over `groups`: whether the changes affect the answers
         std::string changes;
         const std::vector<Bucket>& buckets;
         Strings answers;  // a select list of aggregates over the annex's rows
     };
-    // Takes in the changes. Returns the keys and the answers for the stale groups that it then holds, if any.
+    // Applies the changes to the annex. Returns the keys and the answers for the stale groups that it holds afterwards,
+    // if any.
     std::optional<NamedRows> consult(Evaluation& run, NodeId self, const Consultation& asked) const;
 
     [[nodiscard]] static Nodes inputs() { return {}; }

@@ -116,7 +116,7 @@ std::string counted_flips(const Join& join, Evaluation& run, const std::string& 
     if (pairs.empty()) return "";
     const Strings columns = names(run.columns(join.left));
     const Strings samples = samples_of(columns);
-    // The product is of the row's copies and the partners that each has gained.
+    // _product is the number of the row's copies times the number of partners that each has gained.
     const NamedRows touched =
         run.run("touched", run.node(),
                 select(samples + Strings{as("sum(_sign)", "_product"), as("row_number() OVER ()", "_number")},
@@ -230,7 +230,7 @@ Strings Join::structure() const {
 
 Searches Join::searches() const {
     Searches all = each(inputs(), [&](NodeId input) { return Search{input, searched}; });
-    // Beside a key, the key's index will do.
+    // If the join has an equality, the index for that finds the rows, and the thresholds need none.
     if (!searched.empty()) return all;
     for (const auto& [moving, other] :
          {std::pair(&moving_left, right.node), std::pair(&moving_right, left), std::pair(&moving_partners, left)}) {

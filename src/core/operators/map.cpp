@@ -16,7 +16,7 @@ std::string mapped(const Map& map, const std::string& rows, const Columns& out, 
     return select(names(out) + extra, nested(select(list + extra, nested(rows, "input")), "mapped"));
 }
 
-// `quick` is for rows that no index is to find.
+// `quick` selects Computed::quick, for rows that are not looked up through an index.
 std::string projected(const Map& map, const std::string& rows, const Columns& out, const Strings& extra,
                       const Columns& fenced, bool quick) {
     // A set-returning function multiplies the rows even if nobody reads its column.

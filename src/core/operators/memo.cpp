@@ -8,7 +8,7 @@ std::string Memo::fill(Evaluation& run) const { return extended(run.current(inpu
 std::optional<NamedRows> Memo::patch(Evaluation& run, NodeId self) const {
     const Changes& changes = run.net_changes(input);
     if (!changes) return std::nullopt;
-    // The key as it came, if it did: it may be spelled in a new way.
+    // Takes the inserted row if there is one, since its key may be spelled differently from the deleted row's.
     const Strings latest = each(names(run.columns(input)), [](const std::string& c) {
         return as(
             fmt::format(

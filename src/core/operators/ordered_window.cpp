@@ -39,7 +39,8 @@ Reach reach_of(const Layer& layer, Reach Function::*side) {
     return reach;
 }
 
-// A witness proves nothing if later rows depend on the states of rows before it.
+// Whether an unchanged witness proves that all later rows are unchanged. It does not if they depend on the states of
+// rows before the witness.
 bool trusts_witnesses(const OrderedWindow& window) {
     const auto lags = [](const Function& function) { return is_resumed(function) && !function.back.is_none(); };
     return std::none_of(window.layers.begin(), window.layers.end() - 1, has_seed) && has_seed(window.layers.back()) &&
@@ -168,7 +169,7 @@ ColumnSet OrderedWindow::prune(const ColumnSet& needed) {
         std::for_each(layer.maps.rbegin(), layer.maps.rend(), keep_read);
         std::erase_if(layer.maps, [](const std::vector<Computed>& map) { return map.empty(); });
     }
-    // A key is mostly narrow, and then shares a word of the row with `is_long`.
+    // Keys come first. They are mostly narrow, and then fill the alignment padding after `is_long`.
     passed.assign(read.begin(), read.end());
     std::stable_partition(passed.begin(), passed.end(), [&](ColumnId column) { return holds(keys, column); });
     return read;

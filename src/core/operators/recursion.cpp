@@ -9,7 +9,7 @@
 namespace rollup::core {
 namespace {
 
-// Rows with the same values and level as one, with the sum of their copies.
+// Merges the rows that have the same values and level, and sums their copies.
 std::string summed(const Recursion& recursion, const std::string& rows) {
     const Strings identity = names(recursion.columns) + Strings{name(recursion.level)};
     const std::string copies = name(recursion.copies);

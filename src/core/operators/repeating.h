@@ -37,8 +37,8 @@ struct Rerun {
     [[nodiscard]] static bool recomputes() { return true; }
 };
 
-// Where a recursion's step reads the recursion's own rows. Those are the stored ones, which show no changes, unless
-// Evaluation::step() has put others in their place.
+// The node at which a recursion's step reads the recursion's own rows. It gives the stored rows and reports no changes,
+// unless Evaluation::step() has put other rows in their place.
 struct Recurring {
     ColumnId level;                       // the recursion's, which tells it from others
     std::map<ColumnId, ColumnId> stored;  // the recursion's column for each of this node's
@@ -53,14 +53,14 @@ struct Recurring {
     [[nodiscard]] NodeId stage(const Plan& plan) const;
 };
 
-// WITH RECURSIVE. Both inputs give the columns and the level. Each row of the step comes from one row of the recursion,
-// whatever other rows that has. So the step can be applied to any of them, and its changes are what the other tables'
-// changes do to one step from the stored rows.
+// WITH RECURSIVE. Both inputs give the columns and the level. The step is linear: each of its rows comes from one row
+// of the recursion, regardless of the others. So the step can be applied to any subset of the recursion's rows. The
+// step node's changes are what the other tables' changes do to one step from the stored rows.
 struct Recursive {
     NodeId base;
     NodeId step;
     Columns columns;
-    ColumnId level;  // from the step, that of the row that it started from; from the base, 0
+    ColumnId level;  // in the step's rows, the level of the row that each came from; in the base's rows, 0
 
     [[nodiscard]] Nodes inputs() const { return {base, step}; }
     [[nodiscard]] static bool recomputes() { return false; }

@@ -17,7 +17,7 @@ std::string rows_beside(const Rerun& rerun, Evaluation& run, const std::string& 
     return select(names(rerun.layout().columns), beside + item + " item" + aliases, rerun.condition.sql);
 }
 
-// Where only the input has changed, the item is run for the values that came.
+// The patch for when only the input has changed: the item is run just for the inserted values.
 NamedRows patch_for_input(const Rerun& rerun, Evaluation& run, NodeId self) {
     const std::string changes = nested(run.changes(rerun.input).query, "changes");
     const Columns columns = rerun.layout().columns;
@@ -66,7 +66,8 @@ std::optional<NamedRows> Rerun::patch(Evaluation& run, NodeId self) const {
 }
 
 Strings Rerun::structure() const {
-    // The next refresh mends the rows whatever has changed, and a renamed table need not cost a rebuild.
+    // Such a stage is run again at every refresh, whatever has changed. So its SQL is left out, and renaming a table
+    // costs no rebuild.
     if (always) return {"rerun always", listed(layout().columns)};
     return Strings{"rerun", item.sql, views, listed(layout().columns)} +
            each(fed, [](const Fed& one) { return one.order.sql; });

@@ -16,7 +16,8 @@ std::string partition(const Top& top) {
     return top.keys.empty() ? "" : "PARTITION BY " + commas(names(top.keys)) + " ";
 }
 
-// The rows to spare are counted one by one, so that a great many peers are stored only if they are needed.
+// For rank and dense_rank. Spare rows are counted as rows and not as ranks, so a large group of peers is stored only if
+// it is needed.
 std::string ranked(const Top& top, const std::string& rows, const std::string& cut) {
     const std::string window = partition(top) + ordering(top);
     const std::string place =
@@ -45,7 +46,8 @@ std::string numbered(const Top& top, const std::string& rows, const std::string&
     return select({"*"}, nested(all, "numbered"), fmt::format("{} <= {}", name(top.place), top.capacity));
 }
 
-// What cuts one partition's rows down to more than are stored, where a number can.
+// An ORDER BY with a limit that leaves one row more than a partition stores. Empty for dense_rank, which no limit can
+// express.
 std::string limit(const Top& top) {
     if (top.ranking == Ranking::dense_rank) return "";
     if (top.ranking == Ranking::rank)
@@ -59,7 +61,8 @@ std::string first_rows(const Top& top, const std::string& input) {
     return numbered(top, rows, "false");
 }
 
-// Each distinct row among the stored and the changed ones, with how many copies of it are known to lead.
+// Each distinct row among the stored and the changed ones, with how many copies of it are known to be among the first
+// rows of its partition.
 std::string pooled(const Top& top, const NamedRows& before, const std::string& changes) {
     const Strings columns = names(top.passed);
     const std::string both =

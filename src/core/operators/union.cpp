@@ -40,7 +40,7 @@ Strings Union::current(Evaluation& run, const Columns& out) const {
 Changes Union::changes(Evaluation& run, const Columns& out) const {
     Strings terms;
     for (const Branch& branch : branches) {
-        // In a statement for each branch, the planner holds one branch at a time.
+        // Each branch is run in its own statement, so that the planner holds only one in memory at a time.
         if (branches.size() > 1 && run.plan().nodes[run.node()].bulky) run.stored_changes(branch.input);
         if (const Changes& below = run.changes(branch.input)) {
             terms.push_back(select(branch_list(branch, out) + Strings{column::sign}, nested(below.query, "input")));
