@@ -63,7 +63,8 @@ void make_plan(Analysis& analysis, const Query* query, bool as_0_1, bool trusts_
         throw Unsupported{"the query reads too many tables, counting those of a CTE once for each use"};
     plan.prune();
     if (!has_domains(builder, plan.output)) analysis.result_stage = core::result_stage(plan);
-    // That trust is worth its price only if it spares a table.
+    // A plan that relies on constraints must be rebuilt when they change. That is worth it only if NAME can then serve
+    // as the stage's table.
     const auto trusts = [](const auto& measure) { return measure.second->only_if_certain; };
     if (!analysis.result_stage && std::ranges::any_of(builder.rules, trusts))
         return make_plan(analysis, query, as_0_1, false);

@@ -42,15 +42,15 @@ struct Analysis {
     // The stages that need a table of their own.
     [[nodiscard]] core::Nodes hidden_stages() const;
 
-    // Whether a part that is run again reads the source by its name, and so sees nothing that is laid over it.
+    // Whether a Rerun stage reads the source by its name, and so cannot see pending changes that are overlaid on it.
     [[nodiscard]] bool names_source(int source) const;
 
     // The attributes of a source whose changes matter.
     [[nodiscard]] std::set<int> attributes(int source) const;
 };
 
-// Version 0.1 had fewer operators. Another plan means a rebuild, so a rollup from then keeps its plan if that stores
-// the results of volatile calls.
+// Version 0.1 had fewer operators, and so made other plans. A change of plan means a rebuild, which would repeat
+// volatile calls. So a rollup from that version keeps its old plan if it stores the results of such calls.
 enum class Vintage { present, version_0_1, version_0_1_if_volatile };
 
 // Locks what the query reads, and runs none of it.

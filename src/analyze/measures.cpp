@@ -27,7 +27,7 @@ struct Traced {
     bool partitions_rows;  // each input row counts in one output row at most
 };
 
-// So that a view is read once for all output columns, and a subquery's column is traced once for all its uses.
+// A cache, so that a view is read once for all output columns, and a subquery's column is traced once for all its uses.
 struct Known {
     std::map<const RangeTblEntry*, Query*> views;
     std::map<std::tuple<std::vector<Query*>, Query*, int, bool>, Traced> columns;
@@ -181,7 +181,7 @@ private:
                pg::is_not_null(pg::OpenRelation(entry->relid, AccessShareLock).get(), var->varattno);
     }
 
-    // An average re-rolls if its weight is there too.
+    // An average re-rolls if the output also has the count to weight it by.
     [[nodiscard]] std::string reroll_mean(const Aggref* mean, const std::string& own) const {
         auto count = sibling(mean, "count", true);
         if (!count && is_never_null(arguments_of(mean)[0])) count = sibling(mean, "count", false);
@@ -190,7 +190,7 @@ private:
         return fmt::format("sum({}) / nullif(sum({}), 0)", total, *count);
     }
 
-    // rollup.first and rollup.last re-roll if the order of the row that they picked is there too.
+    // rollup.first and rollup.last re-roll if the output also has the sort key of the row that they picked.
     [[nodiscard]] std::string reroll_pick(const Aggref* pick, const std::string& own) const {
         const std::string function = identify(pick).known_as;
         const std::vector<Node*> arguments = arguments_of(pick);

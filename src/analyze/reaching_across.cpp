@@ -127,7 +127,8 @@ private:
         return links;
     }
 
-    // Whether `tree` has an equality between the key, or a column of it, and something like it that is `other`.
+    // Whether `tree` has an equality between the key, or one of its columns, and a similar expression that passes
+    // `other`.
     static bool is_tied(Query* level, void* tree, Node* key, const Reads& own,
                         const std::function<bool(Node*, int)>& other) {
         return pg::contains(tree, [&](Node* node, int depth) {

@@ -5,8 +5,8 @@
 
 namespace rollup::analyze {
 
-// What makes them, such as "a window function", or empty. It goes by the form of the query, and only warnings rest on
-// it. The column is counted from 0.
+// The construct that makes them count there, such as "a window function", or empty. It goes by the form of the query
+// alone, and is used only for warnings. The column is counted from 0.
 std::string what_reaches_across(const Query* query, int column);
 
 }  // namespace rollup::analyze

@@ -89,7 +89,7 @@ private:
         return core::holds(stage.layout().columns, column);
     }
 
-    // The one input without an origin is the tag, which is 0 for the sources' rows.
+    // The one input without an origin is the tag of translate/grouping.cpp, which is 0 for the sources' rows.
     void add_inputs(const core::Aggregate& stage) {
         for (const core::Part& part : stage.parts) {
             for (const ColumnId input : part.reads) {
@@ -110,7 +110,8 @@ private:
         return true;
     }
 
-    // The stage of a GROUP BY is followed by the map that finishes its measures. Those that count values are not.
+    // The stage of a GROUP BY is followed by the map that finishes its measures. A stage that counts values for a
+    // DISTINCT measure is not.
     bool find_stage(bool grouped) {
         for (NodeId id = 0; id < std::ssize(plan_.nodes); id++) {
             if (!std::holds_alternative<core::Aggregate>(plan_.nodes[id].op)) continue;

@@ -17,7 +17,7 @@ struct Summary {
     struct Measure {
         std::string call;
         core::Expr finish;    // over the stage's columns
-        core::Strings parts;  // the name of each of those
+        core::Strings parts;  // the part's name for each of those columns
     };
     // A stage that counts the copies of each value in each group, for a DISTINCT measure. It has the keys too.
     struct Counted {

@@ -28,7 +28,8 @@ size_t count_nodes(void* tree) {
 Node* abbreviated(Node* expression) {
     if (count_nodes(expression) <= most_nodes_spelled_out) return expression;
     List* kept = pg::list_of(std::vector{digest_of(expression)});
-    // The last of a kind has no other inside it, so these do not grow from level to level.
+    // The last window function or volatile call that the walk meets has no other inside it, so keeping just those does
+    // not grow from level to level.
     Node* window = nullptr;
     Node* volatile_call = nullptr;
     pg::walk(expression, [&](Node* node, int) {

@@ -7,9 +7,9 @@ namespace rollup::analyze {
 
 size_t count_nodes(void* tree);
 
-// The expression itself, unless it is huge. Then a small tree in its place, which is only to be looked at: it holds the
-// same aggregates, a window function and a volatile call if the expression does, and is equal to another just when the
-// expressions are the same.
+// Returns the expression itself, unless it is huge. Then it returns a small tree that can be inspected but not
+// evaluated. That tree holds the same aggregates, and a window function and a volatile call if the expression does. Two
+// such trees are equal exactly when their expressions are.
 Node* abbreviated(Node* expression);
 
 }  // namespace rollup::analyze

@@ -6,8 +6,8 @@
 namespace rollup::analyze {
 namespace {
 
-// Each function is listed with its arguments, so that a newer server's overload of the name is not trusted unseen. Some
-// are missing from older servers. A few are declared IMMUTABLE and depend on more all the same.
+// Each function is listed with its arguments, so that a newer server's overload of the name is not trusted unchecked.
+// Some are missing from older servers. A few are declared IMMUTABLE but depend on more than their arguments.
 constexpr std::string_view zone_functions = R"(
     date(timestamptz) time(timestamptz) timetz(timestamptz) timestamp(timestamptz) timestamptz(date)
     timestamptz(date,time) timestamptz(timestamp) timezone(timestamp) timezone(timestamptz) date_part(text,timestamptz)
@@ -128,7 +128,7 @@ std::optional<Behaviour> look_up(Oid function) {
 
 std::optional<Behaviour> listed_behaviour(Oid function) {
     if (!pg::is_builtin(function)) return std::nullopt;
-    // The planner asks for every query that a rollup might answer.
+    // Cached, since the planner asks for every query that a rollup might answer.
     static auto& known = *new std::unordered_map<Oid, std::optional<Behaviour>>;
     const auto found = known.find(function);
     return found != known.end() ? found->second : known[function] = look_up(function);

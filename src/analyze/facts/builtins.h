@@ -22,14 +22,14 @@ enum class Behaviour {
     json_path,    // what its second argument, a path, does with times
     now,          // the time of the transaction
     other_clock,  // a time that is not the same throughout the transaction
-    fresh_value,  // nothing that could make a stored result out of date: it draws a value, or acts
+    fresh_value,  // nothing that could make a stored result out of date: it draws a new value, or has a side effect
 };
 std::optional<Behaviour> listed_behaviour(Oid function);
 
 // What a type's text depends on, besides its value. Arrays, domains, ranges and row types go by their parts.
 enum class TextForm {
     settings,     // the pinned settings at most
-    clock_words,  // the same, but that 'now' and its kin are read as the present time
+    clock_words,  // the same, except that 'now', 'today' and so on are read from the clock
     todays_zone,  // a text without an offset is read with the one that the zone has today
 };
 std::optional<TextForm> listed_text_form(Oid type);

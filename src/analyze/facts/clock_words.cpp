@@ -17,7 +17,8 @@ std::optional<std::string> literal_text(Node* node) {
     return pg::to_string(constant->constvalue);
 }
 
-// Each of the words has a w or a y, so pieces without those letters cannot be joined into one.
+// Each of 'now', 'today', 'tomorrow' and 'yesterday' has a w or a y, so pieces without those letters cannot be joined
+// into one.
 bool lacks_telling_letters(std::string_view text) { return text.find_first_of("wWyY") == std::string_view::npos; }
 
 // Names of months and days may be translated, so only the fields that print digits pass.

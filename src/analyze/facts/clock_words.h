@@ -5,12 +5,12 @@
 
 namespace rollup::analyze {
 
-// Whether the expression's text can hold none of them, whatever the row. It knows texts that are put together from
-// constants, numbers and times, such as year || '-01-01' or to_char(at, 'YYYY-MM-01').
+// Whether the expression's text can hold none of those words, whatever the row. It knows texts that are put together
+// from constants, numbers and times, such as year || '-01-01' or to_char(at, 'YYYY-MM-01').
 bool lacks_clock_words(Node* text);
 
-// Whether the node casts a row's text, which may hold one of them, to a date or a time. Rows hardly ever do, so such a
-// cast counts as pure, and a plan checks each text.
+// Whether the node casts a row's text, which may hold such a word, to a date or a time. Rows hardly ever hold one, so
+// the cast counts as pure, and the plan checks each text.
 bool needs_clock_check(Node* node);
 
 // The expression with those casts made to fail on such a word. The rollup then runs its query, and counts as moving

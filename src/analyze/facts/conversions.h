@@ -18,7 +18,7 @@ struct Conversion {
     bool is_timeless = false;  // the parsed text is known, or checked, to hold no word such as 'now'
 };
 
-// Those that the node itself makes. A row without a named type is taken apart if it is written out in place.
+// The conversions that the node itself makes. A ROW(...) without a named type counts as its fields.
 std::vector<Conversion> conversions_of(Node* node);
 
 // The type and all that it is made of, through arrays, domains, ranges and row types.
@@ -27,8 +27,8 @@ std::vector<Oid> types_within(Oid type);
 // The function that to_json and its kin call in place of the type's output function, if there is one.
 Oid json_cast_of(Oid type);
 
-// Why the result may change with no write, or empty. Printing a row without a named type passes, since its fields
-// cannot be told from here: the survey checks every such row of a query that prints one.
+// Why the conversion's result may change with no write, or empty. Printing a row without a named type is accepted here,
+// since its fields are unknown. If a query prints one, the survey checks the fields of all its unnamed rows.
 std::string why_unwatched(const Conversion& conversion);
 
 }  // namespace rollup::analyze

@@ -65,7 +65,7 @@ constexpr std::array clock_values{SVFOP_CURRENT_DATE,      SVFOP_CURRENT_TIME,  
                                   SVFOP_CURRENT_TIMESTAMP, SVFOP_CURRENT_TIMESTAMP_N, SVFOP_LOCALTIME,
                                   SVFOP_LOCALTIME_N,       SVFOP_LOCALTIMESTAMP,      SVFOP_LOCALTIMESTAMP_N};
 
-// A path that meets times with and without a zone gives the latter the offset that the zone has today.
+// A JSON path that compares times with and without a zone gives the latter the offset that the zone has today.
 Purity purity_of_paths(const std::vector<Node*>& paths, const std::vector<Node*>& variables) {
     const auto may_make_zoned_time = [](Node* path) {
         const auto* constant = PG_AS(Const, path);
@@ -81,7 +81,8 @@ Purity purity_of_paths(const std::vector<Node*>& paths, const std::vector<Node*>
 
 Purity purity_of_function(Oid function, Node* call);
 
-// An aggregate's own volatility is a dummy. What a volatile step gives is stored with its group.
+// An aggregate's declared volatility is a dummy, so its steps are checked. A volatile step is fine: its result is
+// stored with the group.
 Purity purity_of_aggregate(Oid function) {
     const auto* steps = pg::row_of<Form_pg_aggregate>(pg::cached_row(AGGFNOID, function));
     for (const Oid step : {steps->aggtransfn, steps->aggfinalfn, steps->aggcombinefn, steps->aggmtransfn,
@@ -147,7 +148,7 @@ Dependence settings_of_function(Oid function, Node* call) {
     if (behaviour == Behaviour::zone) return Dependence::time_zone;
     if (behaviour == Behaviour::named_zone) return settings_of_named_zone(call);
     const auto* row = pg::row_of<Form_pg_proc>(pg::cached_row(PROCOID, function));
-    // So may the server's output functions, as that of floats does.
+    // So may the server's own output functions, as float8out does.
     return behaviour || row->provolatile != PROVOLATILE_IMMUTABLE || row->prorettype == CSTRINGOID
                ? Dependence::all_settings
                : Dependence::none;

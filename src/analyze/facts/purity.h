@@ -42,7 +42,7 @@ inline std::optional<std::string> volatile_function(void* tree) { return reason_
 // The functions that the node itself calls.
 std::vector<Oid> functions_of(Node* node);
 
-// What it passes to them.
+// The arguments that the node passes to its functions.
 std::vector<Node*> operands_of(Node* node);
 
 // The extension that a function belongs to, or empty.

@@ -23,8 +23,8 @@ std::string function_field(HeapTuple function, AttrNumber field, Oid type) {
     });
 }
 
-// The server records nothing of a body that is a string. So any function counts whose name the body has before a
-// parenthesis, in whatever schema: one too many costs only a needless rebuild.
+// The server records no dependencies for a body that is a string. So every function counts whose name stands before a
+// parenthesis in the body, in whatever schema. A false match costs only a needless rebuild.
 std::vector<Oid> functions_named_in(const std::string& body) {
     const auto is_letter = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c >= 0x80; };
     std::set<std::string> names;
@@ -80,7 +80,8 @@ public:
         labelled_.insert(enums_.begin(), enums_.end());
     }
 
-    // Which row without a named type goes where is not followed. If one is printed, any may be.
+    // The survey does not track where each row without a named type goes. So if the query prints one, the fields of all
+    // are checked.
     void check_unnamed_rows() {
         const std::string known = std::exchange(result.unwatched, "");
         for (const auto& [way, type] : std::set(conversions_)) {
@@ -95,7 +96,7 @@ public:
         cannot_watch(known);
     }
 
-    // Whatever is added from here on would have gone to `meaning`, and is moved.
+    // The calls below append to `meaning`. What they add is then moved to `more_meaning`.
     void add_converted_types() {
         const size_t settled = result.meaning.size();
         for (const auto& [way, converted] : std::set(conversions_)) {
@@ -130,7 +131,7 @@ private:
         return text;
     }
 
-    // Notes the fields of such a row where it is made.
+    // Notes the field types of a row without a named type, at the node that makes it.
     void unnamed_row(Node* node, const std::vector<const Query*>& levels) {
         List* fields = NIL;
         if (const auto* row = PG_AS(RowExpr, node); row != nullptr && row->row_typeid == RECORDOID) fields = row->args;
@@ -241,7 +242,8 @@ private:
         for (const Oid called : functions_of(node)) {
             function(called);
             const std::string name = pg::call(get_func_name, called);
-            // This guess only says where the labels go: add_converted_types() finds those that it misses.
+            // This guess only decides whether enum labels go into `meaning`. add_converted_types() adds any that it
+            // misses to `more_meaning`.
             const auto prints = [&](const char* word) { return name.find(word) != std::string::npos; };
             may_print_ = may_print_ ||
                          std::ranges::any_of(std::array{"_out", "json", "cat", "format", "quote", "to_string"}, prints);

@@ -14,7 +14,7 @@ struct Source {
 
     [[nodiscard]] std::string sql() const;  // for FROM
 
-    // Itself, with its partitions or children where they count. Those are locked.
+    // The relation, with its partitions or children where they count. It locks them all.
     [[nodiscard]] std::vector<Oid> tables(LOCKMODE lock = AccessShareLock) const;
 };
 
@@ -25,19 +25,22 @@ struct Survey {
 
     // Why the result may change with no write to a source, or empty.
     std::string unwatched;
-    std::map<Oid, std::string> unwatched_relations;  // the same, for each that is to blame
+    std::map<Oid, std::string> unwatched_relations;  // the same, for each relation that is to blame
     bool is_wholly_unwatched = false;                // it is not known which part is to blame
     bool reads_clock = false;
     bool checks_clock_words = false;  // see clock_words.h
     bool calls_volatile = false;
     bool reads_unlogged = false;  // a crash empties such a table with no trigger
 
-    // Users' functions and types, and what the result depends on in them: bodies and fields.
+    // The users' functions and types whose bodies and fields the result depends on.
     std::set<Oid> functions;
     std::set<Oid> types;
     std::set<Oid> also_depends_on;  // relations: row types, and the partitions and children of sources
-    std::string meaning;            // stored rollups are recognised by its hash, so its text must not change
-    std::string more_meaning;       // what that leaves out of the types that are printed or parsed. Mostly empty
+    // A text of the bodies, fields and labels that the result depends on. Its hash is part of the stored fingerprint,
+    // so its format must not change.
+    std::string meaning;
+    // The same for the types that are printed or parsed, as far as `meaning` leaves them out. Usually empty.
+    std::string more_meaning;
 
     [[nodiscard]] bool moves_alone() const { return reads_clock || !unwatched.empty(); }
     [[nodiscard]] bool watches_nothing() const;

@@ -1,4 +1,4 @@
-// Tables that look ordinary, but whose rows may change without our triggers firing, or that cannot bear those.
+// Tables that look ordinary, but whose rows may change without our triggers firing, or that cannot have triggers.
 #pragma once
 
 #include "pg/error.h"
@@ -8,7 +8,7 @@ namespace rollup::analyze {
 bool has_citus();
 bool is_citus_table(Oid table);
 
-// While this is set, a Citus table counts as what each of its shards is.
+// While this is set, a Citus table counts as an ordinary table, as each of its shards is.
 inline bool as_on_shards = false;
 
 // What the table is, such as "a Citus table". Empty for a heap or a partitioned table whose rows are in this database,

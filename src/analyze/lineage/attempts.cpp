@@ -15,7 +15,7 @@ namespace {
 
 bool returns_set(const Node* node) { return IsA(node, FuncExpr) && PG_AS(FuncExpr, node)->funcretset; }
 
-// What has no meaning outside its query.
+// Whether the node has no meaning outside its query, and so must be passed to an attempt as a value.
 bool is_input(const Node* node) {
     constexpr std::array kinds{T_Var, T_Aggref, T_WindowFunc, T_GroupingFunc, T_SubLink};
     return core::holds(kinds, nodeTag(node)) || returns_set(node);
@@ -132,7 +132,7 @@ private:
             node, [&](Node* operand, int) { return guard(operand); }, 0);
     }
 
-    // Its tests hold a placeholder for the value, and are comparisons.
+    // The tests of CASE x WHEN hold a placeholder for x and are comparisons, so they stay unguarded.
     Node* guard_simple_case(const CaseExpr* original) {
         CaseExpr* choice = pg::copy(original);
         guard_in_place(choice->arg);

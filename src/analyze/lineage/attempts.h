@@ -26,7 +26,7 @@ struct GuardedQuery {
 };
 
 // Set-returning functions, the aggregates that take values apart, and subqueries that must have one row can fail too.
-// They take a statement for each row, so only a `thorough` query tries them. See Origins for `unplaced`.
+// Guarding them takes a statement for each row, so only a `thorough` query does. See Origins for `unplaced`.
 GuardedQuery guarded(const Query* query, bool thorough, const std::set<Oid>& unplaced);
 
 }  // namespace rollup::analyze

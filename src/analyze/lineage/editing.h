@@ -8,13 +8,14 @@ namespace rollup::analyze {
 // Puts each view's query in its place.
 void expand_views(Query* query);
 
-// Each copy of a row has other rows behind it. So DISTINCT becomes GROUP BY where it can, and else goes.
+// Copies of a row come from different source rows, which DISTINCT would lose. So it becomes GROUP BY where it can, and
+// is otherwise removed.
 void keep_copies(Query* query);
 
 // Adds an output column after the others.
 void add_output(Query* query, Node* expression, const std::string& name);
 
-// Leaves it only for sorting and grouping.
+// Makes the first output column junk, so that it serves only for sorting and grouping.
 void hide_first_output(Query* query);
 
 // Gives every join an ON condition and no alias, and all the columns that its inputs have by now.
@@ -28,8 +29,8 @@ std::vector<int> from_items(const Query* query);
 
 Node* make_var(int item, int attribute, Oid type, Oid collation = InvalidOid);
 
-// Texts of ids: a constant, several as one, those of a group's rows with spaces between, and "16384/(0,1)" for the row
-// of a table in FROM.
+// Expressions for texts of row ids. In order: a constant, several texts joined, the ids of a group's rows with spaces
+// between, and the id of the current row of a table in FROM, such as "16384/(0,1)".
 Node* text_constant(const char* text);
 Node* joined_by(const char* separator, std::vector<Node*> values);
 Node* gathered(Node* ids);

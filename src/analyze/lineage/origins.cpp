@@ -29,7 +29,7 @@ bool is_of_group(const Query* query, Node* node) {
                                [&](const TargetEntry* key) { return pg::call(equal, key->expr, node); });
 }
 
-// INTERSECT and EXCEPT would compare a further column too.
+// Whether the query can get a further output column. INTERSECT and EXCEPT cannot, since they would compare it too.
 bool can_carry_ids(const Query* query, const Node* tree) {
     if (tree == nullptr) return true;
     if (const auto* leaf = PG_AS(RangeTblRef, tree)) {
@@ -96,7 +96,7 @@ Origins::Terms Origins::terms_of(void* tree) {
             unite(terms, terms_of(subquery->testexpr));
             const Terms outer = of_references(subquery);
             const bool has_value = subquery->subLinkType == EXPR_SUBLINK || subquery->subLinkType == ARRAY_SUBLINK;
-            // That a subquery finds no row is down to the rows that it is run for.
+            // If the subquery finds no row, the outer rows that it is run for are to blame.
             unite(terms, has_value ? Terms{or_else(of_result(subquery), joined_by(" ", outer))} : outer);
         } else {
             return !IsA(node, Aggref);
@@ -171,7 +171,7 @@ Origins::Terms Origins::of_output(RangeTblEntry* entry, int item, Query* query, 
     return {make_var(item, position, TEXTOID, DEFAULT_COLLATION_OID)};
 }
 
-// The position of an output column with the ids for another.
+// The position of the output column that has the ids for `column`. It is added if need be.
 int Origins::output_for(Query* query, int column) {
     if (const auto known = outputs_.find({query, column}); known != outputs_.end()) return known->second;
     keep_copies(query);
@@ -208,7 +208,7 @@ Origins::Terms Origins::of_references(const SubLink* subquery) {
     return terms_of(pg::list_of(references));
 }
 
-// The subquery is run a second time for them. They are NULL if it has no row.
+// The ids behind a subquery's value, for which it is run a second time. They are NULL if it has no row.
 Node* Origins::of_result(const SubLink* subquery) {
     auto* rows = castNode(Query, pg::copy(subquery->subselect));
     if (!can_carry_ids(rows, rows->setOperations)) return pg::make_constant(TEXTOID, 0, true);

@@ -1,4 +1,5 @@
-// Which table rows a value is made of, column by column: of a join, only those that it reads.
+// Finds the table rows that a value is computed from. It goes column by column, so of a joined row it names only the
+// tables that the value reads.
 //
 // The answer is an expression that gives ids, with spaces between them:
 //
@@ -22,7 +23,7 @@ enum AttemptArgument { attempt_type, attempt_number, attempt_ids, attempt_values
 
 class Origins {
 public:
-    // Rows of foreign tables have no place, and nor have those of `unplaced`.
+    // Rows of foreign tables have no place (ctid), and nor have rows of the tables in `unplaced`.
     explicit Origins(std::set<Oid> unplaced);
 
     // The queries around the expressions that are asked about, the innermost last.

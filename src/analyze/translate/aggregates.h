@@ -8,7 +8,8 @@ namespace rollup::analyze {
 
 core::Operand operand_of(Oid type);
 
-// Enough of a call to find its entry. An aggregate is known by its OID: a user's own never is, whatever its name.
+// Enough of a call to find its entry in the table of measures. An aggregate is recognised by its OID, so a user's own
+// is never taken for a built-in of the same name.
 core::Call identify(const Aggref* call);
 
 struct Treatment {
@@ -17,7 +18,7 @@ struct Treatment {
 };
 Treatment treatment_of(const Aggref* call);
 
-// The whole call, for a bound one.
+// The full description of a bound call.
 core::Call describe_call(Aggref* call);
 
 // Whether a bound call takes a value from every row, and of one scale if it is a numeric.

@@ -25,7 +25,8 @@ const char* answer_from_runs(Oid function) {
     }
 }
 
-// The stage's annex with such contents, which is made if there is none. `add_columns` then completes them.
+// The stage's annex with these contents. If there is none, it is made, and `add_columns` gives the contents their
+// columns.
 template <typename Contents>
 std::pair<NodeId, Contents> annex_with(core::Plan& plan, const core::Aggregate& stage, Contents contents,
                                        const std::function<void(Contents&)>& add_columns) {
@@ -67,12 +68,13 @@ std::optional<core::Part::Answer> from_runs(core::Plan& plan, const core::Aggreg
 
 std::optional<core::Part::Answer> from_digest(core::Plan& plan, const core::Aggregate& stage, const Aggref* call,
                                               const core::Call& described) {
-    // The last argument says what is asked of the digest that the others make.
+    // The other arguments make the digest. The last says what is asked of it, such as a percentile, and must read no
+    // column.
     if (!is_estimate(call) || !described.arguments.back().columns.empty()) return std::nullopt;
     core::Strings arguments = core::each(described.arguments, std::mem_fn(&core::Expr::sql));
     arguments.pop_back();
 
-    // The type and the aggregate that makes it have one name.
+    // The digest's type and the aggregate that makes it are both called tdigest.
     const std::string tdigest = described.schema + ".tdigest";
     const std::string making = fmt::format("{}({})", tdigest, core::commas(arguments));
     const auto [node, made] =

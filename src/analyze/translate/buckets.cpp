@@ -19,8 +19,8 @@ std::string last_before(const std::string& start, const std::string& length) {
     return fmt::format("({} + {} - interval '1 microsecond')", start, length);
 }
 
-// Between local and absolute time. Near a change of offset a time may have two images or none, so the offsets of two
-// days before and after are tried as well.
+// Converts bounds between local and absolute time. Near a change of offset, a local time may occur twice or never, so
+// the offsets of two days before and after are tried as well.
 Bounded across_zone(Node* value, const Bounded& outer, const Convert& convert) {
     const auto extreme = [&](const char* function, const std::string& time) {
         return fmt::format("{}({} + interval '48 hours', {}, {} - interval '48 hours')", function,
@@ -133,7 +133,8 @@ std::optional<Bounded> step(const Bounded& outer) {
     }
 }
 
-// Or a copy of one. A stage's table has an index on its keys, and lacks what they were computed from.
+// Whether the column is a key of an aggregate stage, or a copy of one. The stage's table has an index on its keys, and
+// lacks the columns that they were computed from.
 bool is_stage_key(const Builder& builder, std::optional<ColumnId> column) {
     const auto has_it = [&](const core::Node& node) {
         const auto* stage = std::get_if<core::Aggregate>(&node.op);

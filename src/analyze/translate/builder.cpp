@@ -126,7 +126,7 @@ std::vector<Note> Builder::notes() const {
 }
 
 std::string Builder::spell(Node* expression) const {
-    // A column's definition may be large, and may be used many times in the next.
+    // Limits the expansion, since a column's definition may be large, and may be used many times in another.
     int budget = 32;
     const pg::Replacer expand = [&](Node* node, int) -> Node* {
         if (!column_of(node) || --budget < 0) return nullptr;

@@ -28,7 +28,8 @@ Node* at_time(Node* expression, int parameter) {
 std::optional<ColumnId> add_crossing(Builder& builder, NodeId rows, const Edge& edge, core::Strings& conditions,
                                      Columns& reads) {
     Node* value = edge.value;
-    // The boundaries must be put in order as they are compared. In the spring gap, local 02:59 comes after 03:01.
+    // The boundaries must be ordered in the type in which they are compared. When clocks spring forward, local 02:59
+    // converts to a later instant than 03:01.
     const bool is_local = pg::type_of(edge.boundary) == TIMESTAMPOID && pg::type_of(value) == TIMESTAMPTZOID;
     const auto boundary_at = [&](int parameter) {
         const std::string sql = Builder::render(at_time(edge.boundary, parameter)).sql;

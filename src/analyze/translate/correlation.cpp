@@ -89,7 +89,7 @@ Table join_lateral(Scope& scope, NodeId outer_rows, Query* query, const OuterCon
     Builder& builder = scope.builder();
     if (!outer && is_plain(query) && query->rtable == NIL && query->cteList == NIL &&
         query->jointree->quals == nullptr) {
-        // Its subqueries count levels from here, so it keeps a scope of its own.
+        // The Vars of its subqueries count levels from this query, so it keeps a scope of its own.
         Scope inner(builder, query, &scope);
         const Columns columns = builder.compute(outer_rows, lower(inner, outer_rows, visible_targets(query)));
         return {outer_rows, columns};
@@ -97,7 +97,8 @@ Table join_lateral(Scope& scope, NodeId outer_rows, Query* query, const OuterCon
     if (!reads_tables(query)) return beside(builder, outer_rows, query, outer);
     if (const auto totals = join_totals(scope, outer_rows, query)) {
         Columns columns = builder.compute(outer_rows, *totals);
-        // Its one row is there for every outer row, so a LEFT JOIN can only blank it.
+        // The subquery has its one row for every outer row, so a LEFT JOIN's condition can only set its columns to
+        // NULL.
         Node* condition = outer ? lower(scope, outer_rows, outer(columns)) : nullptr;
         if (condition != nullptr && !pg::call(equal, condition, make_bool(true))) {
             columns = builder.compute(outer_rows, core::each(columns, [&](ColumnId column) {

@@ -105,7 +105,7 @@ std::string deparse(Node* expression, const std::function<std::string(ColumnId)>
         }
         const auto column = column_of(node);
         if (!column) return nullptr;
-        // Columns of one name share a place, or the server would number them.
+        // Columns with the same name share one attribute number, or the server would add a suffix to tell them apart.
         const std::string text = name(*column);
         if (!core::holds(known, text)) {
             known.push_back(text);

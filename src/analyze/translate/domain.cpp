@@ -10,7 +10,7 @@ Domain::Domain(Builder& builder, NodeId& outer_rows, const core::ColumnSet& oute
     const auto reference = [&](ColumnId column) { return builder.reference(column); };
     const std::vector<Node*> keys = core::each(outer_, [&](ColumnId column) { return as_key(reference(column)); });
     parameters_ = builder.compute(outer_rows, keys);
-    // What reads the values may tell apart what equality does not.
+    // The subquery may tell apart values that are equal, such as 1.0 and 1.00, so their images become keys too.
     for (Node* key : keys) {
         if (equality_is_identity(key)) continue;
         parameters_.push_back(builder.compute(outer_rows, {make_image(key)})[0]);

@@ -40,7 +40,8 @@ std::optional<std::string> distance_sql(Node* distance) {
     return interval_sql(days, span->time % USECS_PER_DAY);
 }
 
-// For a difference between the clock and a value, which matters between two distances.
+// The edge for a difference between the clock and a value, where the answer may change between the distances `least`
+// and `most`.
 std::optional<Edge> edge_of_difference(Node* difference, const std::string& least, const std::string& most) {
     constexpr std::array<Oid, 3> subtractions{F_TIMESTAMPTZ_MI, F_TIMESTAMP_MI, F_DATE_MI};
     if (!IsA(difference, OpExpr) || !core::holds(subtractions, functions_of(difference).at(0))) return std::nullopt;
@@ -74,7 +75,7 @@ std::optional<double> number_in(Node* value) {
 struct Turns {
     std::set<double> points;
 
-    // To those of what is rounded to give it.
+    // Replaces the points with those of the operand that is rounded to give the expression.
     void before_rounding(const std::vector<double>& offsets) {
         for (const double point : std::exchange(points, {})) {
             for (const double offset : offsets) points.insert(std::round(point) + offset);

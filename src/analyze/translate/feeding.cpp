@@ -10,10 +10,10 @@
 namespace rollup::analyze {
 namespace {
 
-// A subquery is planned once more for each level above it that has no rule, and so are all below it.
+// A limit on the work: a subquery is planned again, with all below it, for each level above it that has no rule.
 constexpr size_t most_nodes_for_feeding = 3000;
 
-// Whether a stage stands for some of the rows that the node comes from.
+// Whether some of the node's rows come from a stage, so that reading them is cheaper than running the subquery.
 bool has_summary(const core::Plan& plan, NodeId node) {
     const auto is_summary = [](const core::Operator& op) {
         const auto* rerun = std::get_if<core::Rerun>(&op);
@@ -34,7 +34,8 @@ public:
 
     void feed_all_in(Query* query, Scope* outer) {
         pg::call([] { check_stack_depth(); });
-        // What is planned and what is run again would each call it, and get other results.
+        // The planned part and the part that is run again would each evaluate a volatile CTE, and get different
+        // results.
         if (has(query->cteList, Purity::is_volatile)) return;
         Scope scope(builder_, pg::copy(query), outer);
         for (CommonTableExpr* cte : pg::items<CommonTableExpr>(query->cteList)) {
@@ -43,7 +44,8 @@ public:
         for (RangeTblEntry* entry : pg::items<RangeTblEntry>(query->rtable)) {
             if (entry->rtekind == RTE_SUBQUERY) entry->subquery = fed_or_searched(entry->subquery, scope);
             if (entry->rtekind != RTE_RELATION || entry->relkind != RELKIND_VIEW || !entry->inFromCl) continue;
-            // The whole row of a view has the view's type, and what cannot be watched is read with its owner's rights.
+            // Such a view stays: its whole row has the view's type, and what cannot be watched must be read with its
+            // owner's rights.
             if (selected_attributes(query, entry).contains(0) || !builder_.survey().unwatched_relations.empty())
                 continue;
             if (Query* rows = feed(pg::view_query(entry->relid), scope)) {
@@ -68,7 +70,7 @@ private:
         const auto keeps_type = [](Node* target) {
             return pg::call(get_typtype, pg::type_of(target)) != TYPTYPE_PSEUDO;
         };
-        // Sorted again, the rows of one call would lose their order.
+        // The stored rows would be sorted again, and those from one set-returning call would lose their order.
         if (subquery->hasTargetSRFs) return nullptr;
         if (builder_.plan.nodes.size() > most_nodes_for_feeding ||
             !std::ranges::all_of(visible_targets(subquery), keeps_type))

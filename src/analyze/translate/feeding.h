@@ -9,7 +9,8 @@
 
 namespace rollup::analyze {
 
-// Plans those subqueries, views and CTEs of a standalone query that are worth it, and makes it read their rows by name.
+// Plans those subqueries, views and CTEs of a standalone query that are worth it, and makes the query read their rows
+// by name.
 std::vector<core::Rerun::Fed> feed_subqueries(Builder& builder, Query* query);
 
 }  // namespace rollup::analyze

@@ -142,7 +142,7 @@ std::optional<Advice> plan_refill(const Builder& builder, const core::Aggregate&
     const auto [first_key, direction] = value_and_sort_keys(call).at(1);
     const auto column = column_of(first_key);
     if (!column) return std::nullopt;
-    // A bucket of the very column is a range of it.
+    // A key that is a bucket of the sort column becomes a range on that column, so the index need not hold it.
     Columns keys = stage.keys;
     for (const core::Bucket& bucket : stage.buckets) {
         if (bucket.column == column_of(builder.definition(first_key))) std::erase(keys, bucket.key);

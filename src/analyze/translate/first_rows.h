@@ -28,8 +28,8 @@ Node* array_measured_by(Node* subscript);
 // Otherwise null.
 Aggref* as_head(Node* node, const std::function<bool(Node*)>& is_never_null);
 
-// Lets the part for such a bound call search for a group's next rows, if an index has them in order. Says which index
-// that takes, or nothing if none could serve.
+// For a bound call that picks a row: lets its part fetch a group's next rows by an index that has them in order.
+// Returns advice on that index, or nothing if no index could serve.
 std::optional<Advice> plan_refill(const Builder& builder, const core::Aggregate& stage, core::Part& part,
                                   const Aggref* call);
 

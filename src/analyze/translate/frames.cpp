@@ -19,8 +19,8 @@ bool is_shift(const WindowCall& call) { return call.is({"lag", "lead"}); }
 bool has_option(const WindowCall& call, int option) { return (call.window->frameOptions & option) != 0; }
 
 // Adding days or months does not keep times in order: a month after January 30 at noon is later than a month after
-// January 31 at dawn, and days differ in length. The server never moves the edge of a frame back, so there it depends
-// on earlier rows. This is SQL for an interval that covers all that, or empty.
+// January 31 at dawn, and days differ in length. The server never moves the edge of a frame back, so in such cases a
+// frame depends on earlier rows. Returns SQL for an interval by which to widen the frame to cover that, or empty.
 std::string calendar_slack(const Interval* offset, Oid in_range) {
     const bool zoned = in_range == F_IN_RANGE_TIMESTAMPTZ_TIMESTAMPTZ_INTERVAL_BOOL_BOOL;
     core::Strings terms;

@@ -31,7 +31,7 @@ struct Cluster {
     }
 };
 
-// For each condition that can be placed as soon as its columns are there.
+// What a condition needs. It is placed as soon as these columns have been joined.
 struct Need {
     core::ColumnSet columns;
     bool is_equality;
@@ -162,7 +162,7 @@ private:
             const auto next = pieces.begin() + (std::ranges::max_element(scores) - scores.begin());
             both.merge(builder_.plan.provides(*next));
             std::vector<Node*> ready = take_ready(conditions, needs, both);
-            // Values that move are best found on either side, so that the condition can be the join's.
+            // A moving value is stored on one side if possible, so that the condition can remain the join's.
             for (Node*& condition : ready) {
                 if (!builder_.as_0_1 && only_moves(condition))
                     condition = lower_within(scope_, node, lower_within(scope_, *next, condition));
@@ -209,7 +209,7 @@ private:
         return node;
     }
 
-    // Either side may be missing, so each holds the outer values.
+    // Either side of a FULL JOIN may be missing, so each carries its own copy of the outer values.
     NodeId read_dependent_full_join(JoinExpr* outer, NodeId rows) {
         const Domain domain(builder_, rows, outside_columns(pg::node(outer)));
         const Domain twin = domain.twin();

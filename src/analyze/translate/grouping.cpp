@@ -111,7 +111,8 @@ private:
             }
             if (((depth == 0 || column_of(node)) && find_key(node)) || (depth == 0 && IsA(node, GroupingFunc)))
                 return false;
-            // A column that is not grouped by depends on a primary key that is, and must keep its very spelling.
+            // A column that is not in GROUP BY depends on a primary key that is. It becomes a key that keeps its exact
+            // spelling.
             if (column_of(node)) expressions_.push_back({node});
             return true;
         };
@@ -160,7 +161,7 @@ private:
         return result;
     }
 
-    // What spares a large group from being read again for a measure.
+    // Gives the measure's part a refill or an annex, which spares a large group from being read again.
     Sparing spare(core::Aggregate& stage, Aggref* call, const core::Call& described, const core::Expr& measure) {
         for (core::Part& part : stage.parts) {
             if (builder_.as_0_1 || !core::holds(measure.columns, part.fields[0].column)) continue;

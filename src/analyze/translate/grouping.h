@@ -10,9 +10,9 @@ struct Measure {
     ColumnId column;
 };
 
-// Puts the groups of `query` above `node`. Its target list and HAVING must be bound. They are changed to refer to the
-// groups' columns. `carried` are further keys, which get new numbers. If they are those of a
-// `domain`, an empty grouping set has a row for each of its rows.
+// Puts the groups of `query` above `node`. Its target list and HAVING must be bound, and are changed to refer to the
+// groups' columns. `carried` are further keys, which get new numbers. If they are the columns of a `domain`, an empty
+// grouping set has a row for each of the domain's rows.
 std::vector<Measure> group(Builder& builder, NodeId& node, Query* query, Columns& carried,
                            const std::optional<Table>& domain);
 

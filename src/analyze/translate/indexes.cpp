@@ -117,7 +117,7 @@ std::vector<std::vector<int>> unique_keys(const pg::OpenRelation& table, bool wi
 bool is_indexed(const Builder::Origin& column, bool must_lead) {
     if (column.relation == InvalidOid) return false;
     bool found = false;
-    // Partitions are mostly alike, so the table and the last of them speak for all.
+    // Partitions are mostly alike, so only the table and its last partition are checked.
     for (const Oid member : std::set{column.relation, pg::family(column.relation, NoLock).back()}) {
         const pg::OpenRelation table(member, AccessShareLock);
         const int attribute = pg::call(get_attnum, member, pg::column_name(column.relation, column.attribute).c_str());
@@ -158,7 +158,7 @@ Advice reread_advice(const Builder& builder, NodeId input, const Columns& keys,
             !std::ranges::all_of(reads, [&](ColumnId c) { return builder.origin(c).relation == table; })) {
             continue;
         }
-        // A range ends what an index can use, so it goes last.
+        // An index cannot use the columns after a range, so the range goes last.
         (bucket != buckets.end() ? wanted_last : wanted)[table].push_back(
             column ? builder.spell(builder.reference(*column)) : "(" + builder.spell(definition) + ")");
     }

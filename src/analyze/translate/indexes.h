@@ -19,7 +19,8 @@ struct Advice {
 Advice reread_advice(const Builder& builder, NodeId input, const Columns& keys,
                      const std::vector<core::Bucket>& buckets);
 
-// The same for the first rows of a partition in some order. Nothing unless all are columns of the one table read.
+// The same for the first rows of a partition in some order. Nothing unless the input reads one table, and the keys and
+// the order are all columns of it.
 std::optional<Advice> order_advice(const Builder& builder, NodeId input, const Columns& keys,
                                    const std::vector<core::SortKey>& order);
 

@@ -27,7 +27,8 @@ std::optional<core::Threshold> threshold_of(const OpExpr* op, Node* value, Node*
     Oid bound_type = InvalidOid;
     pg::call(op_input_types, op->opno, &value_type, &bound_type);
     if (reversed) std::swap(value_type, bound_type);
-    // The bounds must be put in order as they are compared. In the spring gap, local 02:59 comes after 03:01.
+    // The bounds must be ordered in the type in which they are compared. When clocks spring forward, local 02:59
+    // converts to a later instant than 03:01.
     const bool is_local = bound_type == TIMESTAMPOID && value_type == TIMESTAMPTZOID;
     if (is_local) bound_type = TIMESTAMPTZOID;
     const auto member = [&](Oid left, int number) {
@@ -52,8 +53,8 @@ std::optional<core::Threshold> threshold_of(const OpExpr* op, Node* value, Node*
                            pg::operator_sql(above), pg::operator_sql(below)};
 }
 
-// No index serves a time bucket, or an integer that is cast to be compared with an average. This is a range on the
-// column.
+// No index serves a time bucket, or an integer that is cast to be compared with an average. This gives an equivalent or
+// wider range on the column itself.
 std::optional<core::Bucket> range_on_column(const Builder& builder, NodeId rows, Node* value, Node* bound) {
     constexpr std::array<Oid, 5> exact_casts{F_NUMERIC_INT2, F_NUMERIC_INT4, F_NUMERIC_INT8, F_FLOAT8_INT2,
                                              F_FLOAT8_INT4};

@@ -47,7 +47,8 @@ public:
     }
 
 private:
-    // What concerns the right rows alone filters them first. Subqueries and the clock go to the side that they read.
+    // A condition on the right rows alone filters them before the join. Subqueries and comparisons with the clock go to
+    // the side that they read.
     void place_conditions() {
         std::vector<Node*> kept;
         for (Node* condition : match_.conditions) {

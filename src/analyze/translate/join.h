@@ -20,8 +20,8 @@ Node* mark(Scope& scope, NodeId& left, NodeId right, const Match& match);
 
 NodeId full_join(Scope& scope, NodeId left, NodeId right, const Match& match);
 
-// If the condition says that something equals an expression for which `is_key` holds, in the way in which GROUP BY
-// would compare that expression, then that expression. `is_other` must hold for the other side.
+// If the condition is an equality that compares as GROUP BY would, with one side that passes `is_key` and another that
+// passes `is_other`, returns the first of these sides. Otherwise null.
 Node* equated_key(Node* condition, const std::function<bool(Node*)>& is_key,
                   const std::function<bool(Node*)>& is_other);
 

@@ -22,7 +22,7 @@ Table add_lateral(Builder& builder, NodeId rows, core::Expr item, const Columns&
         lateral.outer_condition = condition != nullptr ? Builder::render(condition) : core::Expr{"true"};
     }
     const NodeId node = builder.plan.add(std::move(lateral));
-    // When a calendar moves on by a day, all but two of its rows stay.
+    // When a generated calendar moves on by a day, all but two of its rows are both deleted and inserted.
     builder.plan.nodes[node].cancels = moves;
     return {node, columns};
 }

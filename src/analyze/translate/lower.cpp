@@ -12,7 +12,8 @@
 namespace rollup::analyze {
 namespace {
 
-// Returns what `join` does, or else the value of `expression`, which is then run again whenever its tables change.
+// Returns what `join` does. If that throws Unsupported, it returns a value for `expression` that is run again whenever
+// its tables change.
 Node* join_or_rerun(Scope& scope, NodeId& rows, Node* expression, const std::function<Node*(NodeId&)>& join) {
     try {
         NodeId joined = rows;
@@ -115,7 +116,7 @@ std::vector<Node*> lower(Scope& scope, NodeId& rows, std::vector<Node*> expressi
         }
     }
     remember(scope.builder(), rows, expressions);
-    // Above the volatile calls, which a new value would otherwise repeat.
+    // Moving values are stored above the Memo. Below it, each new value would repeat the volatile calls.
     for (Node*& expression : expressions) expression = store_moving_values(scope.builder(), rows, expression);
     return expressions;
 }

@@ -9,7 +9,8 @@ namespace rollup::analyze {
 bool needs_lowering(Node* expression);
 bool is_table_sublink(Node* node);
 
-// The value of an expression that needs no lowering and folds to a constant, or null. The second also leaves out NULL.
+// The value of an expression that needs no lowering and folds to a constant, or null. known_value() also returns null
+// for an SQL NULL.
 Const* folded(Node* expression);
 Const* known_value(Node* expression);
 
@@ -19,7 +20,7 @@ bool only_moves(Node* expression);
 Node* lower(Scope& scope, NodeId& rows, Node* expression);
 std::vector<Node*> lower(Scope& scope, NodeId& rows, std::vector<Node*> expressions);
 
-// Only the subqueries, comparisons and values for which `rows` has all the columns.
+// Like lower(), but only for the subqueries, comparisons and values whose columns `rows` all has.
 Node* lower_within(Scope& scope, NodeId& rows, Node* expression);
 
 // Keeps the rows that meet a condition.

@@ -61,7 +61,7 @@ bool counts_seconds(Node* field) {
            pg_strcasecmp(pg::to_string(name->constvalue).c_str(), "epoch") == 0;
 }
 
-// Whether it is sure to have a new value at each refresh, as now() - interval '1 day' is.
+// Whether the value is sure to differ at each refresh, as now() - interval '1 day' does.
 bool is_restless(Node* value) {
     pg::call([] { check_stack_depth(); });
     if (!IsA(value, SQLValueFunction) && !IsA(value, FuncExpr) && !IsA(value, OpExpr)) return false;
@@ -98,8 +98,9 @@ Node* with_parts_replaced(Node* value, const std::vector<Node*>& parts,
     });
 }
 
-// A call that cannot be watched needs its arguments. The clock is worth what few rows differ in: a zone or an offset,
-// or a date if the result seldom changes, as that of extract(year FROM age(now(), born)).
+// Whether the node should be stored for each distinct value of its operands. A call that cannot be watched must be. An
+// expression of the clock is if its operands have few values, as a zone or an offset does. It also is with a date, if
+// the result seldom changes, as in extract(year FROM age(now(), born)).
 bool is_worth_its_operands(Node* node) {
     if (purity_of(node).kind == Purity::unwatched) return true;
     if (std::ranges::none_of(operands_of(node), is_restless) || (!IsA(node, FuncExpr) && !IsA(node, OpExpr)))
@@ -147,7 +148,7 @@ public:
     MovingValues(Builder& builder, NodeId& rows) : builder_(builder), rows_(rows) {}
 
     Node* replace(Node* node, int depth) {
-        // With a column of the plan for its only argument, it would become an aggregate of the query outside.
+        // An aggregate whose arguments had only the plan's columns would be parsed as one of the outer query.
         if (IsA(node, Aggref) && !pg::contains(node, is_own_var)) return node;
         if (auto* item = PG_AS(RangeTblFunction, node)) {
             // Only a call may stand in FROM.
@@ -157,7 +158,7 @@ public:
         }
         if (!is_value(node)) return nullptr;
         if (!is_moving(node) || is_table_sublink(node)) return node;
-        // That has a rule of its own, once the rows have its columns.
+        // A comparison with the clock becomes a Clock operator later, once the rows have its columns.
         if (depth == 0 && compares_with_clock(node) && !is_at_hand(node)) return node;
         node = with_today_spelled_out(node);
         if (const auto operands = operands_as_a_whole(node)) return is_at_hand(node) ? store(node, *operands) : node;
@@ -190,7 +191,8 @@ private:
 
     Node* in_branches(CaseExpr* choice) {
         choice->arg = reinterpret_cast<Expr*>(pg::rewrite(choice->arg, replacer()));
-        // Whether the first so many conditions fail, or whether all but the last of those do.
+        // A test for whether the first `count` conditions all fail. With `last_holds`, the last of them must hold
+        // instead.
         const auto reaches = [&](int count, bool last_holds) {
             auto* test = pg::copy(choice);
             test->casetype = BOOLOID;
@@ -281,7 +283,7 @@ private:
     Builder& builder_;
     NodeId& rows_;
     Node* guard_ = nullptr;        // whether a row gets to the part that is being replaced
-    std::vector<Node*> compared_;  // when such a value moves, only the rows that it passes change
+    std::vector<Node*> compared_;  // the operands of comparisons: when one moves, only the rows that it passes change
 };
 
 }  // namespace

@@ -25,8 +25,8 @@ std::optional<std::vector<core::Computed>> row_by_row(const core::Operator& op) 
     return computed;
 }
 
-// A window over the results of another with the same partitions and order, as for sessions, becomes a layer of that
-// one. The maps between them are copied into the layer, and stay in place for the readers above.
+// A window over the results of another with the same partitions and order, as for sessions, becomes a layer of the
+// lower one. The maps between them are copied into the layer, and also stay in place for the readers above.
 void merge_downward(core::Plan& plan, const core::Plan& pruned, NodeId node) {
     const core::OrderedWindow upper = *ordered_window(plan, node);
     core::OrderedWindow::Layer layer = upper.layers.at(0);
@@ -57,7 +57,8 @@ void merge_downward(core::Plan& plan, const core::Plan& pruned, NodeId node) {
     plan.nodes[node].op = core::Map{upper.input, {}};
 }
 
-// A value may turn out too long for the index, which then keeps the key alone. So there must be one.
+// A value may turn out too long for the index, which then keeps only the key. So a window without keys gets a constant
+// one.
 void require_some_key(Builder& builder, core::OrderedWindow& window) {
     const auto may_be_long = [&](const core::SortKey& key) {
         return pg::call(get_typlen, builder.type(key.column)) < 0;

@@ -1,4 +1,5 @@
-// A subquery whose partners must be counted costs much for each row. So it is best tested on as few rows as can be.
+// A subquery whose partners must be counted is expensive for each row, so it should be tested on as few rows as
+// possible.
 #pragma once
 
 #include "analyze/translate/builder.h"

@@ -68,7 +68,7 @@ public:
     }
 
 private:
-    // No stage can stand in for these.
+    // No stage can compute an aggregate or window function that cannot be watched, so these throw Unsupported.
     void require_watched_aggregates() const {
         for (Node* clause : {pg::node(query_->targetList), query_->havingQual}) {
             pg::walk(clause, [](Node* node, int) {
@@ -252,7 +252,7 @@ std::vector<Node*> visible_targets(const Query* query) {
 }
 
 Table translate(Builder& builder, Query* query, Scope* outer, Link& link) {
-    // Whoever asks for a correlated subquery knows best what to run again in its place.
+    // For a correlated subquery, Unsupported is left to the caller, which knows best what to run again in its place.
     if (builder.as_0_1 || link.domain || !link.keys.empty() || !link.conditions.empty())
         return translate_by_rules(builder, query, outer, link);
     const Query* untouched = pg::copy(query);

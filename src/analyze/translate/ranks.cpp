@@ -1,5 +1,5 @@
-// The rows past the bound are cut off by a Top below the window. The filter stays where it is, since the Top has rows
-// to spare. Other functions of that window are right for the rows that are left, unless they look ahead.
+// The rows past the bound are cut off by a Top below the window. The filter stays where it is, since the Top keeps
+// spare rows. The window's other functions are still right for the remaining rows, unless they look ahead.
 #include "analyze/translate/ranks.h"
 
 #include "analyze/translate/lower.h"
@@ -9,7 +9,7 @@
 namespace rollup::analyze {
 namespace {
 
-// For some columns of a node: a value above which nobody wants its rows.
+// For some columns of a node: the highest value in the rows that its readers want.
 using Bounds = std::map<ColumnId, int64>;
 
 std::optional<int64> whole_number(const Const* value) {

@@ -82,7 +82,8 @@ private:
         return next;
     }
 
-    // The step finds them in the row that it starts from, which only its own WHERE and select list are sure to see.
+    // The step reads the outer values from the row that it starts from. Only the step's own WHERE and select list are
+    // sure to see that row.
     void pass_outer_values() {
         const auto* leaf = PG_AS(RangeTblRef, operation_->rarg);
         Query* rest = leaf != nullptr ? pg::copy(scope_.entry(leaf->rtindex)->subquery) : nullptr;

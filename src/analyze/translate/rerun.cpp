@@ -49,7 +49,7 @@ NodeId add_rerun(Builder& builder, const core::Rerun& rerun, const Excuse& excus
     return node;
 }
 
-// Whether the order of its rows may be meant.
+// Whether the query's author may rely on the order of its rows.
 bool has_natural_order(Query* query) {
     const auto reads_relation = [](Node* node, int) {
         return IsA(node, RangeTblEntry) && castNode(RangeTblEntry, node)->rtekind == RTE_RELATION;
@@ -65,7 +65,8 @@ Table rerun_beside(Builder& builder, Scope* outer, std::optional<NodeId> rows, c
         throw Unsupported{excuse.reason};
     std::optional<Domain> domain;
     if (!outside.empty()) {
-        // The server would run it for each row, also for those with equal values.
+        // The server would call a volatile function for each outer row, but the stage would only for each distinct
+        // value.
         if (survey(query).calls_volatile) throw Unsupported{excuse.reason};
         domain.emplace(builder, rows.value(), outside, "values for " + excuse.subject);
         query = castNode(Query, domain->redirected(query));
@@ -181,7 +182,8 @@ void require_watched(const Builder& builder, const RangeTblEntry* relation) {
         if (read->rtekind == RTE_RELATION && is_live_scan(read->relid) && unwatched.contains(read->relid))
             throw Unsupported{unwatched.at(read->relid)};
     }
-    // The rights to lock rows or to read what is no source, and the user mapping for a foreign table, are its owner's.
+    // A view is read with its owner's rights to lock rows and to read what is no source, and with its owner's user
+    // mappings.
     const bool is_anothers = pg::relation_facts(relation->relid).value().owner != GetUserId();
     const auto locks = [](Node* node, int) { return IsA(node, Query) && castNode(Query, node)->rowMarks != NIL; };
     if (is_anothers && pg::contains(pg::view_query(relation->relid), locks)) throw Unsupported{"the query locks rows"};

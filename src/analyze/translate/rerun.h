@@ -1,7 +1,7 @@
 // A part of the query that has no rule becomes a stage that is run again and compared. The rest stays incremental.
 //
-// Whoever catches Unsupported asks for one of these in place of the part that threw it. They throw it on if the part
-// cannot stand alone, so that the smallest part that can is the one that is run again.
+// Whoever catches Unsupported calls one of these functions for the part that threw it. They rethrow if the part cannot
+// stand alone, so that the smallest part that can is the one that is run again.
 #pragma once
 
 #include "analyze/translate/lateral.h"

@@ -7,14 +7,15 @@ std::string filtered_window(const std::string& filter, const std::string& over) 
     return (filter.empty() ? "" : " FILTER (WHERE " + filter + ")") + over;
 }
 
-// Where a frame has no row, nothing tells rollup.resume the initial state.
+// In an empty frame rollup.resume is never called, and so cannot return the initial state. The CASE does.
 std::string through_steps(const Running& total, const std::string& is_seed, const std::string& seed,
                           const std::string& window) {
     return fmt::format("CASE WHEN count(*){0} = 0 THEN {1} ELSE rollup.resume({2}, {1}, {3}, {4}, {5}){0} END", window,
                        total.initial, total.function, is_seed, seed, total.value);
 }
 
-// Anybody may call it, and it does not expect to be called by an aggregate, as a stranger's C code may.
+// Whether rollup.resume may call the function: anybody may execute it, and it does not expect an aggregate's context,
+// as C code from outside the server may.
 bool can_stand_alone(Oid function) {
     HeapTuple row = pg::cached_row(PROCOID, function);
     const Oid language = pg::row_of<Form_pg_proc>(row)->prolang;

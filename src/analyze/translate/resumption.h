@@ -5,8 +5,8 @@
 
 namespace rollup::analyze {
 
-// A function that goes on from its result for the earlier rows, if it is given that in the place of a first value.
-// So floats are added in the very order in which the query adds them.
+// A function that can continue from its result for the earlier rows, if it is given that result as its first value. So
+// floats are added in exactly the order in which the query adds them.
 struct Running {
     std::string function;
     std::string value;
@@ -25,7 +25,8 @@ struct Running {
 struct Resumption {
     std::vector<Running> totals;
     std::function<std::string(const core::Strings&)>
-        finish{};  // the call's result from theirs, unless it is the only one
+        // The call's result from those of `totals`. Unset if the only total is the result.
+        finish{};
 };
 
 std::optional<Resumption> resumption_of(const WindowCall& call);

@@ -45,7 +45,8 @@ public:
     std::map<std::string, Table> recurring;  // what a recursive CTE stands for in its own step
     bool reads_sorted_rows = false;
 
-    // Binding ends with these, in order. There is one for each domain that the FROM item being read stands on.
+    // Applied in order at the end of each binding. There is one for each domain that the current FROM item is read
+    // over.
     std::vector<std::function<Node*(Node*)>> redirections;
 
 private:

@@ -4,9 +4,9 @@ namespace rollup::analyze {
 
 void require_some_work_spared(const Builder& builder) {
     const core::Plan& plan = builder.plan;
-    // The query would repeat every volatile call.
+    // With a Memo the plan is kept in any case, since running the query would repeat every volatile call.
     if (plan.has<core::Memo>()) return;
-    // For each node that is needed: whether some way up from it leads through nothing that reads all of its rows.
+    // For each node that is needed: whether some path up from it has no operator that reads all of its rows again.
     std::map<NodeId, bool> spared{{plan.root, true}};
     std::string reason;
     while (!spared.empty()) {
@@ -25,7 +25,7 @@ void require_some_work_spared(const Builder& builder) {
             }
             continue;
         }
-        // A stage's few rows stand for all that it reads.
+        // The nodes above a stage read only the stage's few rows, so the work below it is spared.
         const bool reduces = core::is_stage(op) && !std::holds_alternative<core::Window>(op);
         for (const NodeId input : plan.inputs(node)) spared[input] = spared[input] || entry.mapped() || reduces;
     }

@@ -48,7 +48,8 @@ bool hides_own_operator(Node* node) {
            });
 }
 
-// The plan's columns are written without a table's name.
+// Whether a FROM item has a column with one of these names. The plan's columns are written unqualified, so it would
+// shadow them.
 bool shadows_any(Node* node, const core::Strings& names) {
     const auto* entry = PG_AS(RangeTblEntry, node);
     if (entry == nullptr) return false;

@@ -22,7 +22,7 @@ std::string finished_from(const core::Aggregate& stage, const core::Expr& finish
     return sql;
 }
 
-// Makes the measure a part of its own, which the map above the stage then only copies.
+// Stores the finished measure as a part, so that it can be indexed. The map above the stage then only copies it.
 void store_measure(Builder& builder, NodeId id, core::Computed& measure) {
     auto* stage = std::get_if<core::Aggregate>(&builder.plan.nodes[id].op);
     const auto rule = builder.rules.find(measure.column);
@@ -34,7 +34,8 @@ void store_measure(Builder& builder, NodeId id, core::Computed& measure) {
     const auto value = [&](std::string core::Part::Field::*how) {
         return fmt::format("({})::{}", finished_from(*stage, measure.expression, how), builder.plan.type(column).sql);
     };
-    // It is never the cause of reading a group again, but is filled with the parts that are.
+    // This part never makes a group stale. But "false", unlike an empty text, has it filled again with the parts that
+    // do.
     stage->parts.push_back({.fields = {{column, value(&core::Part::Field::fill), value(&core::Part::Field::merge)}},
                             .folds = {},
                             .stale = is_never_stale ? "" : "false",

@@ -1,5 +1,6 @@
-// The columns of one side of a join are followed upwards. Any use of one, other than in a comparison with the other
-// side's values, fixes it. So does any operator that is not known here, and any node that has two consumers.
+// The columns of one side of a join are followed upwards through the plan. A column is *fixed*, and so cannot count as
+// moving, if it is used other than in a comparison with the other side's values. It is also fixed by an operator that
+// is not known here, and by a node that has two consumers.
 #include "analyze/translate/thresholds.h"
 
 #include "analyze/facts/purity.h"
@@ -154,7 +155,8 @@ private:
         return true;
     }
 
-    // The expression over the columns of the other side itself. The budget of steps ends below zero if there is none.
+    // The expression rewritten over the other side's own columns. `budget` limits the substitutions, and ends below
+    // zero if the rewrite failed.
     Node* in_own_columns(Node* expression, int& budget) const {
         return pg::rewrite(expression, [&](Node* node, int) -> Node* {
             const auto column = column_of(node);
@@ -213,7 +215,7 @@ void find_in_join(Builder& builder, NodeId id, core::Join& join, const std::vect
         }
         return moving;
     };
-    // A change that meets one row at most has nothing to gain.
+    // Thresholds gain nothing where a change meets at most one row.
     const bool gives_right = join.kind == core::Join::inner || join.kind == core::Join::left_outer;
     if (!core::is_unique(builder.plan, join.left, core::with({}, join.searched))) {
         if (gives_right) join.moving_right = follow(join.right.node, join.left, true);

@@ -5,7 +5,7 @@
 
 namespace rollup::analyze {
 
-// Notes where rows are compared with a value that moves. The plan is pruned, and keeps its structure.
+// Fills in each join's Moving hints. The plan must be pruned, and keeps its structure.
 void find_thresholds(Builder& builder);
 
 }  // namespace rollup::analyze

@@ -14,7 +14,7 @@ core::Top make_top(Builder& builder, NodeId input, const Columns& keys, const co
                    const std::optional<std::vector<core::SortKey>>& sorted, int64 last) {
     const int64 needed = std::max<int64>(last, 1);
     const auto buckets = indexed(builder, find_buckets(builder, input, keys));
-    // Spare rows put off the day when the input must be read. With many partitions, each can afford few.
+    // Spare rows make it rarer that the input must be read again. With many partitions, each gets only a few.
     const int64 capacity = needed + (keys.empty() ? needed + 64 : 3);
     const ColumnId place = builder.add_column(INT8OID);
     core::Top top{{input, keys, {}, buckets}, order, needed, capacity, place, builder.add_column(BOOLOID)};
@@ -92,7 +92,7 @@ std::pair<core::Top, Note> first_ranks(Builder& builder, NodeId input, const Col
     core::Top top = make_top(builder, input, keys, core::sorted_by(order), order, bound);
     top.ranking = ranking;
     const std::string subject = fmt::format("top {}{}", bound, keys.empty() ? "" : " by " + builder.spell(keys));
-    // No number of rows is sure to hold the first dense ranks.
+    // No LIMIT is sure to cover the first dense ranks, so an index in that order would not help.
     return {top,
             top_note(builder, top, subject,
                      ranking == core::Ranking::dense_rank ? std::nullopt : order_advice(builder, input, keys, order))};

@@ -49,7 +49,7 @@ std::optional<NodeId> filtered_by_key(const core::Plan& plan, const core::Nodes&
     return std::nullopt;
 }
 
-// For a subquery whose column `own` must equal the outer `asked`. Returns whether it has restricted it.
+// Restricts a subquery whose column `own` must equal the outer column `asked`. Returns whether it could.
 bool restrict_to_keys(Scope& scope, const core::Nodes& passed, NodeId& inner, ColumnId own, ColumnId asked) {
     Builder& builder = scope.builder();
     const Builder::Origin table = builder.origin(own);

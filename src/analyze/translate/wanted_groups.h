@@ -3,8 +3,8 @@
 //   SELECT ... FROM sales s JOIN parts p ON p.id = s.part
 //   WHERE p.brand = 'x' AND s.units < (SELECT avg(units) FROM sales WHERE part = p.id)
 //
-// Only the sales of parts of that brand need an average. The price is that a part which comes to have the brand has its
-// sales read. So this is done only where the outer query reads those very rows then, as here.
+// Only the sales of parts of that brand need an average. The price is that when a part gets that brand, its sales must
+// be read. So this is done only where the outer query would read those same rows anyway, as here.
 #pragma once
 
 #include "analyze/translate/scope.h"

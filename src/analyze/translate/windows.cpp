@@ -51,7 +51,7 @@ WindowCall bound_call(Scope& scope, NodeId& rows, const WindowFunc* call, const 
         result.call.sql += " FILTER (WHERE " + filter.sql + ")";
         std::ranges::copy(filter.columns, std::back_inserter(result.call.columns));
     }
-    // The first row of the whole partition is also the first of those so far.
+    // The first row of the whole partition is also the first row of the default frame, which is cheaper to keep.
     constexpr int whole = FRAMEOPTION_START_UNBOUNDED_PRECEDING | FRAMEOPTION_END_UNBOUNDED_FOLLOWING;
     if ((window->frameOptions & (whole | FRAMEOPTION_EXCLUSION)) == whole && result.is({"first_value"}) &&
         !scope.builder().as_0_1) {
@@ -73,7 +73,7 @@ core::Computed over_partitions(const WindowCall& call, const Columns& keys, cons
     return {call.column, function};
 }
 
-// A stage for each order. But if one call needs whole partitions, the others may as well share its stage.
+// Adds a stage for each order. But if one call needs whole partitions, all calls share one Window stage.
 void add_stages(Builder& builder, NodeId& rows, const Columns& keys, const std::vector<WindowCall>& calls,
                 const Query* query) {
     const std::string subject = keys.empty() ? "window over all rows" : "window by " + builder.spell(keys);
@@ -153,7 +153,8 @@ void add_windows(Scope& scope, NodeId& rows, const Columns& carried) {
         return builder.reference(bound.column);
     }));
     query->targetList = targets;
-    // The finest partitions come first: a coarser stage changes more rows, and each would touch one of them.
+    // The finest partitions come first. A coarser stage changes more rows, each of which would touch a partition of a
+    // finer stage above it.
     std::vector<std::pair<Columns, std::vector<WindowCall>>> ordered(stages.begin(), stages.end());
     std::ranges::stable_sort(ordered, std::greater{}, [](const auto& stage) { return stage.first.size(); });
     for (const auto& [keys, calls] : ordered) add_stages(builder, rows, keys, calls, query);
