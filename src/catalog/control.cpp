@@ -54,7 +54,7 @@ Control control_in(const pg::RowBuffer& row, int width) {
     control.failed_at = number(failed_at);
     control.error = words(error);
     control.seals_changed_at = number(seals_changed_at);
-    // The extension is still to be updated.
+    // A row without the later columns: ALTER EXTENSION rollup UPDATE has not been run yet.
     if (width <= untrimmed) return control;
     control.cursor.own_writer = number(own_writer);
     control.cursor.own_number = number(own_number);
@@ -126,7 +126,7 @@ bool try_lock_rollup(Oid table) {
 
 void require_current_control(Oid table) {
     if (!IsolationUsesXactSnapshot()) return;
-    // This locks the row, and leaves no version of it for the next call to step over.
+    // This locks the row, which fails if the snapshot is too old, and leaves no dead version of it.
     write(
         "INSERT INTO rollup.control AS c (rollup) VALUES ($1::oid) ON CONFLICT (rollup) DO UPDATE SET errors = "
         "c.errors WHERE false",
@@ -162,7 +162,7 @@ void record_refresh(Oid table, const Control& control, const HistoryEntry& entry
          text(cursor.first_unseen), pg::array_text(cursor.running), text(cursor.own_writer), text(cursor.own_number),
          pg::array_text(control.streams), text(control.untrimmed)});
     add_history(table, entry, std::nullopt);
-    // The first fill is no upkeep, and neither is a refresh with nothing to do.
+    // The first fill is not counted as a refresh, and neither is one with nothing to do.
     const auto rollup = open_rollup(table);
     end_upkeep(rollup->definition,
                control.refreshed_at && entry.method != "none" ? std::optional(entry.duration) : std::nullopt);

@@ -11,12 +11,12 @@ struct Control {
     // Of the plan under which the rows were stored. Nothing means that they must be built again, for `rebuild_reason`.
     std::optional<int64> fingerprint{};
     std::string rebuild_reason{};
-    bool stages_valid = true;  // false after a refresh that had to go round the stages
+    bool stages_valid = true;  // false after a refresh that bypassed the stages and ran the query itself
     uint64 installed_by = 0;   // the transaction that last had to start capturing
     // Its place in the log, and the keys of the streams that it reads there. No streams means that it has no place yet.
     core::Cursor cursor{};
     std::vector<int64> streams{};
-    int64 untrimmed = 0;    // bytes of the log that it has passed since it last trimmed
+    int64 untrimmed = 0;    // bytes of the log that the cursor has passed since the last trim
     TimestampTz clock = 0;  // the value of now() that the rows stand for
 
     std::optional<TimestampTz> refreshed_at{};
@@ -24,7 +24,7 @@ struct Control {
     std::vector<double> timings{};  // for the cost model
 
     TimestampTz seals_changed_at = 0;  // see seals_stamp()
-    std::string ageing{};              // what keeps the worker from sealing or expiring
+    std::string ageing{};              // why the worker cannot seal or expire groups, or empty
 
     int errors = 0;
     TimestampTz failed_at = 0;
@@ -54,7 +54,7 @@ bool holds_rollup_lock(Oid table);
 // Above READ COMMITTED, fails unless this transaction's snapshot sees the latest refresh.
 void require_current_control(Oid table);
 
-// `installed` says that capture was not running until now.
+// `installed` says that capture has only just started. It sets Control::installed_by.
 void require_rebuild(Oid table, const std::string& reason, bool installed = false);
 
 void record_refresh(Oid table, const Control& control, const HistoryEntry& entry);

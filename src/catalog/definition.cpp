@@ -15,7 +15,7 @@ constexpr std::string_view setting_prefix = "setting:";
 
 constexpr std::array links{std::pair{"stored", &Definition::table}, std::pair{"live", &Definition::live},
                            std::pair{"scan", &Definition::scan}, std::pair{"query", &Definition::query}};
-// A view cannot lose a column, so those of version 0.1 keep this one, which comes before the options.
+// A view cannot lose a column, so definitions made by version 0.1 keep their column "delta", just before the options.
 constexpr int delta_position = links.size();
 
 constexpr std::array<std::string_view, 5> spread_names{"", "awaited", "sharded", "merged", "shard"};

@@ -44,10 +44,10 @@ struct Captured {
 // How a rollup of Citus tables is kept. src/citus/README.md says more.
 enum class Spread {
     none,     // on this server alone
-    awaited,  // the same, until a refresh has found out how else it can be kept
+    awaited,  // the same, until a refresh decides whether the nodes can keep it
     sharded,  // NAME is distributed, and the nodes keep its shards
     merged,   // the nodes keep parts, which are copied here and merged
-    shard,    // what a node keeps of one of those two, for one shard
+    shard,    // one shard of a sharded or merged rollup, on its node
 };
 
 struct Definition {
@@ -66,14 +66,14 @@ struct Definition {
     std::vector<Captured> captured;
     std::string strategy;
     bool moves_alone = false;  // its result can change with no write
-    bool from_0_1 = false;     // its query was given to that version. See analyze::Vintage
+    bool from_0_1 = false;     // created under version 0.1, and not replaced since. See analyze::Vintage
 
     Spread spread = Spread::none;
     std::string strategy_on_shards{};
 
     [[nodiscard]] bool has_shards() const { return spread == Spread::sharded || spread == Spread::merged; }
 
-    // With that of the shards, if it has any.
+    // The strategy that users see, which takes that of the shards into account.
     [[nodiscard]] std::string whole_strategy() const;
 
     [[nodiscard]] std::string hidden_name(std::string_view suffix) const { return prefix + std::string(suffix); }

@@ -11,7 +11,7 @@ constexpr HllDefaults hll_built_in{11, 5, -1, 1, -1};
 
 std::optional<HllDefaults> owed_defaults;
 
-// Only a superuser can make a function in C, so none of a user's is called here.
+// Finds only a function in C. Only a superuser can make one, so no user's function is called here.
 Oid hll_function(const char* name, int arguments) {
     return pg::call([&] {
         Oid found = InvalidOid;
@@ -25,7 +25,7 @@ Oid hll_function(const char* name, int arguments) {
     });
 }
 
-// Returns the ones before, or nothing without hll.
+// Sets hll's defaults and returns the previous ones, or nothing without hll.
 std::optional<HllDefaults> exchange_defaults(const HllDefaults& wanted) {
     const Oid set_defaults = hll_function("hll_set_defaults", 4);
     if (set_defaults == InvalidOid) return std::nullopt;
@@ -63,7 +63,7 @@ void with_hll_defaults(const std::string& pinned, const std::function<void()>& b
         for (int64& number : wanted) numbers >> number;
     }
     const auto before = exchange_defaults(wanted);
-    // Each parallel worker would have hll's own.
+    // A parallel worker would run with hll's built-in defaults.
     if (before && wanted != hll_built_in) pg::set("max_parallel_workers_per_gather", "0");
     if (!before || *before == wanted) return body();
     try {

@@ -9,10 +9,11 @@ namespace rollup::catalog {
 // This session's, as text. Empty without that extension.
 std::string current_hll_defaults();
 
-// Runs `body` under the given ones, or hll's own for none.
+// Runs `body` under the pinned defaults, or under hll's built-in ones if `pinned` is empty.
 void with_hll_defaults(const std::string& pinned, const std::function<void()>& body);
 
-// No rollback puts the session's back, and nothing may be called before it. So after an error the next statement does.
+// A rollback does not restore the session's defaults, and no SQL function may be called between an error and its
+// rollback. So after an error in with_hll_defaults(), the next statement restores them.
 bool owes_hll_defaults();
 void restore_hll_defaults();
 

@@ -9,7 +9,8 @@ namespace rollup::catalog {
 // Returns the identity that the table had, as words: "default", "nothing", or "index" and its name.
 core::Strings make_identity_full(Oid table);
 
-// Leaves it FULL, with a notice, if the table's updates would fail under the old one or its index is gone.
+// Gives the table back the identity that make_identity_full() returned. It stays FULL, with a notice, if updates would
+// fail under the old identity or its index is gone.
 void restore_identity(Oid table, const core::Strings& old);
 
 // Raises an error if a publication makes the table's updates or deletes fail, as a column list does with FULL.

@@ -15,7 +15,9 @@ struct IndexKey {
         int attribute;
         bool descending;
         bool nulls_first;
-        int only_if = 0;  // a boolean attribute; where that is false the index holds NULL, and merges such entries
+        // A boolean attribute, or 0. In rows where it is false the index holds NULL, and the B-tree deduplicates those
+        // entries.
+        int only_if = 0;
 
         bool operator==(const Sorted&) const = default;
     };

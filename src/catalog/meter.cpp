@@ -70,7 +70,7 @@ ReadMeter::ReadMeter(const Definition& rollup)
 }
 
 void ReadMeter::finish(Kind kind, bool ran_the_query) const {
-    // Going back to the mark takes no scan off twice where two reads overlap.
+    // Scans are claimed relative to the mark, so none is subtracted twice where two reads overlap.
     const Scans scans{table_, view_};
     for (const auto& [relation, marked] : mark_) scans.claim(relation, scans.by_users(relation) - marked);
     if (!ran_the_query) {

@@ -1,7 +1,7 @@
 // Counts a rollup's reads and refreshes.
 //
-// The server counts the scans of NAME. The rest is kept beside them in its statistics, under the OIDs of the rollup's
-// views, so that all figures cover the same period on the same server, through restarts, crashes and resets.
+// The server counts the scans of NAME. The other figures are kept in the same statistics, under the OIDs of the
+// rollup's views. So all cover the same period on the same server, through restarts, crashes and resets.
 #pragma once
 
 #include "catalog/definition.h"
@@ -43,15 +43,18 @@ private:
     Oid view_;
     Oid live_;
     Oid scan_;
-    std::span<std::pair<Oid, int64>> mark_;  // for NAME and its indexes: this backend's scans that pass for reads
+    // For NAME and each of its indexes: how many of this backend's scans counted as users' reads when this read began.
+    std::span<std::pair<Oid, int64>> mark_;
     core::Duration time_{};
 };
 
-// The scans of NAME between these two are no reads. Work that goes on after a refresh may end more than once.
+// Scans of NAME between these two calls do not count as reads. end_upkeep() may be called again for work that follows a
+// refresh. With `counted`, it also counts a refresh of that duration.
 void begin_upkeep(Oid table);
 void end_upkeep(const Definition& rollup, std::optional<core::Duration> counted);
 
-// After the first fill. Parallel workers that built its indexes have published scans that this backend never saw.
+// Marks all scans of NAME so far as the extension's own. Call it after the first fill: parallel workers that built the
+// indexes have published scans that this backend never saw.
 void disown_scans(const Definition& rollup);
 
 }  // namespace rollup::catalog

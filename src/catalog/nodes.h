@@ -14,11 +14,12 @@ inline constexpr const char* exact_suffix = "exact";  // the same from the shard
 // While this is set, the copy counts as current, and a merged rollup is read as any other.
 inline bool trusts_copy = false;
 
-// The view that the plan is made from, and the one that gives the rollup's rows as of now. Mostly both are its query.
+// The view that the plan is made from, and the view that gives the rollup's rows as of now. Both are the query's view
+// unless the rollup is merged.
 Oid planned_query(const Definition& rollup);
 Oid exact_query(const Definition& rollup);
 
-// Also through views. It locks nothing, and is quick without Citus.
+// The Citus tables that a view reads, also through other views. It locks nothing, and is quick without Citus.
 std::vector<Oid> citus_tables_in(Oid view);
 
 // Raises an error if the rollup has shards. `action` completes "cannot".
@@ -27,16 +28,17 @@ void require_no_shards(const Definition& rollup, const std::string& action);
 // The caller has checked the user's rights, and holds the rollup's lock.
 class Nodes {
 public:
-    // Makes the nodes keep a rollup whose query is new, if they can. One that was restored leaves them first.
+    // Makes the nodes keep a rollup whose query is new, if they can. A restored rollup is first taken off the nodes.
     virtual void settle(Oid table) const = 0;
 
-    // Makes them stop, before the query changes. A sharded rollup must be settled again in this transaction.
+    // Makes the nodes stop keeping the rollup, before its query changes. A sharded rollup must be settled again in this
+    // transaction.
     virtual void recall(const Definition& rollup) const = 0;
 
-    // Tells them of new options or a new owner.
+    // Tells the nodes of new options or a new owner.
     virtual void follow(const Definition& rollup) const = 0;
 
-    // The second comes once the coordinator's hidden objects have gone.
+    // Call prepare_drop() before the coordinator's hidden objects are dropped, and drop() afterwards.
     virtual void prepare_drop(const Definition& rollup) const = 0;
     virtual void drop(const std::vector<Definition>& rollups, DropBehavior behavior) const = 0;
 
@@ -55,8 +57,8 @@ public:
     virtual void close_groups(const Definition& rollup, const Seal& seal) const = 0;
     [[nodiscard]] virtual Oid reader_in_the_way(const Definition& rollup, const std::string& condition) const = 0;
 
-    // In a worker, outside a transaction. Above all it starts to keep the shards that have come to this node. Returns
-    // false if it should be tried again soon.
+    // Call it in a worker, outside a transaction. Its main job is to start keeping the shards that have moved to this
+    // node. Returns false if it should be tried again soon.
     [[nodiscard]] virtual bool sweep() const = 0;
 
 protected:

@@ -8,14 +8,14 @@ namespace rollup::catalog {
 
 using Follow = std::function<bool(const Definition& upstream)>;
 
-// Those that the worker refreshes on the way to another.
+// Whether the worker refreshes this rollup before one that reads it. It does unless this one is paused or manual.
 bool follows_along(const Definition& upstream);
 
 struct Pipeline {
     std::map<Oid, Definition> rollups;
     core::Reads reads;
 
-    // Adds a rollup and those above it that `follow` accepts, or all of them.
+    // Adds a rollup and, recursively, the rollups that it reads: those that `follow` accepts, or all without one.
     void add(const Definition& rollup, const Follow& follow = nullptr);
 
     // Each after all that it reads. Raises an error for a cycle.

@@ -12,7 +12,8 @@ bool is_own_ddl = false;
 
 }  // namespace
 
-// Default privileges are for the tables that users see. A hidden one would show the sources' data past their grants.
+// Default privileges are meant for the tables that users see. On a hidden table they would expose the sources' data to
+// roles that may not read the sources.
 void revoke_all(Oid relation) {
     const std::string name = pg::relation_sql(relation);
     const pg::TextRows grantees = pg::execute_prepared(
@@ -84,7 +85,7 @@ Oid make_relation(Oid schema, const std::string& name, Oid owner, char kind, con
             CommandCounterIncrement();
             return relation;
         });
-        // Without one, a FOR ALL TABLES publication would make every refresh fail.
+        // Without a replica identity, a FOR ALL TABLES publication would make every refresh fail.
         if (kind == RELKIND_RELATION)
             pg::execute("ALTER TABLE " + pg::relation_sql(created) + " REPLICA IDENTITY FULL");
     });

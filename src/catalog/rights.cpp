@@ -67,7 +67,7 @@ void require_read_rights(const analyze::Survey& survey, Oid role) {
 
 void require_rights_on_unwatched(const analyze::Survey& survey, Oid role) {
     for (const auto& [relation, attributes] : survey.reads) {
-        // A system view may show a part of a catalog that is closed.
+        // Built-in relations are skipped, since a system view may show part of a catalog that the role may not read.
         if (!pg::is_builtin(relation)) require_select(survey, relation, role);
     }
 }

@@ -8,10 +8,11 @@ namespace rollup::catalog {
 // Whether row security applies to the role.
 bool is_filtered(Oid table, Oid role);
 
-// It also refuses a shard of a rollup, which only the coordinator may change.
+// Raises an error unless the current user owns the table. It also refuses a shard of a rollup, which only the
+// coordinator may change.
 void require_owner(Oid table);
 
-// The role may read all that the query does, and no row security hides a row from it.
+// Raises an error unless the role may read all that the query reads, and no row security hides a row from it.
 void require_read_rights(const analyze::Survey& survey, Oid role);
 
 // The same for materialized views and foreign tables. The executor checks only the owner's rights on those.
@@ -19,7 +20,7 @@ void require_rights_on_unwatched(const analyze::Survey& survey, Oid role);
 
 void require_trigger_rights(const std::vector<analyze::Source>& sources, Oid role);
 
-// The role may read every row and column of the table.
+// Raises an error unless the role may read every row and column of the table.
 void require_whole_table(Oid table, Oid role);
 
 // What the views show the current user of a rollup. Errors and seals may quote any row, so a role that may read only

@@ -1,5 +1,5 @@
-// Evaluates the seals that no box describes. Most of them bound some key, as "name = ..." does under any collation.
-// Sorted by those bounds, only a few need be evaluated for a row.
+// Evaluates the seals that no box (seal_keys.h) describes exactly. Most of them still bound some key, as "name = ..."
+// does under any collation. They are sorted by those bounds, so only a few need be evaluated for a row.
 #pragma once
 
 #include "catalog/seal_keys.h"
@@ -9,11 +9,13 @@ namespace rollup::catalog {
 // All that it allocates is in the memory context that it is given.
 class SealConditions {
 public:
-    // `heading` says which keys the conditions all fix alike, and may be empty.
+    // `heading` is the one that the conditions are filed under, or empty. A key that it fixes has the same value in all
+    // of them, and so is not used for sorting.
     SealConditions(const SealKeys& keys, const core::Strings& conditions, std::string_view heading,
                    MemoryContext memory);
 
-    // Whether one of those holds that the row has all keys for. With `of_stage`, see KeysRead::divide().
+    // Whether any condition holds for the row. One that reads a key which the row lacks is skipped. With `of_stage`, so
+    // is one that fails KeysRead::divide().
     bool any_holds(const KeyedRow& row, bool of_stage);
 
 private:

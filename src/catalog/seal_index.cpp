@@ -5,10 +5,10 @@
 namespace rollup::catalog {
 namespace {
 
-// A probe costs about as much as reading this share of a page of seals.
+// Reading a page of seals costs about as much as this many probes.
 constexpr int64 probes_for_each_page = 4;
 
-// The least box around some others, as far as their numbers go.
+// The smallest box around several others. Only the numeric bounds are kept.
 struct Hull {
     std::vector<Extent> extents{};
 
@@ -21,7 +21,8 @@ struct Hull {
         }
     }
 
-    // Times alone, if they are bounded: a source is most often indexed or partitioned by them. Empty for no bounds.
+    // The bounds as a condition, or empty for none. If any time key is bounded, only times are used, since a source is
+    // most often indexed or partitioned by them.
     [[nodiscard]] std::string sql(const SealKeys& keys) const {
         for (const bool only_times : {true, false}) {
             core::Strings terms;
@@ -108,7 +109,7 @@ SealConditions& SealIndex::compiled(const Section& section, Shelf& shelf) {
     }
     const Size before = MemoryContextMemAllocated(memory_.get(), true);
     shelf.compiled = std::make_unique<SealConditions>(keys_, shelf.conditions, section.heading, memory_.get());
-    // A large shelf must not be compiled again and again.
+    // Raises the limit for a large shelf, so that it is not evicted and compiled again and again.
     if (shelf.conditions.size() > most_conditions)
         most_bytes_ += 8 * (MemoryContextMemAllocated(memory_.get(), true) - before);
     return *shelf.compiled;
@@ -127,7 +128,8 @@ bool SealIndex::holds(const Datum* values, const bool* nulls, const SealQuestion
     return false;
 }
 
-// Adds the section's conditions to `plain`, up to one too many. `bounds` gets the same or, if it can, one for them all.
+// Adds the section's conditions to `plain`, stopping once there are more than most_conditions. `bounds` gets the same
+// conditions or, where possible, one that covers them all.
 void SealIndex::add_to_cover(SealCover& plain, core::Strings& bounds, Section& section, const SealQuestion& question) {
     for (size_t key = 0; key + 1 < section.heading.size(); key++) {
         if (section.heading[key + 1] != '-' && question.places[key] < 0) return;

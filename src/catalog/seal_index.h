@@ -1,5 +1,6 @@
-// Tells whether a seal holds a row, at a cost that hardly grows with the number of seals. A row is looked up once for
-// each heading (seal_keys.h). What has been read is kept, and a heading is read whole once that is cheaper.
+// Tells whether a row is sealed, at a cost that hardly grows with the number of seals. A row is looked up once for each
+// heading (seal_keys.h). The seals that have been read are cached, and all those of a heading are read at once when
+// that becomes cheaper than further probes.
 #pragma once
 
 #include "catalog/seal_conditions.h"
@@ -19,13 +20,14 @@ struct SealQuestion {
 // A few conditions, one of which holds for each sealed group, however many seals there are.
 struct SealCover {
     core::Strings conditions;
-    bool exact = true;        // and for no other group
+    bool exact = true;        // whether they hold for no other group
     bool is_trivial = false;  // nothing short of "true" would do
 
     [[nodiscard]] std::string sql() const { return "(" + core::any_of(conditions) + ") IS TRUE"; }
 };
 
-// Use it as the owner, under active snapshots that all see the same seals. Free the current memory between rows.
+// Use it as the owner, under active snapshots that all see the same seals. The caller should reset the current memory
+// context between rows.
 class SealIndex {
 public:
     // Past this many seals, a cover is made of their bounds.
@@ -40,8 +42,8 @@ public:
 private:
     // The seals in one place.
     struct Shelf {
-        std::vector<std::pair<int64, int64>> ranges;  // of the exact ones; once merged, in order and apart
-        core::Strings conditions;                     // of the others
+        std::vector<std::pair<int64, int64>> ranges;  // of the exact seals; once merged, sorted and disjoint
+        core::Strings conditions;                     // of the other seals
         bool is_merged = false;
         std::unique_ptr<SealConditions> compiled;
 

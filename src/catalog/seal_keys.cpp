@@ -14,7 +14,8 @@ constexpr std::string_view null_value = "\\N";
 // Well below what a B-tree takes, in any encoding.
 constexpr size_t longest_place = 600;
 
-// Two values of such a type are equal just when they are written alike. An enum's labels can be renamed.
+// The letter of a key's type in an outline. A type has one only if two values are equal exactly when their texts are.
+// An enum has none, since its labels can be renamed.
 char letter_of(Oid type, Oid collation) {
     const bool by_bytes = collation == InvalidOid || pg::call(get_collation_isdeterministic, collation);
     switch (type) {
@@ -74,7 +75,7 @@ void append_value(std::string& place, std::string_view value) {
     place += ',';
 }
 
-// Takes the first value off the text. Nothing stands for NULL.
+// Takes the first value off the text. Returns nothing for NULL.
 std::optional<std::string> take_value(std::string_view& rest) {
     const bool is_null = rest.starts_with(null_value);
     std::string value;
@@ -178,7 +179,7 @@ std::optional<Extent> SealKeys::compared(size_t key, const OpExpr* op, bool is_f
     if (strategy == 0 || reads_keys(other)) return std::nullopt;
     if (is_flipped) strategy = BTMaxStrategyNumber + 1 - strategy;
     Oid type = pg::call(getBaseType, pg::type_of(other));
-    // The server too converts the lesser type to compare two times.
+    // To compare times of two types, the server also converts the less precise one.
     if (is_time(key) && type != types_[key] && (type == DATEOID || types_[key] == TIMESTAMPTZOID)) {
         type = types_[key];
         other = pg::parse_expression("time_::" + pg::type_sql(type), {{"time_", other}});

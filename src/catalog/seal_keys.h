@@ -13,11 +13,11 @@
 
 namespace rollup::catalog {
 
-// Each does what the one before it does, and more.
+// Each kind does what the one before it does, and more.
 enum class SealKind {
     sealed,
-    aged,     // the stages have given up these groups
-    expired,  // and so has NAME
+    aged,     // the groups have also been deleted from the stages
+    expired,  // they have been deleted from NAME too
 };
 const char* to_string(SealKind kind);
 
@@ -30,10 +30,10 @@ struct Extent {
     int64 high = PG_INT64_MAX;
 };
 
-// It holds all groups for which a condition is true.
+// A range for each key, which together hold all groups for which a condition is true.
 struct Box {
     std::vector<Extent> extents;
-    bool exact = true;  // and no others
+    bool exact = true;  // whether it holds no other groups
 
     [[nodiscard]] bool misses(const Box& other) const;
     [[nodiscard]] bool contains(const Box& other) const;
@@ -59,12 +59,12 @@ struct KeysRead {
     bool respects_equality = true;
 
     [[nodiscard]] bool are_among(std::span<const int> places) const;
-    // Whether the rows of a stage with these keys can be judged by it.
+    // Whether the condition can be applied to the rows of a stage that has the keys at `places`.
     [[nodiscard]] bool divide(std::span<const int> places) const { return respects_equality && are_among(places); }
 };
 KeysRead keys_read(Node* condition);
 
-// The kind and the outline with which a place begins.
+// The *heading* of a place: the kind and the outline with which it begins.
 std::string_view heading_of(std::string_view place);
 SealKind kind_at(std::string_view place);
 
@@ -83,21 +83,22 @@ public:
     [[nodiscard]] Box box_of(Node* condition) const;
     [[nodiscard]] Filing file(const Box& box, SealKind kind) const;
 
-    // Whether a place was made for the types that the keys have now. The rest is only for such places.
+    // Whether a place was made for the types that the keys have now. box_at() and find() take only such places.
     [[nodiscard]] bool fits(std::string_view place) const;
     [[nodiscard]] Box box_at(const Filing& filing) const;
 
-    // Where a row is found among the seals with this heading, as a range of one value. Nothing if it cannot be.
+    // The place to look for a row among the seals with this heading, with the row's value of the bounded key as both
+    // ends of the range. Nothing if no such seal can hold the row.
     [[nodiscard]] std::optional<Filing> find(const std::string& heading, const KeyedRow& row) const;
 
-    // A key's very value, if the extent allows only one that is not NULL.
+    // The key's value, if the extent allows exactly one and that is not NULL.
     [[nodiscard]] std::optional<Datum> only_value(size_t key, const Extent& extent) const;
 
     [[nodiscard]] bool is_time(size_t key) const;
     [[nodiscard]] bool is_counted(size_t key) const;  // whether its extents are numbers
     [[nodiscard]] int64 number_of(size_t key, Datum value) const;
 
-    // SQL for a number as a value of the key. Empty unless that is a finite one.
+    // SQL for a number as a value of the key. Empty if the number stands for no finite value.
     [[nodiscard]] std::string literal(size_t key, int64 number) const;
 
 private:

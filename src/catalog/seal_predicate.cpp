@@ -14,11 +14,12 @@ namespace {
                            : "Compare constants with the keys: " + core::commas(keys) + "."});
 }
 
-// Any other node takes its type from one of these, or from a key.
+// The nodes that can bring in a new type. Any other node takes its type from one of these, or from a key.
 constexpr std::array makers_of_values{T_Const,       T_FuncExpr,        T_CoerceToDomain, T_CoerceViaIO,
                                       T_RelabelType, T_ArrayCoerceExpr, T_ArrayExpr,      T_RowExpr};
 
-// A value of a domain runs its checks, also inside an array, a row or a range, and predicates run as the owner.
+// Making a value of a domain runs the domain's checks, also inside an array, a row or a range. Predicates run as the
+// owner, so they must not use an arbitrary type.
 void require_harmless_type(const Rollup& rollup, const ColumnSpecs& columns, Oid type) {
     const auto core_of = [](Oid outer) {
         const Oid element = pg::call(get_element_type, outer);
@@ -47,7 +48,7 @@ std::string to_condition(const Rollup& rollup, const std::string& predicate) {
         if (IsA(node, SubLink) || analyze::purity_of(node).kind != analyze::Purity::pure) {
             refuse_predicate("the predicate must be immutable, and hold no subquery", rollup);
         }
-        // Nothing would notice if such a function changed its mind, and sealed rows would be lost.
+        // Nothing would notice if a user's function were redefined, and sealed rows would be lost.
         for (const Oid function : analyze::functions_of(node)) {
             if (pg::is_builtin(function) || !analyze::extension_of(function).empty()) continue;
             refuse_predicate(

@@ -47,15 +47,15 @@ public:
 
     void each(const Visit& visit) const;
 
-    // Those that are not filed, or were filed for other types of keys. Without the index that is all of them.
+    // Visits the seals that are not filed, or were filed for other types of keys. Without the index, it visits all.
     void each_unfiled(const SealKeys& keys, const Visit& visit);
 
-    // The headings of the others.
+    // The headings of the seals that are filed for the keys' present types.
     core::Strings headings(const SealKeys& keys);
 
     void each_under(const std::string& heading, const Visit& visit);
 
-    // In the order of their ranges' high ends, from this one on.
+    // Visits the seals in a place whose range ends at `high` or later, in the order of those ends.
     void each_at(const std::string& place, int64 high, const Visit& visit);
 
 private:

@@ -10,7 +10,7 @@
 namespace rollup::catalog {
 namespace {
 
-// In one transaction, for one rollup.
+// How often one transaction writes a new stamp for one rollup. See seals_stamp().
 constexpr int most_stamps = 32;
 
 struct Stamping {
@@ -109,7 +109,7 @@ private:
             [&] { return make_ands_implicit(reinterpret_cast<Expr*>(eval_const_expressions(nullptr, tree))); });
     }
 
-    // If the box fixes each key that the condition reads.
+    // The condition's value, if the box fixes each key that the condition reads. Otherwise nothing.
     std::optional<bool> holds_throughout(const Box& box) {
         const pg::RowBuffer row(static_cast<int>(box.extents.size()));
         std::vector<int> places(box.extents.size(), -1);
@@ -159,7 +159,8 @@ std::string sealed_rows_of_shards(const Definition& rollup, const std::vector<in
         });
     });
     if (conditions.empty()) return "";
-    // A node would test them under its own settings. The fence and the local table keep the conditions here.
+    // A node would test the conditions under its own settings. The MATERIALIZED fence and the reference to a local
+    // table make Citus evaluate them on the coordinator.
     const std::string sealed =
         keyed_rows("stored", columns_of(rollup.table).size(), keys,
                    "(" + core::any_of(conditions) + ") AND EXISTS (SELECT 1 FROM pg_catalog.pg_am)");

@@ -42,8 +42,8 @@ struct Seal {
     std::string condition;  // from to_condition()
 };
 
-// It only writes the seal: ageing/closing.h removes rows. Unless it is a plain one, it takes the place of those of its
-// kind that bound the same key less widely.
+// Only writes the seal: ageing/closing.h removes rows. An aged or expired seal replaces the seals in the same place
+// whose range lies within its own.
 void add_seal(const Rollup& rollup, const Seal& seal);
 
 // Adds the rows of another table of seals, which need not be filed.
@@ -53,11 +53,13 @@ void copy_seals(const Rollup& rollup, Oid from);
 bool is_covered(const Rollup& rollup, const Seal& seal);
 
 // These take the groups that match, or all groups, out of every seal and expiry. The rollup must then be rebuilt.
-void remove_seals(const Rollup& rollup, const std::string& predicate, const std::string& opened);  // its condition
+// `opened` is the predicate as a condition.
+void remove_seals(const Rollup& rollup, const std::string& predicate, const std::string& opened);
 void remove_all_seals(const Definition& rollup);
 
-// Two snapshots that give the same stamp see the same seals. A transaction that changes them over and over stops
-// moving the stamp, since each move leaves a version of the control row to step over. It gets none.
+// Two snapshots that give the same stamp see the same seals. Each new stamp leaves a dead version of the control row,
+// so a transaction that has changed the seals many times stops writing stamps. In that transaction is_sealing_in_bulk()
+// is true, and seals_stamp() returns nothing.
 std::optional<TimestampTz> seals_stamp(Oid table, const Control& control);
 bool is_sealing_in_bulk(Oid table);
 

@@ -23,7 +23,7 @@ constexpr Kind row_capture{row_trigger_name, "capture", TRIGGER_TYPE_AFTER, row_
 constexpr Kind truncate_capture{truncate_trigger_name, "capture", TRIGGER_TYPE_BEFORE, TRIGGER_TYPE_TRUNCATE, false};
 constexpr Kind guard{guard_name, "guard", TRIGGER_TYPE_BEFORE, row_events | TRIGGER_TYPE_TRUNCATE, false};
 
-// Writers come this way, so it asks for no right on the schema.
+// Looks up the trigger's function without checking rights on the schema, since writers call this too.
 Oid function_of(const Kind& kind) {
     const Oid schema = pg::find_schema("rollup");
     return pg::call([&] {
@@ -161,7 +161,7 @@ void ensure_capture(Oid table, bool decoded) {
                  {fmt::format("a rollup cannot capture unlogged table {} from the WAL", name), "",
                   "Keep the table logged, with ALTER TABLE ... SET LOGGED, or use capture => 'trigger'."});
     }
-    // The trigger's arguments keep it, so that it is dumped with the table.
+    // The old identity is kept in the trigger's arguments, so that it is dumped with the table.
     pg::lock_out_writers(table, AccessExclusiveLock);
     ensure(table, truncate_capture, make_identity_full(table));
 }
@@ -178,7 +178,8 @@ void ensure_capture(const Definition& rollup) {
 }
 
 std::vector<Reader> readers_of(Oid table) {
-    // A change of owner that commits halfway through makes a definition look untrusted, but only once.
+    // A change of owner that commits during the search makes a definition look untrusted. A second search sees it
+    // whole.
     bool is_sure = true;
     std::vector<Reader> readers = find_readers(table, is_sure);
     return is_sure ? readers : find_readers(table, is_sure);

@@ -23,11 +23,12 @@ bool is_decoded(const Definition& rollup, int source);
 bool has_capture(Oid table, bool decoded);
 void ensure_capture(Oid table, bool decoded);
 
-// InvalidOid if the table has none. It takes no lock, since the decoder asks too.
-// `or_ordinary` accepts one that does not fire for a replica.
+// The table's row trigger for capture, or InvalidOid if it has none that works. It takes no lock, since the decoder
+// calls it too. `or_ordinary` also accepts a trigger that does not fire when session_replication_role is replica.
 Oid working_row_trigger(Relation table, bool or_ordinary = false);
 
-// The table's owner has asked for REPLICA IDENTITY FULL, so it outlasts capture from the WAL.
+// Call it when the table's owner has set REPLICA IDENTITY FULL, so that the identity stays when capture from the WAL
+// ends.
 void forget_old_identity(Oid table);
 
 // For all tables of all sources. The caller has locked out the writers who would not capture what is needed now.
@@ -40,7 +41,8 @@ struct Reader {
 };
 std::vector<Reader> readers_of(Oid table);
 
-// Drops those of the table's capture triggers that no rollup needs any more, and gives it its own replica identity.
+// Drops the table's capture triggers that no rollup needs any more. Restores its replica identity if no rollup captures
+// it from the WAL.
 void release_capture(Oid table);
 
 // Citus allows no trigger on its tables. Their shards have the guards.
@@ -49,7 +51,7 @@ bool has_disabled_guard(Oid table);
 void ensure_guard(Oid table);
 void remove_guard(Oid table);
 
-// All three, whoever needs them.
+// Drops both capture triggers and the guard, even if a rollup needs them.
 void remove_triggers(Oid table);
 
 }  // namespace rollup::catalog

@@ -28,7 +28,7 @@ Loss::Loss(catalog::Definition rollup, bool is_asked_for)
     : rollup_(std::move(rollup)), name_(pg::relation_sql(rollup_.table)), is_asked_for_(is_asked_for) {}
 
 void Loss::rescue() {
-    // NAME goes with its schema, and stays whole without the extension.
+    // No rescue is needed if NAME's schema is being dropped, or if the extension is, which leaves NAME whole.
     if (is_asked_for_ || rollup_.spread == catalog::Spread::shard ||
         pg::is_being_dropped(NamespaceRelationId, pg::relation_facts(rollup_.table).value().schema) ||
         pg::is_being_dropped(NamespaceRelationId, pg::find_schema(catalog::data_schema)))
@@ -40,7 +40,7 @@ void Loss::follow() {
     const bool is_lost = !pg::relation_facts(rollup_.view);
     const bool has_table = pg::relation_facts(rollup_.table).has_value();
     const bool has_extension = pg::find_schema(catalog::data_schema) != InvalidOid;
-    // The coordinator speaks for a shard, and keeps its sealed rows.
+    // For a shard, the coordinator gives the messages and keeps the sealed rows.
     const bool is_shard = rollup_.spread == catalog::Spread::shard;
     if (is_lost && has_table && has_extension && !is_shard) {
         pg::report(WARNING, {"drop cascades to rollup " + name_});

@@ -5,12 +5,13 @@
 
 namespace rollup::ddl {
 
-// Those whose definitions the running drop is about to remove.
+// The rollups whose definitions the running drop is about to remove.
 std::vector<catalog::Definition> doomed_rollups();
 
 class Loss {
 public:
-    // While all that the definition links is still there. `is_asked_for` says that the user named this rollup.
+    // Construct it while the objects that the definition links still exist. `is_asked_for` says that the user named
+    // this rollup.
     Loss(catalog::Definition rollup, bool is_asked_for);
 
     // Reads the sealed rows. follow() must come before the statement ends.

@@ -5,7 +5,8 @@
 
 namespace rollup::ddl {
 
-// Without CASCADE the server refuses, but names hidden views. This names the rollup, and the way to drop it.
+// Raises an error for such a DROP without CASCADE. The server would refuse it too, but would name hidden views. This
+// error names the rollup, and says how to drop it.
 void refuse_lone_drop(const DropStmt* command);
 
 // A restore with --clean drops a rollup by its definition. This returns NAME for each that the command drops so.

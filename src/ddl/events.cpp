@@ -36,10 +36,11 @@ struct Touch {
 
 struct State {
     std::vector<Touch> touches;
-    std::weak_ptr<Moves> moves;                 // of the touch that is to follow them
+    std::weak_ptr<Moves> moves;                 // shared with the touch that will follow them
     std::vector<Oid> dropped;                   // the tables that a drop asks for, whose rows need no more capture
-    std::map<Oid, std::weak_ptr<Loss>> losses;  // of the touches that are to follow them, by definition
-    bool follows_at_once = false;               // the extension is dropping a rollup, and will then follow what is due
+    std::map<Oid, std::weak_ptr<Loss>> losses;  // shared with the touches that will follow them, by definition view
+    // the extension is dropping a rollup, and follows the touches right after
+    bool follows_at_once = false;
 };
 
 State& state() {
@@ -78,7 +79,7 @@ void note_loss(const catalog::Definition& rollup) {
     if (state().losses.contains(rollup.view)) return;
     const auto loss = std::make_shared<Loss>(rollup, core::holds(state().dropped, rollup.table));
     state().losses[rollup.view] = loss;
-    // What is read now lasts only as long as the statement.
+    // The rescued rows last only as long as the statement, so they are read now only if follow() comes within it.
     if (is_in_command() || state().follows_at_once) loss->rescue();
     later([=] {
         const pg::Restore leave(state().follows_at_once, true);
@@ -126,7 +127,7 @@ void note_relation(ObjectAccessType access, Oid relation, int column) {
     }
 }
 
-// One command may move a table twice, and then what held before the first move counts.
+// One command may move a table twice. Then the readers from before the first move count.
 void note_inheritance(Oid child, Oid parent) {
     if (!is_in_command() && !is_being_detached(child)) {
         const std::shared_ptr<NewChild> empty = NewChild::note(child, parent);
@@ -179,7 +180,8 @@ void on_object_access(ObjectAccessType access, Oid catalog, Oid object, int colu
     });
 }
 
-// A refresh that began later would wait for this table, while it holds the sources that a TRUNCATE is about to need.
+// Takes the rollup's lock before DISABLE TRIGGER. Otherwise a refresh that began later would wait for this table while
+// holding the sources, which a following TRUNCATE needs.
 void take_turn_to_disable(Oid table) {
     const auto rollup = lifecycle::rollup_owning(table);
     if (rollup && pg::call(pg::owns_relation, table, GetUserId())) catalog::lock_rollup(rollup->table);

@@ -12,7 +12,7 @@ void on_ddl_event(const EventTriggerData& event);
 void drop_by_name(const std::vector<catalog::Definition>& rollups, DropBehavior behavior,
                   const std::vector<Oid>& along = {});
 
-// Acts on what no command's end will follow. It may capture rows, so it comes before the last flush.
+// Follows the DDL that no event trigger will report. It may capture rows, so call it before the last flush.
 void follow_ddl_before_commit();
 
 // At the end of a transaction, or when a subtransaction is rolled back.

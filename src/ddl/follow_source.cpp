@@ -112,7 +112,7 @@ void follow_logging(Oid table) {
     const auto facts = pg::relation_facts(table);
     if (!facts || facts->persistence != RELPERSISTENCE_UNLOGGED || !pg::call(pg::owns_relation, table, GetUserId()))
         return;
-    // No rollup is created meanwhile.
+    // The lock keeps a rollup on the table from being created meanwhile.
     pg::call(LockRelationOid, table, AccessExclusiveLock);
     Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
     for (const auto& [rollup, source] : catalog::readers_of(table)) {

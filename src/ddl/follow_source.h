@@ -1,4 +1,4 @@
-// DDL on what a query reads or calls, which would change its result past capture.
+// DDL on what a query reads or calls, which could change its result without capture noticing.
 #pragma once
 
 #include "pg/error.h"
@@ -8,7 +8,8 @@ namespace rollup::ddl {
 // Puts back a capture trigger that was disabled or dropped. A rollup that lost its guard is built again.
 void follow_triggers(Oid table);
 
-// For a view that a user has made, changed or moved. If it is a definition, the sources' writers will go by it.
+// Call it for a view that a user has made, changed or moved. If the view is a definition, the sources' writers will
+// capture for it, so the user must have the TRIGGER right on the sources.
 void require_right_to_capture(Oid view);
 
 // For a function, view or enum that has changed. Each plan's fingerprint tells whether it matters.
@@ -22,13 +23,16 @@ void require_same_keys(Oid view, const KeysByRollup& before);
 
 void follow_persistence(Oid table);
 
-// Before SET LOGGED, after which nothing would tell that a crash has emptied the table.
+// Call it before SET LOGGED. It appends a marker if a crash has emptied the table, which could not be detected
+// afterwards.
 void follow_logging(Oid table);
 
-// After REPLICA IDENTITY. A table that is captured from the WAL stays FULL, and gets the new identity afterwards.
+// Call it after ALTER TABLE ... REPLICA IDENTITY. A table that is captured from the WAL stays FULL, and gets the
+// requested identity when that capture ends.
 void follow_identity(Oid table);
 
-// Refuse DDL that has made writes to such a table fail: for one table with its partitions, or for all.
+// These raise an error if a publication makes updates of a table that is captured from the WAL fail. The first checks
+// one table with its partitions, and the second all sources.
 void require_publishable_family(Oid table);
 void require_publishable_sources();
 

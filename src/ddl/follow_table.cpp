@@ -39,7 +39,8 @@ void follow_name(Oid live, const pg::RelationFacts& before, const pg::RelationFa
     alter(live, "RENAME TO " + pg::quote_name(name));
 }
 
-// dbt renames what it replaces, commits, and then drops that by name. So this is the last step that can be refused.
+// dbt renames the table that it replaces, commits, and then drops it under the new name. The rename is the last step at
+// which an error still saves the sealed rows.
 void refuse_dbt_backup(const catalog::Definition& rollup, const pg::RelationFacts& before,
                        const pg::RelationFacts& now) {
     if (now.name == before.name || !now.name.ends_with("__dbt_backup") || !lifecycle::is_sealing(rollup)) return;

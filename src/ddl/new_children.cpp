@@ -59,7 +59,8 @@ void NewChild::adopt() const {
     const bool is_whole = is_empty(child_) || has_always_been_captured();
     for (const auto& [rollup, source] : readers_of_children(parent_)) {
         const bool is_decoded = catalog::is_decoded(rollup, source);
-        // The WAL has all that a logged table got. It tells of an update that lacks its old row.
+        // The WAL has every change to a logged table, and the decoder appends a marker for an update that lacks its old
+        // row. So only an unlogged child is a problem.
         if (is_decoded && !RelationIsPermanent(pg::OpenRelation(child_, NoLock).get()))
             return follow_unread_child(parent_);
         catalog::ensure_capture(child_, is_decoded);

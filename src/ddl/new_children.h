@@ -14,10 +14,11 @@ public:
     // For each trigger that is made, on whichever table. The extension may copy the capture trigger of the parent.
     static void note_trigger(Oid trigger);
 
-    // For each statement. Such a copy is an ordinary trigger, which does not fire for a replica.
+    // Call it for each statement. The copied trigger is an ordinary one, so a statement that runs with
+    // session_replication_role = replica may write rows that it misses.
     static void note_statement() noexcept;
 
-    // Starts capture, and sees to the rows that it has by now.
+    // Starts capture, and appends a marker if rows may have been written uncaptured.
     void adopt() const;
 
 private:

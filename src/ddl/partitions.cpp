@@ -30,7 +30,7 @@ Readers without(Readers readers, const Readers& others) {
     return readers;
 }
 
-// A refresh from the WAL goes by this lock to refuse a transaction whose own writes are still to be decoded.
+// Takes the lock by which capture::has_written() knows that this transaction has changes still to be decoded.
 void count_as_written(const Readers& readers) {
     for (const catalog::Reader& reader : readers) {
         if (reader.definition.options.from_wal())
@@ -43,7 +43,8 @@ void capture_leaving(Oid table, const Readers& readers) {
     capture::capture_table(table, readers, false, pg::relation_sql(table) + " left a source");
 }
 
-// A write to a parent passes the guard of its child, and a read of a parent shows its children's rows.
+// A rollup's tables may have no parent or child. A write to a parent bypasses the guard of its child, and a read of a
+// parent shows its children's rows.
 void refuse_relatives(Oid table) {
     if (!catalog::find_definition(table) &&
         pg::relation_facts(table).value().schema != pg::find_schema(catalog::data_schema))

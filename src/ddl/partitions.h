@@ -6,13 +6,14 @@
 
 namespace rollup::ddl {
 
-// Those that are past their restore.
+// The rollups that read the table's children too, except those that are still being restored.
 std::vector<catalog::Reader> readers_of_children(Oid parent);
 
-// Who captured each table before the command.
+// For each table, the rollups that captured it before the command.
 using Moves = std::map<Oid, std::vector<catalog::Reader>>;
 
-// While the catalogs do not yet show that `child` gains or loses `parent`. Then at the command's end.
+// Call note_move() while the catalogs do not yet show that `child` gains or loses `parent`, and follow_moves() when the
+// command ends.
 Moves note_move(Oid child, Oid parent);
 void follow_moves(const Moves& moves);
 
@@ -20,10 +21,11 @@ void follow_moves(const Moves& moves);
 void follow_pending_detach(const AlterTableStmt* command);
 bool is_being_detached(Oid partition);
 
-// Once DROP TABLE has its locks, and before it removes anything. Returns the tables that it has taken care of.
+// Captures the rows of the dropped tables as deletes. Call it once DROP TABLE has its locks, and before it removes
+// anything. Returns the tables that it has dealt with.
 std::vector<Oid> capture_dropped(const DropStmt* command);
 
-// For any other table that has come or gone under `parent`.
+// Appends a marker for a child that has joined or left `parent` without its rows being captured.
 void follow_unread_child(Oid parent);
 
 }  // namespace rollup::ddl

@@ -16,7 +16,8 @@ namespace {
 
 using Rollups = std::map<Oid, catalog::Definition>;
 
-// Those that name one of the columns themselves. A user's view in between is the server's to complain about.
+// The rollups whose own queries name one of the columns. If a user's view lies in between, the server refuses the
+// command.
 Rollups users_of(Oid table, const core::Strings& columns, LOCKMODE lock) {
     Rollups users;
     for (const Oid member : pg::family(table, lock)) {
@@ -127,7 +128,8 @@ void finish_retyping(Suspended suspended) {
             blame(name, error);
         }
     }
-    // The others keep their rows until the next refresh, so that the source is not locked for as long as that takes.
+    // Only rollups that lost a column's values are filled now. The others keep their rows until the next refresh, so
+    // that the source is not locked for that long.
     for (const Oid table : emptied) refresh::fill(table, true);
 }
 

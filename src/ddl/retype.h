@@ -1,5 +1,5 @@
-// ALTER COLUMN TYPE, which the server refuses while a view uses the column. A rollup's query is set aside as text when
-// the command starts, and replaces itself when the command has ended.
+// ALTER COLUMN TYPE, which the server refuses while a view uses the column. So a rollup's query is set aside as text
+// when the command starts, and is analysed and installed again when the command has ended.
 #pragma once
 
 #include "lifecycle/replace.h"

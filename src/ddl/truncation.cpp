@@ -18,8 +18,8 @@ namespace {
 // ExecuteTruncateGuts() opens and locks all of its tables before it fires the first trigger.
 bool is_being_truncated(Oid table) { return capture::is_open(table) && pg::holds_lock(table, AccessExclusiveLock); }
 
-// Not by a query: the caller may have no right to read the table, and planning one as another role would call the
-// functions in its indexes and statistics as that role.
+// Scans the table directly. A query will not do: the caller may have no right to read the table, and planning one as
+// another role would call the functions in its indexes and statistics as that role.
 bool has_rows(Oid table) {
     const pg::OpenRelation relation(table, AccessShareLock);
     if (relation->rd_tableam == nullptr) return relation->rd_rel->relkind != RELKIND_PARTITIONED_TABLE;
@@ -52,7 +52,8 @@ bool truncates_a_source(const catalog::Definition& rollup) {
     });
 }
 
-// What the command would have to list as well. Some tools leave out the tables that are empty already.
+// A table that the command must also list to truncate the rollup, or InvalidOid. An empty source may be left out, as
+// some tools do.
 Oid left_out_of_truncation(const catalog::Definition& rollup) {
     if (!is_being_truncated(rollup.table)) return rollup.table;
     if (!rollup.captured.empty() && !truncates_a_source(rollup)) return rollup.captured[0].source.relation;
@@ -65,7 +66,8 @@ void forget_seals(const catalog::Definition& rollup) {
     pg::with_snapshot(pg::call([] { return GetTransactionSnapshot(); }), [&] { catalog::remove_all_seals(rollup); });
 }
 
-// The tables may also be emptied one by one, and then the last of them counts.
+// With the guard disabled, the tables may be emptied one by one. The seals are removed once NAME and all sources are
+// empty.
 void follow_unguarded(const catalog::Definition& rollup) {
     if (catalog::has_disabled_guard(rollup.table) && pg::call(pg::owns_relation, rollup.table, GetUserId()) &&
         !has_rows(rollup.table) && table_with_rows(rollup) == InvalidOid)
@@ -107,7 +109,7 @@ void follow_truncation(const TruncateStmt* command) {
             rollups.emplace(reader.definition.table, reader.definition);
     }
     for (const auto& [table, rollup] : rollups) {
-        // Whoever has NAME locked against readers is not a test suite, and must not be waited for.
+        // If another session has NAME locked against readers, this is no test suite's clean-up, and must not wait.
         if (catalog::find_seals_table(rollup) != InvalidOid &&
             pg::call(ConditionalLockRelationOid, table, AccessShareLock) && pg::relation_facts(table))
             follow_unguarded(rollup);

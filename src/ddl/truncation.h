@@ -11,8 +11,8 @@ bool admit_truncation(Oid table);
 // After the command, for the rollups whose guards did not fire.
 void follow_truncation(const TruncateStmt* command);
 
-// The extension's tables hold no rows of a user's, and every rollup depends on them. This returns the command without
-// them, or null if it lists none.
+// The extension's tables hold no users' rows, and every rollup depends on them. This returns the command without those
+// tables, or null if it lists none of them.
 TruncateStmt* sparing_own_tables(const TruncateStmt* command);
 
 // Whether the command may lock a rollup's tables or sources, which a refresh takes in another order.

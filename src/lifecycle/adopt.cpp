@@ -6,7 +6,7 @@
 
 namespace rollup::lifecycle {
 
-// Through text, since before 16 a stored query names its own view.
+// The query goes through text, since before 16 a stored query names its own view in its range table.
 Query* query_to_adopt(Oid view, const catalog::Options& options) {
     catalog::Definition future;
     future.owner = pg::relation_facts(view).value().owner;
@@ -18,8 +18,8 @@ Query* query_to_adopt(Oid view, const catalog::Options& options) {
     return query;
 }
 
-// No command does this. The catalogs hold a materialized view as a table of another kind with a rule, and
-// AcquireRewriteLocks() corrects the kind that the stored queries of its readers name.
+// No SQL command does this. In the catalogs, a materialized view is a table with another relkind and a rule. The stored
+// queries of its readers still name the old relkind, which AcquireRewriteLocks() corrects.
 void make_plain_table(Oid view) {
     {
         const pg::OpenRelation relation(view, NoLock);

@@ -27,7 +27,8 @@ std::vector<ObjectAddress> dependents(Oid relation, int attribute) {
               "", "Keep the column as it is, or change that object first."});
 }
 
-// ALTER TYPE can make an index or a constraint again, and nothing else.
+// Raises an error if another object uses the column. A retyped column may have indexes and constraints, which ALTER
+// TYPE rebuilds.
 void require_unused(const catalog::Definition& rollup, const std::string& column, bool retyped) {
     const int attribute = pg::call(get_attnum, rollup.table, column.c_str());
     for (const auto& [reader, source] : catalog::readers_of(rollup.table)) {

@@ -16,7 +16,7 @@ Query* with_names(Query* query, const core::Strings& names);
 // The query as text that still holds if the columns that it reads get other types.
 std::string sql_for_any_types(Query* query);
 
-// Replaces the grants on a relation and its columns with those of another, or with those for `only` one privilege.
+// Replaces the grants on `to` and its columns with those of `from`. With `only`, just that privilege is copied.
 void copy_grants(Oid from, Oid to, const pg::Text& only = std::nullopt);
 
 std::string type_clause(const catalog::ColumnSpec& column);  // with its collation

@@ -63,7 +63,8 @@ catalog::Definition wanted_definition(const catalog::Rollup& rollup) {
     return definition;
 }
 
-// The sources whose writers, if under way, would capture too little. A rollup must also not join a stream beside them.
+// The sources whose writers must be locked out, because a writer already under way would capture too little. Nor may a
+// rollup join a stream while such a writer is open.
 std::vector<analyze::Source> changing_sources(const catalog::Definition& before, const catalog::Definition& after) {
     const auto is_captured = [&](int source) {
         const catalog::Captured& wanted = after.captured[source];

@@ -20,13 +20,14 @@ void make_rollup(catalog::Definition rollup, Query* query);
 // Room in each page, so that an updated row can stay there and leave the index alone.
 inline pg::Settings updated_often() { return {{"fillfactor", "90"}}; }
 
-// A rollup without a control row is still being restored. Its first refresh checks everything.
+// Whether the rollup has a control row. Without one it is still being restored, and its first refresh checks
+// everything.
 bool is_running(const catalog::Definition& rollup);
 
-// Has it refreshed, and those that read it, as if this transaction had written a source.
+// Announces the rollup and those that read it, as if this transaction had written a source.
 void announce_with_downstream(const catalog::Definition& rollup);
 
-// The columns of NAME are those of the query.
+// Raises the error for DDL that adds, drops or retypes a column of NAME.
 [[noreturn]] void refuse_column_change(Oid table);
 
 // Changes capture from the WAL to triggers, with a notice, if one of the sources needs them.
@@ -37,7 +38,8 @@ void set_options(Oid table, const catalog::Options& options);
 // Makes capture and the hidden tables what the query needs today, and asks for a rebuild.
 void install(const catalog::Rollup& rollup, const std::string& reason);
 
-// The same for a rollup with a defect. Writers wait until the commit, but only those of a source whose capture changes.
+// mend() does what install() does, for a rollup with a defect. It locks out, until the commit, only the writers of
+// sources whose capture changes. mending_stops_writers() says whether there are such sources.
 bool mending_stops_writers(const catalog::Rollup& rollup);
 void mend(const catalog::Rollup& rollup);
 void drop_unused_stages(const catalog::Rollup& rollup);
@@ -51,7 +53,7 @@ void release_table(Oid table);
 // Drops whatever is left of the rollups, in one step with some other relations.
 void drop_rollups(const std::vector<catalog::Definition>& rollups, DropBehavior behavior, std::vector<Oid> along = {});
 
-// The steps of those, for replace.cpp.
+// Steps of the functions above, which replace.cpp uses too.
 void make_hidden_objects(catalog::Definition& rollup, Query* query);
 void make_live_view(catalog::Definition& rollup, Oid schema, const std::string& name);
 std::string live_sql(const catalog::Definition& rollup);

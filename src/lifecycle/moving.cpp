@@ -66,7 +66,7 @@ private:
         return pg::call([&] { return list_make2(makeString(name->schemaname), makeString(name->relname)); });
     }
 
-    // Under an alias that lists columns, they count by position.
+    // Under an alias with a column list, columns are matched by position, so they must keep their old order.
     Node* in_item(Node* item, bool by_position) const {
         const auto lists_columns = [](const Alias* alias) { return alias != nullptr && alias->colnames != NIL; };
         if (auto* join = PG_AS(JoinExpr, item)) {

@@ -5,7 +5,7 @@
 
 namespace rollup::lifecycle {
 
-// Those whose queries read the relation, also through views, by NAME.
+// The rollups whose queries read the relation, also through views, by the OID of NAME.
 std::map<Oid, catalog::Definition> rollups_reading(Oid relation);
 
 struct Move {
@@ -13,7 +13,7 @@ struct Move {
     Oid to;
 
     std::map<Oid, catalog::Definition> rollups{};
-    std::set<Oid> naming{};  // those whose own queries name `from`
+    std::set<Oid> naming{};  // the rollups whose own queries name `from`
     std::set<Oid> views{};   // users' views that name it, and that one of the rollups reads
 };
 

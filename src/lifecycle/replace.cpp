@@ -34,7 +34,7 @@ Query* present_query(const catalog::Definition& rollup, const catalog::ColumnSpe
     return with_names(pg::view_query(rollup.query), names_of(stored));
 }
 
-// Both go through text, which takes out what differs between a view's query and a statement's.
+// Both queries are deparsed and parsed again, which removes the differences between a view's query and a statement's.
 bool is_same(Query* a, Query* b) {
     return analyze::is_same_query(catalog::parse_select(analyze::query_sql(a)),
                                   catalog::parse_select(analyze::query_sql(b)));
@@ -46,13 +46,13 @@ void set_aside(Oid relation) {
     });
 }
 
-// `keyed_like` is a query whose keys are where those of NAME are now. With `same_sources`, capture
-// stays as far as it can, so that writers of the sources that the command does not alter go on.
+// `keyed_like` is a query that has its keys at the positions where NAME has them now. With `same_sources`, capture is
+// kept as far as possible, so that writers of the sources that the command does not alter are not blocked.
 void change_query(const catalog::Definition& old, Query* query, const Query* keyed_like,
                   const catalog::Options& options, bool same_sources) {
     const Oid table = old.table;
     const catalog::ColumnSpecs stored = catalog::columns_of(table);
-    // In the order in which writers and readers take them.
+    // The sources and the live view are locked in the order in which writers and readers lock them.
     if (!same_sources) lock_sources(old, false);
     pg::call(LockRelationOid, old.live, AccessExclusiveLock);
     const catalog::ColumnSpecs wanted = catalog::columns_of(query);

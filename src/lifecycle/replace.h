@@ -6,8 +6,9 @@
 
 namespace rollup::lifecycle {
 
-// Returns false, and changes nothing, if the query is the one that the rollup has. Otherwise a rebuild is pending.
-// Of the options it takes the lineage, and capture by triggers: the new sources may not suit the WAL.
+// Returns false, and changes nothing, if the rollup already has this query and lineage. Otherwise a rebuild is pending.
+// It takes two things from `options`: the lineage, and a switch to capture by triggers, since the new sources may not
+// suit the WAL.
 bool replace_query(Oid table, Query* query, const catalog::Options& options);
 
 // Whether it is the rollup's query, by its meaning: layout, comments and aliases do not count.

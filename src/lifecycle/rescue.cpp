@@ -27,7 +27,7 @@ catalog::ColumnSpec lasting(catalog::ColumnSpec column) {
     return column;
 }
 
-// Citus drops no view in a transaction that has read through several connections to a node.
+// Reads over one connection to each node. Citus refuses to drop a view in a transaction that has used several.
 void as_reading_owner(const catalog::Definition& rollup, const std::function<void()>& body) {
     catalog::as_owner(rollup, [&] {
         if (analyze::is_citus_table(rollup.table)) {
@@ -39,7 +39,8 @@ void as_reading_owner(const catalog::Definition& rollup, const std::function<voi
     });
 }
 
-// During ALTER TABLE, Citus takes each query for the check of a constraint, and gives no rows.
+// Raises an error if the sealed rows cannot be read now. During ALTER TABLE, Citus treats each query as the check of a
+// constraint, and returns no rows.
 void require_answers(const catalog::Definition& rollup) {
     bool answers = rollup.spread != catalog::Spread::sharded || !is_sealing(rollup);
     if (answers) return;

@@ -1,5 +1,5 @@
-// Sealed rows have no other copy, so they outlive a rollup that a cascade takes. They are read while the query and the
-// types of the columns still exist, and get their table when the command has ended.
+// Sealed rows have no other copy, so they are saved when a cascade drops their rollup. They are read while the query
+// and the types of the columns still exist, and are written to a new table when the command has ended.
 #pragma once
 
 #include "catalog/relations.h"
@@ -7,7 +7,7 @@
 
 namespace rollup::lifecycle {
 
-// Whether it has seals by now, whatever the snapshot, or a retention that will make some.
+// Whether the rollup has seals under the latest snapshot, or a retention policy that will make some.
 bool is_sealing(const catalog::Definition& rollup);
 
 class Rescue {

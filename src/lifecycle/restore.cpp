@@ -12,7 +12,8 @@
 namespace rollup::lifecycle {
 namespace {
 
-// An advisory lock outlasts a failed statement. Those that SQL can take have 1 or 2 in the last field.
+// An advisory lock outlasts a failed statement. Those that SQL can take have 1 or 2 in the last field, so 3 clashes
+// with none.
 LOCKTAG reservation(Oid table) {
     LOCKTAG tag;
     SET_LOCKTAG_ADVISORY(tag, MyDatabaseId, RelationRelationId, table, 3);
@@ -40,7 +41,7 @@ bool has_indexes(const catalog::StoredTable& table) {
 
 }  // namespace
 
-// Every dump begins by setting these two.
+// Every dump begins by turning check_function_bodies off and emptying search_path.
 bool is_restoring_session() { return !check_function_bodies && *namespace_search_path == '\0'; }
 
 std::optional<catalog::Definition> rollup_owning(Oid table) {

@@ -21,11 +21,12 @@ Oid awaited_view(const catalog::Rollup& rollup);
 // Whether all views, triggers and indexes are there. A restore makes a table's guard only after its rows.
 bool is_complete(const catalog::Rollup& rollup);
 
-// A data-only restore loads a complete rollup, and nothing but the end of its session says that it has done. So in
-// such a session, this keeps scheduled refreshes away from the announced rollups until then, and returns true.
+// A data-only restore loads rows into a complete rollup, and only the end of its session shows that it has finished. In
+// such a session, this keeps scheduled refreshes away from the announced rollups until the session ends, and returns
+// true.
 bool reserve_for_restore();
 
-// Fails if a restore has reserved the rollup. Otherwise none can until this transaction ends.
+// Returns false if a restore has reserved the rollup. Otherwise no restore can reserve it until this transaction ends.
 bool try_lock_out_restores(Oid table);
 bool is_reserved(Oid table);
 

@@ -3,11 +3,12 @@
 
 namespace rollup::lifecycle {
 
-// First. It waits for the writers who still fill delta tables, and keeps later ones out until the update commits.
+// The update's first step. It waits for the writers who still fill delta tables, and keeps later ones out until the
+// update commits.
 void lock_for_update();
 
-// Last. It moves the pending changes to the log, drops the delta tables, and gives each rollup that was right under its
-// old fingerprint the new one.
+// The last step. It moves the pending changes to the log, drops the delta tables, and gives the new fingerprint to each
+// rollup whose old one was current.
 void update_from_0_1();
 
 }  // namespace rollup::lifecycle

@@ -5,7 +5,8 @@
 
 namespace rollup::refresh {
 
-// All but those of the server's state, of missing objects and rights, and of the triggers and constraints of NAME.
+// Whether a row could have caused the error. That excludes errors about the server's state, about missing objects or
+// rights, and from the triggers and constraints of NAME.
 bool may_come_from_a_row(const pg::Error& error);
 
 // Runs a step of a refresh, and has the hint of such an error name rollup.culprits.

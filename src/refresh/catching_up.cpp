@@ -19,8 +19,9 @@ CatchingUp::CatchingUp() {
     moment_ = RecoveryInProgress() ? GetLatestXTime() : GetCurrentTimestamp();
 }
 
-// Nothing tells whether an input that cannot be watched has changed. The clock is no committed change, but a refresh
-// that began just before a row was written may leave it out as lying in the future.
+// Whether only a refresh that begins after the moment will do. Nothing tells whether an input that cannot be watched
+// has changed. And if the query reads the clock, a refresh that began just before a row was written may leave that row
+// out as lying in the future.
 bool CatchingUp::needs_new_refresh(const catalog::Rollup& rollup) const {
     const analyze::Survey& survey = rollup.analysis.survey;
     return !survey.unwatched.empty() || (survey.reads_clock && serves_waiters(rollup.definition));
@@ -36,7 +37,8 @@ bool CatchingUp::has_older_entry(const catalog::Rollup& rollup, const catalog::C
         const bool is_upstream = upstream != rollup.upstream.end();
         const core::Cursor& older = is_upstream ? caught_up_.at(upstream->second) : committed_;
         const auto look_at = [&](log::Entry entry) {
-            // An entry of its own stream may stand for changes of any age, and so may this transaction's refresh above.
+            // An entry in the rollup's own stream may stand for changes of any age. So may one that this transaction
+            // wrote by refreshing an upstream rollup.
             const bool counts =
                 is_own || older.covers(entry.writer, entry.number) || (is_upstream && entry.writer == own_writer);
             if (!is_own) entry.source = source;

@@ -1,8 +1,8 @@
 // Whether NAME holds all that was committed before some moment, whatever has been committed since.
 //
-// A rollup has caught up once its log has no entry past its cursor from a transaction that had ended by that moment.
-// What an upstream rollup does about such a change is written later. So its stream counts up to the snapshot under
-// which that rollup was first seen to have caught up.
+// A rollup has caught up once its log has no entry past its cursor from a transaction that had ended by that moment. An
+// upstream rollup writes its result for such a change later than that. So for a source that is a rollup, the cut-off is
+// the snapshot under which that rollup was first seen to have caught up.
 #pragma once
 
 #include "catalog/control.h"
@@ -28,7 +28,8 @@ public:
         bool operator==(const Lack&) const = default;
     };
 
-    // The first in the pipeline's order, under a new snapshot. It locks the rollups and their sources as a read does.
+    // What the first rollup that has not caught up lacks, in the pipeline's order and under a new snapshot. It locks
+    // the rollups and their sources as a read does.
     std::optional<Lack> look(const catalog::Pipeline& pipeline);
 
 private:

@@ -22,18 +22,18 @@ bool holds_back(const engine::Backlog& backlog) {
 
 void give_up(const catalog::Definition& rollup, const engine::Backlog& backlog) {
     const std::string reason = "the pending changes outgrew rollup.max_backlog";
-    // The control row turns away a refresh whose snapshot still sees the batches.
+    // Writing the control row makes a refresh fail if its older snapshot still sees the batches.
     catalog::require_rebuild(rollup.table, reason);
     catalog::move_cursor(rollup.table, log::cursor_of(backlog.stretch.to, backlog.stretch.own_number),
                          log::streams_of(rollup));
-    // The marker keeps the lag and the count.
+    // The marker records the age and the number of the discarded changes, for rollup.status.
     log::Entry marker = log::marker(reason);
     marker.at = backlog.oldest.value_or(marker.at);
     marker.changes = static_cast<int>(std::min<int64>(backlog.total(), INT_MAX));
     log::append(log::own_stream(rollup), marker, pg::call(GetCurrentCommandId, true));
 }
 
-// A control row would say that the restore has ended.
+// A rollup that is being restored must not get a control row, which would say that the restore has ended.
 bool is_being_restored(Oid table) {
     return !lifecycle::try_lock_out_restores(table) || !lifecycle::is_complete(*catalog::open_rollup(table));
 }

@@ -1,13 +1,14 @@
-// Changing what a rollup captures locks out the writers of a source until the commit. Done in the transaction of the
-// rebuild that follows, it would stop them for all of that time.
+// Changing what a rollup captures locks out the writers of a source until the commit. In the transaction of the rebuild
+// that follows, it would block them for the whole rebuild.
 #pragma once
 
 #include "pg/server.h"
 
 namespace rollup::refresh {
 
-// If the rollup has such a defect, has it mended and committed by an errand. It is left as it is if no process is free,
-// or if this transaction has written: the errand could not see that. The caller holds the rollup's lock.
+// If the rollup has a defect whose mending blocks writers, an errand mends it and commits. Nothing is done if no
+// process is free, or if this transaction has written, since the errand could not see those writes. The caller holds
+// the rollup's lock.
 void mend_apart(Oid table);
 
 void serve_mending_errand(Datum argument);

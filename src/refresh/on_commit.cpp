@@ -10,7 +10,8 @@ namespace rollup::refresh {
 
 void refresh_on_commit() {
     if (lifecycle::reserve_for_restore()) return;
-    // An older snapshot could not see what other writers have applied. The worker has been told, and will do it.
+    // Above READ COMMITTED, the snapshot may miss what other writers' refreshes have applied. The worker has been told,
+    // and will do the refresh.
     if (IsolationUsesXactSnapshot() || XactReadOnly) return;
     std::vector<Oid> tables;
     for (const board::Announcement& announced : board::announcements()) {
@@ -30,7 +31,7 @@ void refresh_on_commit() {
         std::erase_if(tables, [&](Oid table) {
             const auto rollup = catalog::find_definition(table);
             const auto control = catalog::read_control(table, GetActiveSnapshot());
-            // A first fill is not for a writer to wait for.
+            // A writer should not have to wait for a first fill.
             if (!rollup || rollup->options.paused || rollup->options.policy.kind != core::Policy::on_commit ||
                 !control || !control->refreshed_at)
                 return true;

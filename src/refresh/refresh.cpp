@@ -38,7 +38,8 @@ void require_read_committed() {
               "Refresh it in a transaction of its own."});
 }
 
-// With the sources that it is about to stop reading, whose changes the decoder would still take for its own.
+// The tables that the rollup captures from the WAL. That includes sources that it is about to stop reading, since the
+// decoder still appends their changes for it.
 std::vector<Oid> decoded_tables(const catalog::Rollup& rollup) {
     std::vector<Oid> tables = rollup.decoded;
     if (rollup.defect.empty()) return tables;
@@ -76,7 +77,8 @@ std::shared_ptr<const catalog::Rollup> prepare(Oid table, Method method) {
     return catalog::open_rollup(table);
 }
 
-// The refresh would see those rows now, and count them again once they are decoded.
+// A trigger on an upstream rollup may have written a source that is captured from the WAL. The refresh would see those
+// rows now, and count them again once they are decoded.
 void require_no_write_by_trigger(const catalog::Rollup& rollup) {
     if (!capture::has_written(rollup.decoded)) return;
     pg::fail(ERRCODE_INVALID_TRANSACTION_STATE,
@@ -90,16 +92,17 @@ class Refresh {
 public:
     Refresh(Oid table, Method method) : method_(method), rollup_(prepare(table, method)) {}
 
-    // Before the snapshot is taken, which must see what they send.
+    // Refreshes the shards. Call it before taking the snapshot, which must see the rows that the nodes send.
     void ask_nodes(const catalog::Pipeline& pipeline, bool asked_for) {
         const catalog::Definition& rollup = rollup_->definition;
         catalog::nodes->require_pinned_settings(rollup);
-        // The nodes' own workers keep a sharded rollup, and take it along to any that reads it.
+        // The nodes' own workers refresh a sharded rollup, also on the way to any rollup that reads it.
         if (!rollup.has_shards() || (is_sharded() && !asked_for && MyBackendType == B_BG_WORKER)) return;
         catalog::discreetly(rollup, [&] { on_nodes_ = catalog::nodes->refresh(rollup, pipeline, to_string(method_)); });
     }
 
-    // Under the active snapshot. One that was not asked for by name leaves no trace if it has nothing to do.
+    // Runs under the active snapshot. A refresh that was not asked for by name writes no history if it has nothing to
+    // do.
     catalog::HistoryEntry run(bool asked_for) {
         if (is_sharded() && !on_nodes_) return entry_;
         require_no_write_by_trigger(*rollup_);
@@ -165,7 +168,8 @@ private:
             std::tie(entry_.method, entry_.reason) = std::tie(theirs.method, theirs.reason);
     }
 
-    // Changes that were committed between the snapshot and the start of capture are in neither.
+    // A change that was committed between the snapshot and the start of capture is neither in the snapshot nor in the
+    // log.
     void require_complete_snapshot() const {
         if (!IsolationUsesXactSnapshot() || control_.installed_by != GetTopFullTransactionIdIfAny().value) return;
         pg::fail(ERRCODE_T_R_SERIALIZATION_FAILURE,
@@ -292,7 +296,8 @@ private:
 
     Method method_;
     std::shared_ptr<const catalog::Rollup> rollup_;
-    std::vector<std::shared_ptr<const catalog::Rollup>> earlier_;  // callers further up still refer to them
+    // replaced by reopen(), but callers up the stack still refer to them
+    std::vector<std::shared_ptr<const catalog::Rollup>> earlier_;
     engine::Backlog backlog_;
     catalog::Control control_;
     catalog::HistoryEntry entry_;
@@ -382,12 +387,14 @@ Refreshed refresh(const catalog::Pipeline& pipeline, Oid target, Method method) 
         if (decodes) capture::ensure_slot();
         for (const auto& [table, definition] : pipeline.rollups) mend_apart(table);
     };
-    // The mender waits for writers, who may in turn wait for these locks. It runs only before the first write.
+    // The mending errand waits for writers, who may in turn wait for these locks. It runs only if this transaction has
+    // not written, so only then is giving_way() needed.
     GetTopTransactionIdIfAny() == InvalidTransactionId ? pg::giving_way(take_turn) : take_turn();
     for (const Oid table : analyze::has_citus() || any_has_shards(pipeline) ? pipeline.order() : std::vector<Oid>{})
         catalog::nodes->settle(table);
 
-    // No lock of a refresh keeps a partition from being attached. A new snapshot sees that it was.
+    // A refresh holds no lock that keeps a partition from being attached. If one was, the refresh fails, and is tried
+    // again under a new snapshot.
     const auto has_families = [](const auto& member) { return engine::has_families(member.second); };
     const int tries = !IsolationUsesXactSnapshot() && std::ranges::any_of(pipeline.rollups, has_families) ? 5 : 1;
     for (int attempt = 1; attempt < tries; attempt++) {

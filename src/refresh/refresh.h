@@ -11,7 +11,7 @@ enum class Method { automatic, incremental, full };
 
 std::string to_string(Method method);
 
-// For the methods that the history shows.
+// Whether `method` does more work than `other`, in the order none, delta, recompute, full.
 bool is_dearer(const std::string& method, const std::string& other);
 
 struct Refreshed {
@@ -26,7 +26,7 @@ Refreshed refresh(const catalog::Pipeline& pipeline, Oid target, Method method);
 // For a user: with the upstream rollups that are the user's, or that the worker would refresh too.
 Refreshed refresh(Oid table, Method method, bool upstream);
 
-// The same, but it leaves no trace if nothing is pending.
+// The same, but it writes no history if nothing is pending.
 void catch_up(Oid table);
 
 // For a caller that holds the rollup's lock, has asked for a rebuild, and took its snapshot after the lock.

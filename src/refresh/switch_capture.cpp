@@ -21,8 +21,9 @@ void change_options(Oid table, const catalog::Options& options) {
     const bool has_slot = capture::has_usable_slot();
     lifecycle::lock_sources(before->definition, true);
 
-    // Every change so far is now in the old streams, and every later one goes to the new. But the decoder would put
-    // this transaction's own changes into a stream that other rollups read, and that this one is about to join.
+    // Every change so far is now in the old streams, and every later one goes to the new. So no rebuild is needed,
+    // unless this transaction has written a source: the decoder would later put those changes into the shared stream
+    // that this rollup is about to join.
     const bool seamless =
         has_slot && before->defect.empty() && !IsolationUsesXactSnapshot() && !capture::has_written(before->members);
     if (seamless) capture::decode();

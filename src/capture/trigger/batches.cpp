@@ -7,7 +7,9 @@ namespace rollup::capture {
 namespace {
 
 struct OpenBatch {
-    std::shared_ptr<const board::Audience> target;  // stands for the target as it was; null while this is unused
+    // Identifies the Target that the batch was begun for, even after the cache is reset. Null while this entry is
+    // unused.
+    std::shared_ptr<const board::Audience> target;
     log::Stream stream;
     int source = 0;
     bool has_updates = false;

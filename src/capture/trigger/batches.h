@@ -7,12 +7,14 @@
 
 namespace rollup::capture {
 
-// An insert, a delete or an update, whose values are at hand. Both are visible after `command`.
+// Records an insert, a delete or an update, from slots whose values have been loaded. The change and its batch both
+// become visible after `command`.
 void add_change(const Target& target, const TupleTableSlot* went, const TupleTableSlot* came, CommandId command);
 void mark(const Target& target, const std::string& reason, CommandId command);
 
-// Stores the open batches of the current subtransaction. An outer one's would be lost if this one were rolled back.
-// A statement whose functions run queries of their own would have a batch for each row, unless these leave it be.
+// Appends the open batches of the current subtransaction to the log. Those of an outer one stay open, since a rollback
+// of this one would lose them. `of_ended_statements` also skips the batches of statements that are still running.
+// Otherwise a statement whose functions run queries would get a batch for each row.
 enum class Flush { all, of_ended_statements };
 void flush(Flush which = Flush::all);
 bool has_open_batches();

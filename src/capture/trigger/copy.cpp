@@ -19,7 +19,7 @@ namespace {
 
 struct CopyCondition {
     ExprState condition;
-    ExprState* own;  // null if it has only our term
+    ExprState* own;  // the command's own WHERE condition, or null if it had none
     MemoryContextCallback at_end;
     int routed;
 };
@@ -41,7 +41,7 @@ Datum test_row(ExprState* condition, ExprContext* row, bool* is_null) {
 
 List* copying_name() { return list_make2(makeString(pstrdup("rollup")), makeString(pstrdup("copying"))); }
 
-// A writer needs no right on the extension's schema.
+// A writer need not have any right on the extension's schema, and then COPY takes no shortcut.
 bool may_call_copying() {
     const auto has = [](PGFunction privilege, Oid object, const char* right) {
         return DatumGetBool(DirectFunctionCall2(privilege, ObjectIdGetDatum(object), CStringGetTextDatum(right)));

@@ -10,10 +10,10 @@
 
 namespace rollup::capture {
 
-// The command with that term, or as it is unless it copies into a source.
+// The command with that term added. It is returned unchanged unless it copies into a source.
 PlannedStmt* with_copy_shortcut(PlannedStmt* statement);
 
-// The body of that function, and a server call.
+// The body of rollup.copying(). A server call.
 void on_copying(Oid function);
 
 }  // namespace rollup::capture

@@ -45,7 +45,7 @@ Datum take_row(ExprState* condition, ExprContext* rows, bool* is_null) {
     TupleTableSlot* came = rows->ecxt_outertuple;
     *is_null = false;
     const Targets& targets = *pg::boundary([&] { return &targets_of(shortcut.table); });
-    // Anyone may give a trigger that name.
+    // Anyone may create a trigger with the capture trigger's name. Such a trigger fires as usual.
     if (targets.trigger != shortcut.trigger) return BoolGetDatum(true);
     load_values(targets, went, came);
     if (has_long_value(targets, came)) return BoolGetDatum(true);

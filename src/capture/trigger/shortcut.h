@@ -1,6 +1,6 @@
 // Captures a statement's rows as it writes them, which spares the server queueing an event for each and fetching the
-// row again. The executor tests a trigger's WHEN condition at that moment, so the statement's own copy of the capture
-// trigger gets one that captures the row and says no.
+// row again. The executor tests a trigger's WHEN condition at that moment. So the statement's own copy of the capture
+// trigger gets a condition that captures the row and returns false, and the trigger does not fire.
 //
 // A partition that rows are routed to is opened with its first row. So the statement is made to look for newly opened
 // tables before each row: an INSERT as it asks its plan for the row, and COPY as it tests its WHERE condition.
@@ -29,7 +29,7 @@ int begin_routed_shortcuts(EState* executor, int known);
 void end_shortcuts(const EState* executor) noexcept;
 void discard_shortcuts(SubTransactionId since) noexcept;
 
-// Whether a statement that is still running has written rows this way: of that table, or as that command.
+// Whether a statement that is still running has captured rows by the shortcut: rows of `table`, or under `command`.
 bool is_being_written(Oid table);
 bool is_writing(CommandId command);
 

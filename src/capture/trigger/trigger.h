@@ -7,17 +7,18 @@ namespace rollup::capture {
 
 void on_trigger(const TriggerData& event);
 
-// The rows have their values at hand, and are visible after `command`.
+// load_values() must have been called on the slots. The change becomes visible after `command`.
 void capture_row(Relation table, const Targets& targets, const TupleTableSlot* went, const TupleTableSlot* came,
                  CommandId command);
 
-// A server call. It puts the values that the targets need at hand.
+// Deforms the slots up to the last attribute that the targets need. A server call.
 void load_values(const Targets& targets, TupleTableSlot* went, TupleTableSlot* came);
 
 // A server call. The command that wrote the row: other triggers may have run commands of their own since.
 CommandId command_of(TupleTableSlot* went, TupleTableSlot* came);
 
-// Around a command. A table that is new in this transaction keeps its file, so only this tells that TRUNCATE has done.
+// Call the first before a command, and the second with its result afterwards. The end of a TRUNCATE usually shows as a
+// new file, but a table that was created in this transaction keeps its file.
 size_t truncations_under_way();
 void end_truncations(size_t before);
 

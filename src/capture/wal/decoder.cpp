@@ -67,7 +67,7 @@ SlotState require_slot() {
               "A transaction that has written cannot make one.", "Refresh the rollup in a transaction of its own."});
 }
 
-// Its holder only decodes, or makes a short refresh. A user's lock_timeout is not meant for that.
+// The lock's holder only decodes, or makes a short refresh, so a user's lock_timeout should not end the wait.
 void lock_decoder() {
     pg::with_settings({{"lock_timeout", "0"}}, [] { catalog::lock_rollup(InvalidOid); });
 }

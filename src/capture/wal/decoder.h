@@ -13,7 +13,7 @@ namespace rollup::capture {
 // Whoever decodes holds this lock until the transaction ends. A user's session never does.
 bool try_lock_decoder();
 
-// Makes the slot if need be, and holds it. There may be none even so, if this transaction has written.
+// Makes the slot if need be, and holds it. If this transaction has written, it cannot make one, and there may be none.
 void ensure_slot();
 
 // Has the changes of every transaction that has committed so far appended to the log. If the slot has missed any, it
@@ -24,14 +24,15 @@ void decode();
 // nothing else.
 void decode_here(bool alone);
 
-// Lets the server recycle the WAL that earlier transactions have decoded. It too is for such a process.
+// Lets the server recycle the WAL that earlier transactions have decoded. Like decode_here(), it is for a background
+// process that holds the lock.
 void advance_slot();
 
-// Whether the log has the changes of all those transactions.
+// Whether the log has the changes of all transactions that `seen` covers.
 bool has_decoded(const core::Cursor& seen);
 
-// Returns whether the log has, or the worker has given it within that time, every change that the snapshot sees. It
-// writes nothing, and gives up at once if it has no hope.
+// Asks the worker to decode, and waits at most `patience`. Returns whether the log then has every change that the
+// snapshot sees. It writes nothing, and returns false at once if decoding would clearly take longer.
 bool await_decoder(Snapshot snapshot, const std::function<core::Duration()>& patience);
 
 // Returns whether any rollup captures from the WAL, and drops the slot if none does.

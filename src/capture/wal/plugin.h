@@ -11,7 +11,8 @@ namespace rollup::capture {
 void set_plugin_callbacks(OutputPluginCallbacks& callbacks);
 
 // Runs `peek`, which makes the server decode, and then appends the batches of the transactions that committed after
-// `position`. A plugin may not write, so they wait in a spool meanwhile. Outside of this call it gives nothing.
+// `position`. A plugin may not write, so the batches wait in a spool meanwhile. Outside this call the plugin ignores
+// all changes.
 void collect(XLogRecPtr position, const std::function<void()>& peek);
 
 }  // namespace rollup::capture

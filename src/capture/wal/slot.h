@@ -26,7 +26,7 @@ void require_wal_capture();
 // they may want. It does nothing in a transaction that has written, which would wait for itself.
 void make_slot();
 
-// Whoever counts on the slot to stay calls this first. It then stays until the transaction ends.
+// Keeps the slot from being dropped until the transaction ends. Call it before relying on the slot.
 void hold_slot();
 
 // Drops it if `is_unused` says so, and no transaction that has made or holds it is open.
