@@ -88,7 +88,7 @@ public:
     }
 
 private:
-    // The largest. The others are taken for dimensions, to be joined to the rollup.
+    // Chooses the largest table. The others are taken for dimensions, to be joined to the rollup.
     bool choose_table() {
         if (std::ranges::any_of(pg::items<RangeTblEntry>(query_->rtable), &RangeTblEntry::lateral)) return false;
         double most = 0;
@@ -240,7 +240,8 @@ private:
         }
     }
 
-    // What an argument with constants is worked out from: the results of a CASE, or what is multiplied or added to.
+    // For an argument with lost constants, adds measures for what it is computed from: the results of a CASE, or the
+    // operands of a product or a sum.
     void add_totals(const std::string& name, Node* value) {
         if (!reads_table(value)) return;
         if (is_storable(value)) {

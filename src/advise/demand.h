@@ -6,7 +6,7 @@
 
 namespace rollup::advise {
 
-// Each is made of whole buckets of the one before.
+// The buckets of each grain are made of whole buckets of the grain before it.
 enum class Grain { minute, hour, day, month };
 const char* to_string(Grain grain);
 
@@ -22,7 +22,7 @@ struct Demand {
 
     struct Bucket {
         Grain grain = Grain::day;
-        bool is_guessed = false;  // the query's unit or bounds were constants
+        bool is_guessed = false;  // the text has lost the query's unit or bounds, which were constants
         bool is_ragged = false;   // a bound falls inside a bucket, whose rows an index must find
     };
     std::map<int, Bucket> buckets;  // by the attribute of the time

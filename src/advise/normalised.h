@@ -1,7 +1,7 @@
 // Reads the texts of pg_stat_statements, in which constants have become $1, $2 and so on.
 //
-// One text stands for the runs with all values of them, so none can be guessed. Each becomes a NULL of whatever type
-// its place calls for, and nothing that holds one goes into a rollup.
+// One text stands for runs with any values of the constants, so no value can be guessed. Each becomes a NULL of
+// whatever type its place calls for, and no expression that holds one goes into a rollup.
 #pragma once
 
 #include "pg/error.h"

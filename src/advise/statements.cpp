@@ -68,7 +68,7 @@ bool may_roll_up(Oid source) {
            pg::call(pg::owns_relation, source, GetUserId());
 }
 
-// If so, the query returns no more rows than that table has groups.
+// Whether the level groups a single table. It then returns no more rows than that table has groups.
 bool groups_one_table(const Query* level) {
     const analyze::FlatQuery flat = analyze::flatten(level);
     return flat.tables.size() == 1 && !flat.has_other_items && !level->hasTargetSRFs;

@@ -34,7 +34,7 @@ struct Ties {
     // Readers that a drop would leave without their table.
     std::string readers;
 
-    // The weightiest of those, as a clause that begins with "it". Empty if there is none.
+    // The most important of the three, as a clause that begins with "it". Empty if there is none.
     [[nodiscard]] const std::string& first() const {
         return !irreplaceable.empty() ? irreplaceable : !dependent.empty() ? dependent : readers;
     }

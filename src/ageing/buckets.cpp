@@ -8,7 +8,8 @@
 namespace rollup::ageing {
 namespace {
 
-// Where each row has its own zone, a bucket must have ended in the westernmost, and may have begun in the easternmost.
+// Where each row has its own zone, a bucket has ended only once it has in the westernmost zone, and may have begun as
+// early as in the easternmost.
 constexpr const char* easternmost = "UTC-14";
 constexpr int64 east_to_west = 26 * USECS_PER_HOUR;
 
@@ -36,7 +37,7 @@ Node* cast_like(Node* value, Node* like) {
                                 {{"moment", value}});
 }
 
-// The values of which the node yields one, if it is such a node.
+// For COALESCE, GREATEST, LEAST or CASE: the values that it chooses among. Empty for any other node.
 std::vector<Node*> choices_of(const Node* node) {
     if (const auto* first = PG_AS(CoalesceExpr, node)) return pg::items<Node>(first->args);
     if (const auto* extreme = PG_AS(MinMaxExpr, node)) return pg::items<Node>(extreme->args);
@@ -85,7 +86,7 @@ public:
 
     struct Scope {
         std::vector<Query*> levels{};
-        bool is_truncated = false;  // further out, so that any time will do here
+        bool is_truncated = false;  // an outer call truncates the value, so any time will do here
         bool is_computed = false;   // some function takes the value
         std::string path{};         // the range table entries that lead here
     };
@@ -115,7 +116,8 @@ private:
         return cast_like(pg::make_constant(TIMESTAMPTZOID, TimestampTzGetDatum(moment_)), like);
     }
 
-    // A bucket has ended once it has for each of the ways in which a row may get its key. They count as one time.
+    // A bucket has ended only once it has ended for each way in which a row may get its key. The ways then count as one
+    // time.
     static Traced earliest(const std::vector<Traced>& ways, Node* like) {
         Node* least = nullptr;
         std::string name;
@@ -197,8 +199,8 @@ private:
         if (traced.value != nullptr || !is_time(pg::type_of(node))) return traced;
         if (Node* passed = time_passed_by(node)) return earliest({of(passed, scope)}, node);
         if (!choices_of(node).empty()) return of_choice(node, scope);
-        // A time that is made of text or numbers is one like any other. One that a column shifts, as a customer's
-        // billing day does, is not.
+        // A time that is built from text or numbers is treated like a time column. One that another column shifts, as a
+        // customer's billing day does, cannot be traced.
         if (!traced.times.empty() || !(scope.is_truncated || IsA(node, CoerceViaIO))) return traced;
         return {now_as(node), {scope.path}};
     }

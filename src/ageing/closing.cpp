@@ -23,7 +23,7 @@ pg::Rows removal_from(const catalog::StoredTable& table, const std::vector<int>&
         if (places[key] >= 0) list.push_back(core::as(table.names[places[key]], catalog::SealKeys::name(key + 1)));
     }
     pg::Rows rows;
-    // Even where the key does not lead the index, that spares reading the other groups' rows.
+    // An index scan spares reading the other groups' rows, even where the key does not lead the index.
     pg::with_settings({{"enable_seqscan", "off"}}, [&] {
         pg::without_forced_row_security([&] {
             const std::string keyed = core::nested(core::select(list, "ONLY " + table.sql), "groups");

@@ -15,10 +15,11 @@ void close_groups(Oid table, const catalog::Seal& seal);
 // The patch that takes the groups for which a condition holds out of NAME.
 pg::Rows removal_of(const catalog::Rollup& rollup, const std::string& condition, pg::Workspace& workspace);
 
-// Warns if open rows are made of the same source rows as the groups with some values of these keys, counted from 0.
+// Warns if the source rows of groups that are sealed by these keys, counted from 0, also count in open rows.
 void warn_of_shared_rows(const catalog::Rollup& rollup, const std::set<int>& keys);
 
-// The statement's snapshot was taken before the wait for the rollup's lock.
+// Runs `body` under the snapshot that a new statement would get. The running statement's snapshot was taken before the
+// wait for the rollup's lock.
 void with_latest_snapshot(const std::function<void()>& body);
 
 }  // namespace rollup::ageing

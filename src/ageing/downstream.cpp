@@ -1,5 +1,5 @@
-// A reader is worked out twice, with and without the rows, so that what is pending for it anyway cancels out. Only
-// direct readers matter: if their tables stay the same, so do all below them.
+// Each rollup that reads this one is computed twice, with and without the rows to be removed, so that its other pending
+// changes cancel out. Only direct readers matter: if their tables stay the same, so do all further downstream.
 //
 // A group can change while its row does not: greatest(sum(units) - 100, 0) is 0 for 80 units as for 30, and HAVING may
 // leave it no row. It would come out too low once more units arrive, so the aggregates behind the rows are compared
@@ -113,8 +113,8 @@ bool has_keys_of_seals(const catalog::Rollup& rollup, core::NodeId stage) {
     return has_them;
 }
 
-// All groups of a query, with the keys where they are and the bare aggregates behind the other
-// columns. Empty if its own rows show all that.
+// SQL for all groups of a query, without HAVING or LIMIT. The keys stay in place, and the bare aggregates replace the
+// columns that are computed from them. Empty if the query's own rows already show all that.
 std::string bare_groups_sql(Query* query) {
     if (!query->hasAggs) return "";
     pg::call(pg::flatten_group_keys, query);
@@ -183,7 +183,8 @@ public:
         };
         const std::optional<bool> of_rows = by_patch(std::nullopt, removal);
         if (of_rows ? *of_rows : by_query("TABLE " + pg::relation_sql(reader_.definition.query))) return true;
-        // Volatile calls differ from one run to the next, and a result stage shows all that it has.
+        // Volatile calls differ from one run to the next, so their stages cannot be compared. If NAME is the stage, it
+        // has been compared already.
         if (reader_.analysis.survey.calls_volatile || reader_.analysis.result_stage) return false;
         const core::Nodes stages = last_aggregates(reader_);
         bool is_known = !stages.empty();

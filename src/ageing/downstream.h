@@ -5,8 +5,8 @@
 
 namespace rollup::ageing {
 
-// A rollup of which an open group would change if the groups for which a condition holds were removed, or InvalidOid.
-// It goes by the active snapshot.
+// A rollup that reads this one, and has an open group that would change if the groups matching `condition` were
+// removed. InvalidOid if there is none. It uses the active snapshot.
 Oid reader_in_the_way(const catalog::Rollup& rollup, const std::string& condition);
 
 }  // namespace rollup::ageing

@@ -27,14 +27,14 @@ void require_no_loss(const catalog::Rollup& rollup, const std::string& condition
 }  // namespace
 
 void open_groups(Oid table, const std::string& predicate, const std::string& condition, bool force) {
-    // This evaluates no seal, so it is the way out from under one that has come to raise an error.
+    // This path evaluates no seal, so it can remove one whose condition has begun to raise an error.
     if (condition == "true" && force && !catalog::get_definition(table).options.from_wal()) {
         catalog::lock_rollup(table);
         catalog::remove_seals(*catalog::open_rollup(table), predicate, condition);
         refresh::refresh(table, refresh::Method::full, true);
         return;
     }
-    // This takes the locks, and leaves what the check sees in the tables.
+    // This takes the locks, and brings the tables up to date for the check below.
     refresh::refresh(table, refresh::Method::automatic, true);
     ageing::with_latest_snapshot([&] {
         const auto rollup = catalog::open_rollup(table);

@@ -12,7 +12,8 @@ void require_time_key(const catalog::Rollup& rollup, const std::string& key);
 std::string age_text(Datum interval);
 Datum age_of(const std::string& text);
 
-// One half of a rollup's retention, as of the start of the transaction and under the active snapshot.
+// Either the sealing or the expiry that a rollup's retention asks for, as of the start of the transaction and under the
+// active snapshot.
 class Retaining {
 public:
     // The kind is `aged` or `expired`.
@@ -24,8 +25,8 @@ public:
     // The rollup whose open groups keep even the oldest bucket from expiring, or InvalidOid.
     [[nodiscard]] Oid obstacle() const;
 
-    // For a caller as in closing.h. An expiry goes as far as the rollups downstream allow. Returns the one that it had
-    // to stop for, or InvalidOid.
+    // Seals or expires the buckets that are due. The caller must be as for close_groups(). An expiry goes only as far
+    // as the downstream rollups allow. Returns the rollup that stopped it, or InvalidOid.
     [[nodiscard]] Oid close() const;
 
 private:

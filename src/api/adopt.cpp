@@ -50,7 +50,8 @@ void let_watch(const catalog::Definition& reader, Oid view) {
     catalog::Definition watching = reader;
     watching.captured.push_back({{view, true}, {}});
     static_cast<void>(catalog::pipeline_of(watching).order());
-    // Mending may lock out the writers of its other sources, so another role's is left to its next refresh.
+    // Mending may lock out the writers of the reader's other sources, so another role's rollup is left to its next
+    // refresh.
     if (catalog::holds_rollup_lock(reader.table) && lifecycle::is_running(reader))
         lifecycle::mend(*catalog::open_rollup(reader.table));
     board::announce(reader.table, true);
@@ -64,7 +65,7 @@ void adopt(Oid view, const Arguments& arguments) {
     set_capture(options, arguments.word(2, "capture"));
     set_refresh(options, arguments.word(1, "refresh"));
     require_consistent(options);
-    // Before the lock, which gives this transaction an id.
+    // The slot must be made before the lock is taken, which gives this transaction an id.
     if (options.from_wal()) capture::ensure_slot();
 
     for (const auto& [table, reader] : lifecycle::rollups_reading(view)) {

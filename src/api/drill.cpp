@@ -14,7 +14,7 @@ int column_position(const catalog::Rollup& rollup, const char* name) {
     return static_cast<int>(std::ranges::find(rollup.result.names, name) - rollup.result.names.begin());
 }
 
-// Not the results of volatile calls, which would come out otherwise.
+// The keys, except results of volatile calls, which would differ in a second run.
 std::vector<int> repeatable_keys(const catalog::Rollup& rollup) {
     std::vector<int> keys = rollup.keys;
     const std::set<int> moving = analyze::volatile_columns(pg::view_query(rollup.definition.query));

@@ -105,7 +105,8 @@ bool ran_giving_way(const Node* command, const std::function<void()>& run) {
         pg::giving_way(run);
     } catch (const pg::Error& error) {
         if (truncate == nullptr || error.sqlstate() != ERRCODE_T_R_DEADLOCK_DETECTED) throw;
-        // A refresh waits for a lock from an earlier statement. It has waited longer, so it will be the victim.
+        // A refresh is waiting for a lock from an earlier statement. Run in the ordinary way, the TRUNCATE wins: the
+        // refresh has waited longer, and so finds the deadlock first.
         return false;
     }
     return true;

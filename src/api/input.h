@@ -10,7 +10,7 @@ struct NewName {
     std::string name;
 };
 
-// The user may create a table by this name, if it is free.
+// Both raise an error unless the user may create a table by this name. They do not check that it is free.
 NewName parse_name(const std::string& text);
 NewName check_name(RangeVar* name);
 void require_free(const NewName& name);
@@ -19,7 +19,7 @@ void require_free_live_name(const NewName& name);
 // One SELECT, analysed under the user's settings.
 Query* parse_query(const std::string& text);
 
-// A table can have the columns of the query.
+// Raises an error unless a table can have the columns of the query.
 void require_storable(const Query* query);
 
 // These take a word from Arguments::word().

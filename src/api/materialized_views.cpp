@@ -180,7 +180,7 @@ void drop_listed(const DropStmt* command) {
             others.push_back(name);
         }
     }
-    // The server has the errors and notices for those that are missing or of another kind.
+    // RemoveRelations() gives the errors and notices for names that are missing or of another kind.
     DropStmt* rest = pg::copy(command);
     rest->objects = pg::list_of(others);
     pg::call(RemoveRelations, rest);

@@ -53,7 +53,7 @@ ROLLUP_FUNCTION(seals) {
     const catalog::Sight sight = rollup ? catalog::sight_of(*rollup) : catalog::Sight::nothing;
     const Oid table = sight != catalog::Sight::nothing ? catalog::find_seals_table(*rollup) : InvalidOid;
     if (table == InvalidOid) return 0;
-    // Unsealing moves the rows that it narrows.
+    // Sorted by time, since unsealing updates the rows that it narrows and so changes their physical order.
     std::multimap<TimestampTz, std::pair<std::string, catalog::SealKind>> seals;
     catalog::SealTable(table).each([&](const catalog::SealRow& row) {
         seals.insert({row.sealed_at(), {sight == catalog::Sight::everything ? row.predicate() : "", row.kind()}});

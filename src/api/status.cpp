@@ -114,7 +114,7 @@ private:
         }
     }
 
-    // A node counts what is pending in the shards above its own.
+    // Adds the shards' figures. A node's count includes what is pending in the upstream shards.
     void add_shards() {
         if (rollup_.spread == catalog::Spread::merged) stored_.insert(stored_.end(), sources_.begin(), sources_.end());
         const std::vector<citus::ShardStatus> shards = citus::status_of_shards(rollup_);
@@ -137,7 +137,7 @@ private:
         }
     }
 
-    // What is pending above is pending here too, though it cannot be counted in rows of this rollup's sources.
+    // What is pending upstream is pending here too, though it cannot be counted in rows of this rollup's sources.
     void add_upstream() {
         for (const auto& [table, upstream] : catalog::pipeline_of(rollup_).rollups) {
             if (table == rollup_.table) continue;

@@ -43,7 +43,8 @@ Attempting& Attempting::current() {
     return *attempting;
 }
 
-// A function of the query's could make such a call too, with values that are not what the expression takes them for.
+// Checks the call's arguments. A function in the user's query could call rollup.attempt() too, with values of other
+// types than the expression expects.
 size_t Attempting::number_of(FunctionCallInfo call) const {
     const NullableDatum& given = call->args[analyze::attempt_number];
     const size_t number = DatumGetInt32(given.value);

@@ -6,7 +6,7 @@
 
 namespace rollup::audit {
 
-// The first error that each row had a share in.
+// For each source row, the first error that it helped to cause.
 struct Blame {
     std::vector<std::string> errors;
     std::unordered_map<std::string, size_t> rows;  // by id, as analyze/lineage/origins.h has them

@@ -61,8 +61,8 @@ pg::Rows find_ids(const catalog::Rollup& rollup, const KeyValues& key, pg::Works
     return pg::run({split_ids(core::nested(ids, "ids")), pg::Planning::once, parameters, adjust}, workspace);
 }
 
-// The query runs as the owner. Which rows join one that the caller may not see would tell of that row, so where there
-// is such a row the query runs again without it.
+// The query runs as the owner. The rows that join a row which the caller may not see would reveal something about it.
+// So if there is such a row, the query runs again without it.
 void publish_ids(const catalog::Rollup& rollup, const KeyValues& key, const std::vector<Oid>& tables,
                  pg::Workspace& workspace) {
     pg::Rows ids;

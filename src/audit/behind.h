@@ -14,7 +14,7 @@ KeyValues parse_key(const catalog::Rollup& rollup, Datum object, const std::vect
 
 struct SourceRow {
     Oid source;
-    std::string id;  // the same just for the same row
+    std::string id;  // equal only for the same row
     Datum data;      // jsonb; it lasts for the call
 };
 

@@ -19,7 +19,8 @@ public:
         std::ranges::copy_if(tables_, std::back_inserter(filtered_),
                              [](Oid table) { return catalog::is_filtered(table, GetUserId()); });
         find_hidden();
-        // A refresh that fails takes back what it did upstream, so the bad row may be in no table yet.
+        // A failed refresh also rolls back its refreshes of upstream rollups. The bad row may thus exist only in their
+        // live rows.
         for (const auto& [source, table] : rollup.upstream) read_live_.insert(table);
         if (std::ranges::any_of(filtered_, [&](Oid table) { return read_live_.contains(table); })) read_live_.clear();
     }
@@ -77,8 +78,8 @@ private:
                 if (std::string left = run_guarded(true); !left.empty()) blame_.of_no_row = std::move(left);
             });
         } catch (const pg::Error& error) {
-            // A view's row that has got a column for ids, for one, is no longer of the view's type. The query's own
-            // error is then listed with no row.
+            // The guarded query may be invalid. For example, a view's row with an added column for ids no longer has
+            // the view's type. The query's own error is then listed with no row.
             if (ERRCODE_TO_CATEGORY(error.sqlstate()) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION) throw;
             pg::report(NOTICE, {"could not find which source rows cause this query's error", error.what()});
         }

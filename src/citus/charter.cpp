@@ -111,7 +111,8 @@ std::string charter_sql(const catalog::Definition& rollup, const std::string& pa
                        link(rollup.live), catalog::options_sql(rollup));
 }
 
-// No row of the table ever meets the condition, but the planner calls the function as it estimates that comparison.
+// The stand-in is empty, so the condition is never evaluated for a row of it. But the planner calls
+// rollup.is_answered() as it estimates the comparison.
 std::string gate_sql(const std::string& prefix, const std::vector<Oid>& references) {
     const std::string call = fmt::format("rollup.is_answered({})", pg::quote_text(shared_sql(prefix, stand_in_suffix)));
     core::Strings terms{"(num_nulls(_p1) > 1) <> " + call};

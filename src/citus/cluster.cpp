@@ -8,7 +8,7 @@
 namespace rollup::citus {
 namespace {
 
-// Of the first call of change_cluster() in this transaction that has not been rolled back.
+// The transaction and the role of the first call of change_cluster() that has not been rolled back.
 TransactionId changing_transaction = InvalidTransactionId;
 Oid changing_role = InvalidOid;
 
@@ -81,7 +81,8 @@ void lock_on_all_nodes(const std::vector<Oid>& tables, const char* mode) {
 
 void prepare_nodes() {
     require_ready_nodes();
-    // It was made before Citus, which takes it along even if it exists.
+    // An extension that was created before Citus is unknown to the nodes. Citus propagates this command even though the
+    // extension exists.
     if (pg::execute("SELECT FROM pg_dist_object o, pg_extension e WHERE (classid, objid, extname) ="
                     " (e.tableoid, e.oid, 'rollup')")
             .empty())

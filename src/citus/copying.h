@@ -7,8 +7,9 @@
 
 namespace rollup::citus {
 
-// After CREATE PUBLICATION. In a split, Citus gives the new shards their identity only after it has made the slot, and
-// a change in between would be sent as if they had none. So those of NAME get it here, which is before the slot.
+// Call it after CREATE PUBLICATION. In a split, Citus gives the new shards their replica identity only after it has
+// made the slot, and a change in between would be sent as if they had none. So the shards of NAME get theirs here,
+// before the slot is made.
 void follow_publication(const std::string& name);
 
 // Before a table is written. The receiver finds a row by comparing all columns, so this raises an error if the table is

@@ -51,7 +51,8 @@ void distribute_with_rows(const catalog::Definition& rollup, int key, Oid anchor
     const std::string column = lifecycle::column_names(rollup.table).at(key);
     colocate(name, column, anchor);
     if (!has_rows) return;
-    // The column may be new. Citus refuses a row without a value in it, which is right if the row may be sealed.
+    // The distribution column may be new, and so NULL. Such rows are left out, unless they may be sealed: then Citus's
+    // error for them is right.
     const bool has_seals = catalog::find_seals_table(rollup) != InvalidOid;
     pg::execute(fmt::format("INSERT INTO {} SELECT * FROM {} WHERE {} OR {} IS NOT NULL", name,
                             pg::relation_sql(waiting), has_seals, pg::quote_name(column)));

@@ -10,12 +10,14 @@
 namespace rollup::citus {
 namespace {
 
-// That role's connections hold locks on the nodes, for which a superuser's would wait for ever.
+// Whether a user's cascade is dropping the rollup. That user's connections hold locks on the nodes, for which a
+// superuser's would wait for ever.
 bool is_in_users_cascade(const catalog::Definition& rollup) {
     return !pg::relation_facts(rollup.view) && !has_changed_cluster() && !pg::call(superuser_arg, GetOuterUserId());
 }
 
-// By a command, which is what Citus takes to the nodes. SPI would free the sealed rows that a cascade has rescued.
+// Drops by a command, since Citus propagates only commands. It avoids SPI, which would free the sealed rows that a
+// cascade has rescued.
 void drop_by_command(const char* kind, std::vector<Oid> relations, DropBehavior behavior) {
     std::erase_if(relations, [](Oid relation) { return !pg::relation_facts(relation); });
     if (relations.empty()) return;
@@ -39,7 +41,7 @@ std::vector<Oid> shared_tables(const std::string& prefix) {
 
 }  // namespace
 
-// The shards of the sources may lose their triggers.
+// Locks the sources on all nodes, since their shards may lose their triggers.
 void prepare_drop(const catalog::Definition& rollup) {
     if (is_restored(rollup) || is_in_users_cascade(rollup)) return;
     change_cluster([&] {

@@ -25,7 +25,7 @@ Effect effect_of(Oid function) {
                                  std::pair{"alter_table_set_access_method", Effect::replaces},
                                  std::pair{"undistribute_table", Effect::replaces},
                                  std::pair{"update_distributed_table_colocation", Effect::separates}};
-    // It is asked for each function that a statement calls, so it holds nothing with a destructor.
+    // This runs for each function that a statement calls, outside pg::boundary, so it holds nothing with a destructor.
     HeapTuple row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
     if (row == nullptr) return Effect::none;
     const auto* form = pg::row_of<Form_pg_proc>(row);
@@ -46,7 +46,7 @@ Rollups rollups_on(Oid table) {
     return rollups;
 }
 
-// Those whose tables the function would replace, or take out of their co-location group.
+// The rollups whose tables the function would replace, or take out of their co-location group.
 Rollups rollups_in_the_way(FunctionCallInfo call, const std::string& function, Effect effect) {
     constexpr int cascade_to_colocated = 4;
     const Oid table = DatumGetObjectId(call->args[0].value);
@@ -95,7 +95,7 @@ Datum call_with_care(FunctionCallInfo call) {
         handing_over(table, [&] { result = run(); });
         return result;
     }
-    // It may follow foreign keys to other tables.
+    // The function may follow foreign keys to other tables, so all rollups are checked afterwards.
     std::map<Oid, std::string> names;
     for (const catalog::Definition& rollup : catalog::all_definitions())
         names[rollup.view] = pg::relation_sql(rollup.table);
@@ -117,7 +117,8 @@ bool needs_function_hook(Oid function) {
     return (next_needs_hook != nullptr && next_needs_hook(function)) || effect_of(function) != Effect::none;
 }
 
-// The hook is not given the arguments. But fmgr_security_definer() calls the function through this address afterwards.
+// The hook is not given the arguments. But fmgr_security_definer() then calls the function through fn_addr, so a
+// wrapper is put there.
 void on_function(FmgrHookEventType event, FmgrInfo* function, Datum* state) {
     if (next_function_hook != nullptr) next_function_hook(event, function, state);
     if (event != FHET_START || function->fn_addr == citus_function || effect_of(function->fn_oid) == Effect::none)

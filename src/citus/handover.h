@@ -5,8 +5,9 @@
 
 namespace rollup::citus {
 
-// Citus refuses a table with triggers, and would take the views on it to the nodes. So the rollups let go of the table
-// while `distribute` runs. They keep their rows and seals, and the next refresh of each takes it to the nodes.
+// Citus refuses to distribute a table with triggers, and would take the views on it to the nodes. So the rollups
+// release the table while `distribute` runs. They keep their rows and seals, and each is taken to the nodes by its next
+// refresh.
 void handing_over(Oid table, const std::function<void()>& distribute);
 
 void install_function_hook();

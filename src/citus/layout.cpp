@@ -14,19 +14,20 @@
 namespace rollup::citus {
 namespace {
 
-// Without views, names of joins, or CTEs that are used once.
+// A copy of the query without views, Vars that name joins, or CTEs that are used once.
 Query* spelled_out(const Query* original) {
     Query* query = pg::copy(original);
     analyze::expand_views(query);
     pg::walk(query, [](Node* node, int) {
         auto* level = PG_AS(Query, node);
-        // Each refers only to those before it, so from the last to the first, no other is copied along.
+        // Each CTE refers only to those before it. Inlining from the last to the first thus copies none along with
+        // another.
         auto ctes = pg::items<CommonTableExpr>(level != nullptr && !level->hasRecursive ? level->cteList : NIL);
         std::ranges::reverse(ctes);
         for (auto* cte : ctes) {
             if (cte->cterefcount <= 1) rewrite::inline_cte(level, cte);
         }
-        // Its query may have other names for the columns.
+        // The subquery may have other names for its columns than the view or CTE had.
         if (auto* entry = PG_AS(RangeTblEntry, node); entry != nullptr && entry->rtekind == RTE_SUBQUERY)
             entry->alias = pg::copy(entry->eref);
         return true;

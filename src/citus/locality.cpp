@@ -86,7 +86,7 @@ private:
     Query* query() { return levels_.back().query; }
     Keys& keys() { return levels_.back().keys; }
 
-    // Nothing if it is no key of a level between the two, and else whether it is sure.
+    // Nothing unless the value is a key of a level from `nearest` to `farthest`. Otherwise whether that key is sure.
     [[nodiscard]] std::optional<bool> as_key(const Node* value, Index nearest, Index farthest) const {
         const auto* var = PG_AS(Var, value);
         if (var == nullptr || var->varlevelsup < nearest || var->varlevelsup > farthest) return std::nullopt;
@@ -235,7 +235,7 @@ private:
         }
         const auto follow = [&](const auto& sides) { return follow_equality(islands, sides.first, sides.second); };
         while (std::ranges::any_of(equalities, follow)) pg::check_interrupts();
-        // All that are pinned lie in one shard.
+        // All pinned islands lie in one shard, so they merge.
         if (islands.size() > 1 && std::ranges::all_of(islands, &Island::is_pinned))
             islands = {{keys_of(islands), true}};
         const Keys outside = std::exchange(keys(), keys_of(islands));

@@ -15,7 +15,7 @@ struct Crossing {
 };
 
 struct Locality {
-    // Otherwise each shard has all rows: they come from reference tables, or belong to one key of an outer query.
+    // If false, each shard has all rows: they come from reference tables, or belong to one key of an outer query.
     bool is_spread = false;
     std::map<int, bool> keys{};  // the output columns, from 1, and whether each is sure
 

@@ -16,7 +16,7 @@ Oid make_copy(const catalog::Definition& rollup, const catalog::ColumnSpecs& par
 // Under the active snapshot, by shard.
 std::map<int64, std::string> stored_tokens(const catalog::Definition& rollup);
 
-// Sends the order "refresh", and applies what comes back. Returns the shards' last words.
+// Sends the order "refresh", and applies the rows that come back. Returns each shard's last word (orders.h).
 std::map<int64, Message> refresh_copy(const catalog::Definition& rollup, const Order& refresh);
 
 // The shards whose part is not what the copy has, although the tokens agree.

@@ -11,13 +11,13 @@ using Message = std::vector<pg::Text>;
 Datum to_array(const Message& message);
 Message from_array(Datum array);
 
-// Values read back the same only in here: as the owner, and with no digit left out.
+// Runs `body` as the owner, and under settings that print every digit. Only then do values read back unchanged.
 void with_exact_texts(const catalog::Definition& rollup, const std::function<void()>& body);
 
 Message texts_of(const TupleTableSlot* row);
 Datum value_of(const std::string& text, Oid type, int32 typmod = -1);
 
-// The same for the same rows, in any order.
+// A checksum of the query's rows that does not depend on their order.
 std::string checksum_of(const std::string& query);
 
 }  // namespace rollup::citus

@@ -20,8 +20,8 @@ std::vector<Oid> reference_tables_of(const catalog::Definition& rollup) {
 
 std::map<int64, Message> send(const catalog::Definition& rollup, const Order& order, const Listener& listener) {
     const Oid role = order.as_caller ? GetUserId() : sending_role();
-    // A superuser on another's behalf must not plan a scan of users' tables, which may call their functions. It has
-    // not written them either.
+    // A superuser who acts for another role must not plan a scan of users' tables, which may call their functions. Nor
+    // need it: its connections have not written those tables.
     std::vector<Oid> references =
         role == GetUserId() && MyBackendType != B_BG_WORKER ? reference_tables_of(rollup) : std::vector<Oid>{};
     std::erase_if(references, [&](Oid table) {

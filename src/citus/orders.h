@@ -15,7 +15,8 @@ struct Order {
 
 using Listener = std::function<void(int64 shard, const Message& row)>;
 
-// Returns each shard's last word. The listener gets the rows before it, as the owner.
+// Returns each shard's *last word*: the final row of its answer. The listener gets the rows before it, and runs as the
+// owner.
 std::map<int64, Message> send(const catalog::Definition& rollup, const Order& order,
                               const Listener& listener = nullptr);
 

@@ -69,7 +69,7 @@ Node* by_distinct_values(const Aggref* call, const PartColumns& columns) {
         argument->expr = reinterpret_cast<Expr*>(columns.key(value));
     }
     if (filter != nullptr) merged->aggfilter = reinterpret_cast<Expr*>(columns.key(filter));
-    // A row without keys would stand for a shard that has no rows.
+    // A part without keys would have a row even for a shard that has none, so it gets a constant key.
     if (!pg::contains(merged, [](Node* node, int) { return IsA(node, Var); }))
         columns.key(pg::make_constant(BOOLOID, BoolGetDatum(true)));
     return pg::node(merged);

@@ -47,7 +47,7 @@ void mirror_seals(const catalog::Definition& rollup) {
 void close_groups(const catalog::Definition& rollup, const catalog::Seal& seal) {
     send(rollup, {"close", {std::to_string(static_cast<int>(seal.kind)), seal.predicate, seal.condition}, true});
     catalog::add_seal(*catalog::open_rollup(rollup.table), seal);
-    // Any other kind may have taken the place of earlier seals.
+    // An aged or expired seal may have replaced earlier ones, so the whole mirror is rewritten.
     if (seal.kind != catalog::SealKind::sealed) return mirror_seals(rollup);
     write_mirror(rollup, {mirror_row(seal.predicate, seal.condition, seal.kind)}, false);
 }
@@ -61,7 +61,7 @@ void open_groups(Oid table, const std::string& predicate, const std::string& con
     mirror_seals(rollup->definition);
 }
 
-// Whether the groups of a rollup on the coordinator are sealed is not known to the shards, so it is taken to be open.
+// The shards do not know which groups of a reader on the coordinator are sealed, so all of them count as open.
 Oid reader_in_the_way(const catalog::Definition& rollup, const std::string& condition) {
     for (const auto& [shard, word] : send(rollup, {"obstacle", {condition}})) {
         if (const auto reader = word.empty() ? std::nullopt : catalog::find_definition(word[0].value()))

@@ -11,7 +11,8 @@ using Reply = std::function<void(const Message& row)>;
 // Returns the shard's last word.
 Message serve(const Shard& shard, const std::string& order, const core::Strings& arguments, const Reply& reply);
 
-// Two that are equal stand for the same rows of a part, with the same tids. Empty before its first refresh.
+// The token of a part (merging.h). Equal tokens stand for the same rows, with the same tids. Empty before the part's
+// first refresh.
 std::string token_of(const catalog::Definition& part);
 
 // The last word after "refresh".

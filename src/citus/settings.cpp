@@ -15,7 +15,7 @@ namespace {
 
 using analyze::Dependence;
 
-// Those that the query may depend on.
+// The pinned settings that the query may depend on.
 pg::Settings settings_in_use(const catalog::Definition& rollup) {
     std::vector<Oid> views = analyze::survey(pg::view_query(rollup.query)).views;
     views.push_back(rollup.query);

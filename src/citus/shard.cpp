@@ -63,7 +63,7 @@ Oid Shard::shell_of(Oid shard) const {
     return InvalidOid;
 }
 
-// Through text, since a shard numbers its columns afresh.
+// The query goes through text, since a shard may number its columns differently.
 Query* Shard::query() const {
     const std::string sql = analyze::query_sql(charter_.part);
     auto* raw = linitial_node(RawStmt, pg::call(raw_parser, sql.c_str(), RAW_PARSE_DEFAULT));
@@ -87,7 +87,7 @@ std::vector<Shard> Shard::upstream() const {
     return shards;
 }
 
-// A part changes only when the coordinator asks, which is then told of each row.
+// A part is manual. It changes only when the coordinator asks, so that the coordinator learns of each changed row.
 catalog::Options Shard::options() const {
     catalog::Options options = whole().options;
     if (is_part())
@@ -97,7 +97,7 @@ catalog::Options Shard::options() const {
 
 void Shard::take_seals(Oid table) const {
     const Oid mirror = local(find_shared(name_.prefix, mirror_suffix));
-    // The coordinator may have committed a seal that is still only prepared here.
+    // Waits for a seal that the coordinator has committed, but that is still only prepared here.
     pg::call(LockRelationOid, mirror, ShareLock);
     pg::call(UnlockRelationOid, mirror, ShareLock);
     bool has_any = false;
@@ -132,7 +132,7 @@ catalog::Definition Shard::adopt() const {
     }
     lifecycle::make_rollup(rollup, own);
     rollup = catalog::get_definition(rollup.table);
-    // So it goes when Citus drops the shard, after a move or with the rollup.
+    // This dependency drops the node's rollup when Citus drops the shard, after a move or with the whole rollup.
     const ObjectAddress view{RelationRelationId, rollup.view, 0};
     const ObjectAddress anchor{RelationRelationId, stand_in, 0};
     pg::call(recordDependencyOn, &view, &anchor, DEPENDENCY_NORMAL);

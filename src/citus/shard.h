@@ -14,15 +14,17 @@ public:
     [[nodiscard]] const catalog::Definition& whole() const { return charter_.rollup; }
     [[nodiscard]] bool is_part() const { return whole().spread == catalog::Spread::merged; }
 
-    // The node's rollup, unless the shard has just come here, or the rollup has had another query or owner since.
+    // The node's rollup for this shard. Nothing if the shard has just moved here, or if the rollup's query or owner has
+    // changed since.
     [[nodiscard]] std::optional<catalog::Definition> kept() const;
 
-    // Makes it if need be. Its first refresh rebuilds all rows that are not sealed.
+    // Makes the node's rollup if there is none. Its first refresh rebuilds all rows that are not sealed.
     catalog::Definition adopt() const;  // NOLINT(modernize-use-nodiscard)
     void follow_options() const;
     void release() const;
 
-    // The shard here of a table that is co-located or a reference table, and the other way round for a source.
+    // local() gives this node's shard of a co-located or reference table. shell_of() gives the Citus table for a
+    // source's shard.
     [[nodiscard]] Oid local(Oid table) const;
     [[nodiscard]] Oid shell_of(Oid shard) const;
 

@@ -105,7 +105,7 @@ private:
             return nullptr;
         }
         if (!IsA(node, Const) && find(group_keys_, node) != group_keys_.end()) return column(node, true);
-        // It follows from a primary key that is grouped by.
+        // A column that is not in GROUP BY depends on a primary key that is.
         if (var != nullptr) return dependents_.emplace_back(column(node, true));
         if (call == nullptr) return nullptr;
         return merged_aggregate(

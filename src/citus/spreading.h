@@ -8,7 +8,7 @@ namespace rollup::citus {
 // Raises an error for an option that cannot work across nodes.
 void require_spreadable(const catalog::Options& options, const std::string& name);
 
-// For a rollup that has just got its query from a user, who is told what cannot be.
+// For a rollup that has just got its query from a user. If it cannot be spread, the user is told why.
 void spread(Oid table);
 
 void settle(Oid table);

@@ -14,7 +14,7 @@ void replace_stand_ins(Query* query);
 // Raises an error unless this server replaces the shards of that table.
 void require_answered(Oid stand_in);
 
-// The current user may read the rollup.
+// Raises an error unless the current user may read the rollup.
 void require_reader(const std::string& prefix);
 
 // The shard's live rows, also before it has been adopted.

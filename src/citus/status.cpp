@@ -92,7 +92,8 @@ bool have_caught_up(const catalog::Definition& rollup, TimestampTz deadline) {
           });
 }
 
-// A refresh that began later has asked every shard. And one that finds nothing leaves no trace.
+// Whether the copy has all that was committed before the moment. It has if a refresh began later, since that asked
+// every shard. But a refresh that finds nothing leaves no trace, so it is also enough that all shards are fresh.
 bool is_merged_since(const catalog::Definition& rollup, TimestampTz moment) {
     bool is_done = false;
     ageing::with_latest_snapshot([&] {
@@ -120,7 +121,7 @@ std::vector<ShardStatus> status_of_shards(const catalog::Definition& rollup) {
     return core::each(ask_nodes(rollup, fields, "LEFT JOIN rollup.status_of(name) ON true"), [&](const auto& answer) {
         ShardStatus shard = status_from(answer.first, answer.second);
         const auto token = tokens.find(shard.place.shard);
-        // It has moved here, or has refreshed in a transaction that the coordinator did not commit.
+        // The shard has just moved to its node, or has refreshed in a transaction that the coordinator did not commit.
         if ((shard.state == "unpopulated" && control && control->refreshed_at) ||
             (shard.state == "fresh" && is_merged && (token == tokens.end() || answer.second[0] != token->second)))
             shard.state = "pending";

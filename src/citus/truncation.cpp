@@ -35,7 +35,7 @@ bool truncate_rollups(const TruncateStmt* command, const std::function<void(Trun
     }
     TruncateStmt* rest = pg::copy(command);
     rest->relations = pg::list_of(others);
-    // The refreshes must see all that it has done.
+    // One connection to each node, so that the refreshes see all that the TRUNCATE has done.
     pg::with_settings({{"citus.multi_shard_modify_mode", "sequential"}}, [&] { run(rest); });
     for (const Oid table : pipeline.order()) {
         const auto open =

@@ -8,7 +8,7 @@ namespace rollup::rewrite {
 struct Alternative {
     PlannedStmt* plan = nullptr;
     std::vector<Use> uses{};
-    PlannedStmt* ragged = nullptr;  // the same for when buckets fail, unless none can
+    PlannedStmt* ragged = nullptr;  // the plan for an execution in which buckets fail; null if none can
 
     // The plan cache locks and checks only the relations of the query's own plan. These are the others, and the
     // indexes that they had.
@@ -16,11 +16,11 @@ struct Alternative {
     List* indexes = NIL;
 };
 
-// Locks the relations and their indexes, and lists those.
+// Locks the relations and their indexes, and returns the indexes.
 List* lock_with_indexes(const List* relations);
 
-// The alternatives travel in a last range table entry that nothing reads, so the plan is copied and cached with them,
-// and runs as it is without them. The plan comes to depend on all that they do.
+// Stores the alternatives in an extra range table entry that nothing reads. So they are copied and cached with the
+// plan, which still runs as if they were not there. The plan also gets all their dependencies.
 void hide_in(PlannedStmt* plan, std::vector<Alternative> alternatives);
 bool has_alternatives(const PlannedStmt* plan);
 std::vector<Alternative> alternatives_of(const PlannedStmt* plan);
@@ -28,7 +28,7 @@ std::vector<Alternative> alternatives_of(const PlannedStmt* plan);
 // What it takes to check a rollup and to start on it, in the planner's units.
 inline constexpr Cost cost_of_use = 50;
 
-// With the surveys, and without the source's rows for any buckets that fail.
+// Includes the surveys, but not reading the source's rows for buckets that fail.
 Cost cost_of(const Alternative& alternative);
 
 // The statement's own parameters, with room for those of the uses.

@@ -36,7 +36,7 @@ bool is_number(Oid type);
 // The constant that an immutable expression comes to, unless that is NULL.
 Const* folded(Node* expression);
 
-// Both are false for null.
+// Both return false for a null pointer.
 bool is_finite(const Const* number);
 bool is_positive(const Const* number);
 

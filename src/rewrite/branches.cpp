@@ -74,8 +74,9 @@ public:
     }
 
 private:
-    // A stage stores a domain as its base type, and has no modifiers. They are put back inside the subquery: outside,
-    // the planner would merge such a cast with the next, and a grouping set would no longer know its key.
+    // A stage stores a domain as its base type, and without type modifiers. Both are restored by casts inside the
+    // subquery. Outside it, the planner would merge such a cast with the next, and a grouping set would no longer
+    // recognise its key.
     Query* complete(Query* branch, Node* is_kept, const std::function<int(core::ColumnId)>& attribute_of) const {
         const auto bound = [&](Node* tree) {
             return pg::rewrite(tree, [&](Node* node, int depth) -> Node* {
@@ -87,8 +88,8 @@ private:
         };
         for (Node* value : values) pg::add_target(branch, bound(value));
 
-        // As security conditions they come before any of the reader's that could fail on a group that has gone, or
-        // show one that a policy hides.
+        // As security quals, these conditions run before the reader's own, which could fail on a deleted group or
+        // reveal one that a policy hides.
         std::vector<Node*> own = core::each(conditions, bound);
         if (is_kept != nullptr) own.insert(own.begin(), is_kept);
         std::vector<Node*> levels = core::each(groups_.policies, bound);

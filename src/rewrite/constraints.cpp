@@ -117,7 +117,7 @@ void require_enforced(Oid constraint, Snapshot snapshot) {
         throw Refusal{fmt::format(R"(it relies on foreign key "{}", {})", NameStr(row->conname), why)};
     };
     if (is_newer(tuple, snapshot)) refuse("which is newer than the snapshot");
-    // Own writes are checked against the latest rows, and not against the snapshot's.
+    // The foreign key checks this transaction's writes against the latest rows, and not against the snapshot's.
     if (IsolationUsesXactSnapshot() && GetTopTransactionIdIfAny() != InvalidTransactionId)
         refuse("which may not hold in this snapshot, since the transaction has written");
     for (const Oid root : {row->conrelid, row->confrelid}) {

@@ -18,14 +18,14 @@ std::optional<Node*> wanted_groups(Keys& keys, const Aggref* call, int stage) {
         return std::nullopt;
     groups.rely_on(applied);
     groups.stages.insert(stage);
-    // A padded row is of no stage.
+    // A row that an outer join has padded has NULL for its stage number.
     Node* is_own = groups.build(fmt::format("(stage = {}) IS {}", stage, applied != nullptr ? "TRUE" : "NOT FALSE"),
                                 {{"stage", groups.stage_number()}});
     if (applied != nullptr || filter == nullptr) return is_own;
     return analyze::make_case({{is_own, keys.translate(filter)}}, analyze::make_bool(false));
 }
 
-// Of equal values that are spelled differently, a count shows none.
+// Translates the argument of count(). A count does not show how a value is spelled, so any equal value will do.
 Node* counted_value(Keys& keys, Node* value) {
     auto* row = PG_AS(RowExpr, value);
     if (row == nullptr) return keys.try_equal(value);
@@ -68,7 +68,7 @@ Node* over_counted_values(Keys& keys, StoredMeasures& measures, Aggref* call, No
     if (analyze::operand_of(type) == core::array || !descending) return nullptr;
 
     Keys all = stage == main_stage ? keys : keys.with_values_of(stage);
-    // Floats have only their two zeros.
+    // The only equal floats that are spelled differently are 0 and -0, which is accepted.
     Node* value = is_float(type) ? all.try_equal(argument) : all.translate(argument);
     if (const auto cast = called_by(argument); value == nullptr && cast && cast->function == F_FLOAT8_FLOAT4) {
         if (Node* real = all.try_equal(cast->arguments[0])) value = keys.groups.build("x::float8", {{"x", real}});

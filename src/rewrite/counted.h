@@ -1,5 +1,5 @@
-// Aggregates that need the values themselves, and not their sums. A rollup has those if they are keys, or in a stage
-// that counts them for a DISTINCT measure. Both return null if it has not.
+// Aggregates that need the values themselves, and not their sums. A rollup has the values if they are keys, or if a
+// stage counts them for a DISTINCT measure. Otherwise both functions return null.
 #pragma once
 
 #include "rewrite/keys.h"
@@ -7,7 +7,7 @@
 
 namespace rollup::rewrite {
 
-// One that ignores copies, and so does not care how many rows a group stands for.
+// For an aggregate that ignores copies, and so does not care how many rows a group stands for.
 Node* over_values(Keys& keys, Aggref* call, int stage);
 
 // percentile_disc, percentile_cont or mode. `fractions` is its direct argument, if it has one, as translated.

@@ -134,7 +134,8 @@ Supply* supply(const Prepared& prepared, QueryDesc* query) {
 
 // Puts the cheapest alternative that is right in the place of the query's own plan, if there is one.
 Supply* choose_plan(QueryDesc* query, int flags) {
-    // The rights that count are those on the query's own tables and views. Its own plan raises the error.
+    // The rights that count are those on the query's own tables and views. If one is missing, the query's own plan runs
+    // and raises the error.
     if (!pg::call(pg::may_execute, query->plannedstmt)) return nullptr;
     const TimestampTz since = GetCurrentTimestamp();
     std::vector<Option> options;

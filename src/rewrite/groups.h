@@ -19,11 +19,12 @@ namespace rollup::rewrite {
 inline constexpr int every_stage = -1;
 inline constexpr int main_stage = 0;
 
-// One value, twice. In `stored`, a Var has the id of one of the plan's columns for its attribute number.
+// A column of the subquery, both as it is read from stored groups and as it is computed from the sources. In `stored`,
+// the *stored form*, a Var's attribute number is the id of one of the plan's columns.
 struct Output {
     Node* stored;  // null for the number of the stage
     Node* source;  // over the sources' rows, and an aggregate unless it is a key; null for a part, which has its fill
-    int stage = every_stage;  // in the branches of the others it is NULL
+    int stage = every_stage;  // the column is NULL in the branches of other stages
 };
 
 class Groups {
@@ -39,7 +40,7 @@ public:
     std::vector<core::ColumnId> split_keys;  // for each of the use's splits
     std::optional<Output> sealed;
     std::vector<Node*> policies;       // in the stored form
-    std::set<int> stages{main_stage};  // those that are read, if only for their keys
+    std::set<int> stages{main_stage};  // the stages that are read, if only for their keys
 
     [[nodiscard]] const analyze::Summary& summary() const { return *summary_; }
     [[nodiscard]] core::NodeId node_of(int stage) const;

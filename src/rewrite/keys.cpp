@@ -81,7 +81,8 @@ void Keys::refuse(Node* column) const {
                                            : fmt::format("Add {} to the rollup's GROUP BY.", name)};
 }
 
-// A key with several spellings can still be compared, by the operators that made its groups.
+// A key whose equal values can be spelled differently can still be compared, by an operator of the family that formed
+// its groups.
 Node* Keys::compared(Node* comparison, Oid op, Oid collation) {
     const List* sides =
         IsA(comparison, OpExpr) ? castNode(OpExpr, comparison)->args : castNode(ScalarArrayOpExpr, comparison)->args;
@@ -99,7 +100,8 @@ Node* Keys::compared(Node* comparison, Oid op, Oid collation) {
     return nullptr;
 }
 
-// A bucket is NULL just if its time is. The column of a padded row is NULL too, and so not true.
+// A bucket is NULL exactly when its time is. The column that is added says whether there is a value. In a padded row it
+// is NULL, which counts as not true.
 Node* Keys::null_test(NullTest* test) {
     Node* value = pg::node(test->arg);
     const Key* key = find(value);
@@ -127,7 +129,7 @@ Node* Keys::coarser(Node* call) {
             return coarsened(call, *coarse, column_of(key), *fine, time_zone_of(groups.rollup->definition.options));
         });
         if (result == nullptr) continue;
-        // Whether a bin lies in one day rests on the zone, though the bin itself does not.
+        // Whether a bin lies within one day depends on the zone, though the bin itself does not.
         if (fine->unit == Grain::bin)
             groups.use.dependence =
                 std::max(groups.use.dependence, std::min(dependence_of(call), Dependence::time_zone));
@@ -136,7 +138,7 @@ Node* Keys::coarser(Node* call) {
     return nullptr;
 }
 
-// What holds for every bucket, and so needs no work when the query starts.
+// Translates what can be read from every bucket alike, and so needs no splitting when the query starts.
 Node* Keys::whole(Node* node) {
     if (const Key* key = find(node); key != nullptr && key->has_one_spelling) return column_of(*key);
     if (auto* test = PG_AS(NullTest, node)) return null_test(test);
@@ -146,7 +148,8 @@ Node* Keys::whole(Node* node) {
 }
 
 Node* Keys::split(Node* node, const Key& bucket) {
-    // In another zone than the rollup's, the keys do not mean what they say.
+    // First tries without splitting. That is rejected if it depends on TimeZone and the session's differs from the
+    // rollup's, since the keys would then be read in the wrong zone.
     Node* result = groups.attempt([&]() -> Node* {
         const pg::Restore unsplit(splitting_, Splitting::never);
         const Dependence before = std::exchange(groups.use.dependence, Dependence::none);

@@ -12,10 +12,11 @@ public:
 
     Groups& groups;
 
-    // The same, with the values that a stage counts for further keys.
+    // A copy that also treats as keys the values that a stage counts.
     [[nodiscard]] Keys with_values_of(int stage) const;
 
-    // The same for a policy, which comes before any survey.
+    // A copy that needs no survey (time/split.h), for translating a row security policy, which is applied before any
+    // survey.
     [[nodiscard]] Keys without_terms() const;
 
     // An expression with the same value for a group as this one has for each of its rows. The second returns null in
@@ -23,7 +24,7 @@ public:
     Node* translate(Node* expression);
     Node* try_translate(Node* expression);
 
-    // A step of that, for pg::rewrite.
+    // One step of translate(), for pg::rewrite.
     Node* replace(Node* node, int depth);
 
     // A value that equals the expression, and may be spelled differently. Null if there is none.

@@ -84,8 +84,8 @@ private:
         }
     }
 
-    // Of the conditions that all rows of the sources must pass, keeps those that the rollup has not applied already,
-    // over the groups. It returns them too.
+    // Translates the conditions that all rows of the sources must pass into conditions on the groups, and returns them.
+    // It drops those that the rollup has applied already.
     std::vector<Node*> translate_filters() {
         std::vector<Node*> known;
         for (Node** filter : placing_.filters) std::ranges::copy(pg::conjuncts(*filter), std::back_inserter(known));
@@ -125,7 +125,8 @@ private:
         });
     }
 
-    // The source's rows of one bucket come in several groups if the query wants to tell them apart.
+    // Whether each group of the query is one stored group. It is not if the query tells a bucket's rows apart, which
+    // then come in several groups.
     [[nodiscard]] bool has_same_groups() const {
         const auto is_whole = [](const Split& split) {
             return !split.is_surveyed() &&
@@ -163,7 +164,8 @@ private:
         return pg::rewrite(tree, replace);
     }
 
-    // A grouping set makes NULL of whatever looks like a key that it leaves out.
+    // Refuses if two different expressions translate to the same key. A grouping set that leaves the key out would make
+    // both NULL.
     void require_apart(Node* original, Node* result, const std::vector<Node*>& turned) const {
         for (size_t i = 0; i < grouped_by_.size(); i++) {
             if (pg::call(equal, result, turned[i]) && !pg::call(equal, original, grouped_by_[i]))
@@ -178,7 +180,8 @@ private:
     std::vector<Node*> grouped_by_;
 };
 
-// A stage that counts all values is also a rollup of its own, with those for further keys and no measures.
+// A stage that counts values without a FILTER can serve as a rollup of its own, with the values as further keys and no
+// measures.
 std::vector<analyze::Summary> counted_summaries(const analyze::Summary& summary) {
     std::vector<analyze::Summary> found;
     for (const analyze::Summary::Counted& counted : summary.counted) {
@@ -192,7 +195,7 @@ std::vector<analyze::Summary> counted_summaries(const analyze::Summary& summary)
 }  // namespace
 
 Use answer_from(const catalog::Rollup& rollup, Query* level, int number, int last_parameter) {
-    // It would be called once for each group, where the query calls it for each row.
+    // A volatile function would be called once for each group, where the query calls it for each row.
     if (pg::call(contain_volatile_functions, pg::node(level))) throw Refusal{"the query calls a volatile function"};
     const auto answer_by = [&](const analyze::Summary& summary) {
         auto [answer, use] = Match(rollup, summary, level, begin_use(rollup, number, last_parameter)).run();

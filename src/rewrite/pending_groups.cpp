@@ -20,7 +20,8 @@ core::Plan plan_for(const catalog::Rollup& rollup, const Use::Stage& stage) {
     return plan;
 }
 
-// A sealed row no longer counts the rows of its group, so the changes need not fit it.
+// Finds the sealed groups in a patch to NAME. A sealed row no longer counts the rows of its group, so changes cannot be
+// merged into it.
 class SealTest {
 public:
     SealTest(const catalog::Rollup& rollup, engine::Sealed& sealed, core::NodeId stage, const core::Columns& patched)

@@ -13,7 +13,7 @@ std::string pending_name(const Use& use, const Use::Stage& stage);
 std::vector<pg::Column> replaced_columns();
 std::vector<pg::Column> pending_columns(const catalog::Rollup& rollup, const Use::Stage& stage);
 
-// Works them out under the active snapshot, and publishes them. Without a backlog there are none.
+// Computes both sets of rows under the active snapshot, and publishes them. Without a backlog they are empty.
 void publish_pending(const catalog::Rollup& rollup, const Use& use, const engine::Backlog* backlog,
                      pg::Workspace& workspace);
 

@@ -20,7 +20,8 @@ constexpr int nowhere = PG_INT32_MAX;
 
 Node* parsed(const std::string& text) { return static_cast<Node*>(pg::call(stringToNode, text.c_str())); }
 
-// A function takes a domain's value under its base type, but a cast takes it bare. Both then have the same time.
+// The parser relabels a domain's value as its base type when it is passed to a function, but not when it is cast. This
+// adds the relabelling to casts, so that equal() finds the same time in both.
 void relabel_times(void* tree) {
     pg::walk(tree, [](Node* node, int) {
         auto* cast = PG_AS(FuncExpr, node);
@@ -116,7 +117,8 @@ Placing::Placing(const catalog::Rollup& rollup, analyze::FlatQuery& level) : lev
     filters = ascent.filters;
 }
 
-// Returns a table that cannot be left out. One that refers to no other missing one goes first.
+// Leaves out the sources that the query lacks, where foreign keys allow it. Returns a table that cannot be left out, if
+// any. A table that refers to no other missing one is left out first.
 std::optional<Oid> Placing::leave_out_missing(const catalog::Rollup& rollup) {
     const analyze::Summary& summary = rollup.analysis.summary.value();
     const std::vector<analyze::Source>& sources = rollup.analysis.survey.sources;

@@ -13,7 +13,7 @@ public:
 
     // The range table index for each source of the summary, but for those that the query leaves out.
     std::map<int, int> places;
-    std::vector<Oid> foreign_keys;  // that show that it may
+    std::vector<Oid> foreign_keys;  // the constraints that prove that those sources may be left out
 
     // Whether an outer join puts a row of NULLs where the source has no partner. A group then becomes such a row too.
     bool is_padded = false;

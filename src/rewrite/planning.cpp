@@ -13,7 +13,7 @@
 namespace rollup::rewrite {
 namespace {
 
-// Each takes a run of the planner. The smallest rollups get them.
+// Each alternative takes a run of the planner, so only the smallest rollups get one.
 constexpr size_t most_alternatives = 4;
 
 planner_hook_type next_planner = nullptr;
@@ -109,7 +109,8 @@ struct Request {
     }
 };
 
-// A plan for one set of values may go by them, as in "status = $1" or "date_trunc($1, at)".
+// A custom plan may rely on the parameters' values, as in "status = $1" or "date_trunc($1, at)", so they are put in as
+// constants.
 Query* with_known_parameters(const Query* query, ParamListInfo parameters) {
     if (parameters == nullptr) return pg::copy(query);
     PlannerGlobal values{};
@@ -124,7 +125,7 @@ Query* with_known_parameters(const Query* query, ParamListInfo parameters) {
     return castNode(Query, result);
 }
 
-// Whether the answer rests on settings being the same throughout as at the start.
+// Whether the answer relies on the settings staying as they were when the execution started.
 bool follows_settings(const Use& use) {
     const auto is_mutable = [](Node* tree) { return pg::call(contain_mutable_functions, tree); };
     return use.dependence != Dependence::none || std::ranges::any_of(use.splits, [&](const Split& split) {

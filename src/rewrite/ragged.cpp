@@ -11,14 +11,14 @@
 namespace rollup::rewrite {
 namespace {
 
-// Each takes some hundred bytes while it is tested.
+// Each bucket takes a few hundred bytes while it is tested.
 constexpr int64 most_buckets = 200'000;
 
 // What it takes to find a span by an index, and to read and group one of its rows.
 constexpr double pages_for_each_span = 2;
 constexpr double tuples_for_each_row = 5;
 
-// What the planner takes a range with unknown ends for.
+// The planner's selectivity for a range with unknown ends.
 constexpr double usual_share = DEFAULT_RANGE_INEQ_SEL;
 
 // The values of a plan with one column, but for NULL.
@@ -50,7 +50,7 @@ std::vector<Datum> values_of(Node* statement, ParamListInfo parameters, pg::Work
     return keys;
 }
 
-// The share of the rows that the planner has taken the conditions on the time to leave, if it did not know them.
+// The selectivity that the planner guessed for the conditions on the time. Nothing if it knew their bounds.
 std::optional<double> guessed_share(const Split& split) {
     const auto wanted = core::each(split.bounds, std::mem_fn(&Split::Bound::wanted));
     const bool has_first = core::holds(wanted, Split::Bound::only_true);

@@ -12,8 +12,9 @@ struct Ragged {
     std::string unindexed{};  // a time by which no index finds the rows, in the user's words
 };
 
-// A generic plan takes a range of time with unknown ends for a short one. The first says how many times its cost the
-// query's own plan may then take, and the second what it takes in this execution.
+// A generic plan assumes that a time range with unknown ends is short. most_widening() is the largest factor by which
+// that can understate the cost of the query's own plan. cost_of_own() is that plan's cost with this execution's
+// parameters.
 double most_widening(const std::vector<Use>& uses);
 Cost cost_of_own(const QueryDesc* query, const std::vector<Use>& uses);
 

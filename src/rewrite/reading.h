@@ -11,7 +11,7 @@ struct Reading {
     engine::Backlog backlog;
 };
 
-// Throws a Refusal unless the stored groups and the backlog are what the plan takes them for.
+// Throws a Refusal unless the stored groups and the backlog are still what the plan assumed.
 Reading begin_reading(const Use& use, const QueryDesc* query);
 
 Cost cost_of_pending(const Reading& reading);

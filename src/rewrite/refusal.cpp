@@ -11,7 +11,8 @@ std::optional<Refusal> attempt(Oid table, const std::function<void()>& body) {
     try {
         pg::subtransaction([&] {
             pg::with_settings({{"lock_timeout", "1"}}, body);
-            // A timeout that came with the lock must not be left for the query to find.
+            // A lock timeout that fired just as the lock was granted must be raised here, and not later in the user's
+            // query.
             pg::check_interrupts();
         });
     } catch (const Refusal& refusal) {

@@ -16,7 +16,8 @@ struct Refusal {
 // undone, its locks too. Only a cancel or a doomed transaction gets through.
 std::optional<Refusal> attempt(Oid table, const std::function<void()>& body);
 
-// Whether this is a place for the rewrite at all. The extension's own statements are restricted operations.
+// Whether the rewrite may run here at all. It never runs in the extension's own statements, which are
+// security-restricted operations.
 bool is_allowed_here();
 
 // These throw a Refusal if the rollup may answer no query. The first needs no look at the rollup's own query.

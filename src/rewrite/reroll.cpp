@@ -19,7 +19,8 @@ bool is_count(const Aggref* call) {
     return core::holds(std::array<Oid, 3>{F_COUNT_, F_COUNT_ANY, F_REGR_COUNT}, call->aggfnoid);
 }
 
-// Of 1.0 and 1.00 a rollup keeps one, and goes on keeping it when its row has gone. Floats have only their two zeros.
+// Whether the stored extreme is spelled as the query's would be. Of 1.0 and 1.00 a rollup keeps one, even after that
+// row is deleted. For floats only 0 and -0 differ so, which is accepted.
 bool keeps_spelling(const Aggref* call) {
     return analyze::identify(call).operand == core::floating ||
            std::ranges::all_of(analyze::arguments_of(call), has_one_spelling);
@@ -130,7 +131,8 @@ Node* Reroller::counted(Aggref* call) {
     return measures_.combined({known, {}, narrowed(pg::node(call->aggfilter), present)});
 }
 
-// What cannot be rolled up can still be read at its own grain, if the order of the rows has no part in it.
+// An aggregate that cannot be rolled up can still be read for the rollup's own groups, if its result does not depend on
+// the order of the rows.
 Node* Reroller::as_stored(Aggref* call) {
     if (!same_groups_ || !pg::is_builtin(call->aggfnoid) || call->aggkind == AGGKIND_HYPOTHETICAL) return nullptr;
     const analyze::Treatment treatment = analyze::treatment_of(call);
@@ -161,7 +163,7 @@ Node* Reroller::by_any_rule(Aggref* call, Node* direct) {
     for (int stage = 1; stage <= std::ssize(groups_.summary().counted); stage++) {
         otherwise([&] { return over_values(keys_, call, stage); });
         otherwise([&] { return over_counted_values(keys_, measures_, call, direct, stage); });
-        // The copies of all values are the rows.
+        // For count(*): the copies of all counted values add up to the number of rows.
         if (!call->aggstar || call->aggfnoid != F_COUNT_ ||
             groups_.placing->stored(groups_.summary().counted[stage - 1].filter) != nullptr)
             continue;

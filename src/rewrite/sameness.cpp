@@ -43,7 +43,8 @@ bool has_fixed_scale(const Called& call) {
            });
 }
 
-// Of floats, only 0 and -0 are equal and differ. A field of a time is never -0, and these steps make none.
+// The only floats that are equal and yet differ are 0 and -0. A field of a time is never -0, and these steps produce
+// none.
 bool lacks_negative_zero(Node* value) {
     const std::optional<Called> call = called_by(value);
     if (!call || call->arguments.empty()) return false;

@@ -32,7 +32,7 @@ public:
         Node* any = analyze::make_or(conditions);
         Node* source = over_source(any);
         if (Placing::reads_left_out(source)) throw Refusal{"its seals read a table that the query lacks"};
-        // The reader would call them, and may have no right to.
+        // The reader would call the functions in the condition, and may have no right to.
         if (pg::contains(source, [](Node* node, int) {
                 return !std::ranges::all_of(analyze::functions_of(node), pg::is_builtin);
             }))
@@ -56,7 +56,7 @@ private:
         return with_keys(condition, [](const Key& key, Node* var) { return conformed(pg::copy(key.second), var); });
     }
 
-    // Adds to each comparison of a bucket one of its time, which an index can serve.
+    // To each comparison of a bucket, adds an implied comparison of the row's time, which an index can serve.
     Node* with_times(Node* condition) const {
         if (is_andclause(condition) || is_orclause(condition)) {
             const auto terms = core::each(pg::items<Node>(castNode(BoolExpr, condition)->args),

@@ -1,5 +1,6 @@
-// A sealed row is what its group was, so it never stands in for the query. Those groups are read from the source. A
-// hidden stage goes on following them, unless they have aged or expired: then it lacks them.
+// A sealed row keeps the value that its group had when it was sealed, so it cannot answer a query. Sealed groups are
+// read from the source instead. A hidden stage still keeps them current, unless they have aged or expired and so were
+// deleted from it.
 #pragma once
 
 #include "catalog/control.h"
@@ -9,7 +10,8 @@ namespace rollup::rewrite {
 
 bool is_held_by_name(const catalog::Rollup& rollup, core::NodeId stage);
 
-// Gives the groups a condition that holds for all such groups under the active snapshot, and maybe for more.
+// Sets Groups::sealed to a condition that holds for all groups that must be read from the source, under the active
+// snapshot. It may hold for more.
 void keep_out_sealed(Groups& groups);
 
 // Whether the control row stands for the seals that the use was planned with.

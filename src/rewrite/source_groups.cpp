@@ -55,7 +55,8 @@ SourceGroups::SourceGroups(const Groups& groups, int stage, const std::vector<No
         }
     }
     for (const Split& split : groups.use.splits) {
-        // A row that a join of the query removes may have a time that no integer holds.
+        // Groups by the time itself if a term could overflow an integer. It might for a row that a join of the query
+        // would have removed.
         const auto may_overflow = [](Node* node, int) { return called_by(node) && is_integer(pg::type_of(node)); };
         const bool is_by_time = !split.calendars.empty() || pg::contains(pg::list_of(split.terms), may_overflow);
         for (Node* key : is_by_time ? std::vector{split.time} : split.terms) pg::add_group_key(query_, key, false);

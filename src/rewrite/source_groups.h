@@ -22,7 +22,7 @@ private:
     Query* query_;
 };
 
-// The rows by which an execution gives it those spans.
+// The named rows through which an execution passes the failing spans to SourceGroups::failing().
 std::string failing_name(const Use& use);
 std::vector<pg::Column> failing_columns(const Split& split);
 

@@ -21,7 +21,8 @@ bool StoredMeasures::is_of(const Measure& measure, const std::vector<Node*>& arg
 }
 
 std::optional<core::ColumnId> StoredMeasures::find_part(const std::string& name, const Wanted& wanted) {
-    // With an argument, the rows stand for its values, of which a padded row has none.
+    // A call with an argument uses the row count as the number of values, which is right for a padded row too. count(*)
+    // is not: it must count that row.
     const bool counts_rows = name == core::name_of_row_count() && wanted.filter == nullptr;
     if (counts_rows && wanted.arguments.empty() && groups_.placing->is_padded) return std::nullopt;
     if (counts_rows) return groups_.summary().rows;
@@ -37,7 +38,7 @@ std::optional<core::ColumnId> StoredMeasures::find_part(const std::string& name,
 
 Node* StoredMeasures::from_parts(const Wanted& wanted, decltype(core::combined)* formula) {
     core::Call known = wanted.known;
-    // The rest of what that takes holds if the rollup has the parts.
+    // Call::is_certain has further conditions, but they hold if the rollup has the parts for it.
     known.is_certain = wanted.arguments.size() == 1 && groups_.placing->is_never_null(wanted.arguments[0]);
     for (const core::MeasureRule* rule : core::find_rules(known)) {
         if (!core::combines(*rule) || (core::sums_floats(*rule) && !rewrites_floats)) continue;

@@ -30,7 +30,7 @@ public:
     // One group's value of the very call.
     Node* of_call(Aggref* call);
 
-    // How many rows a group stands for in the query, so one if it is padded.
+    // How many rows a group stands for in the query. A row that an outer join has padded stands for one.
     Node* weight(int stage = main_stage);
 
 private:
@@ -49,7 +49,7 @@ private:
     std::vector<Measure> measures_;
 };
 
-// A sum of floats that is left to the source, as rollup.rewrite_floats is off.
+// Whether the call sums floats and must be left to the source, because rollup.rewrite_floats is off.
 bool is_held_back(const Aggref* call);
 
 }  // namespace rollup::rewrite

@@ -76,7 +76,7 @@ std::optional<Steps> steps_below(const Rising& forms, const Key& bucket) {
     return steps;
 }
 
-// The expression with a time of each group in the place of the rows' own.
+// The expression with each group's member (time/split.h) in place of the rows' own time.
 Node* with_member(Groups& groups, const Key& bucket, Node* expression) {
     const size_t number = split_for(groups, bucket);
     Split& split = groups.use.splits[number];

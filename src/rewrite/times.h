@@ -21,16 +21,18 @@ Node* over_bound(Groups& groups, const Key& bucket, const OpExpr* comparison);
 // The same with a value that comes from one other item of FROM, or from a subquery.
 Node* over_calendar(Groups& groups, const Key& bucket, const OpExpr* comparison);
 
-// An expression whose value some buckets tell.
+// An expression, such as a coarser bucket, that has one value throughout at least some buckets.
 Node* over_member(Groups& groups, const Key& bucket, Node* expression);
 
-// Takes a condition that all rows of the sources must pass. If it is just a bound, no row beyond that need be read.
+// Takes a condition that all rows of the sources must pass. If it is just a bound, no row beyond the bound need be
+// read.
 void note_condition(Groups& groups, Node* translated);
 
 // Whether an output needs the parameters that a survey gives.
 bool needs_survey(Node* stored);
 
-// Conditions in the stored form for the buckets of a split that serve. The second is null if it has no survey.
+// Conditions in the stored form that select the buckets of a split that serve: the first by its bounds, the second by
+// its survey. The second is null if it has no survey.
 std::vector<Node*> beside_bounds(const Groups& groups, size_t split);
 Node* serves_terms(const Groups& groups, size_t split);
 

@@ -67,7 +67,7 @@ Node* Weigher::total(Kind kind, Node* value, Node* filter) {
     if (Node* result = stored(kind, value, filter)) return result;
     if (Node* result = groups_.attempt([&] { return repeated(kind, keys_.translate(value), rows(filter)); }))
         return result;
-    // The keys may tell whether there is a value, and not which.
+    // For a count, the keys may tell whether the value is NULL even if they do not give the value.
     if (kind == Kind::count && !pg::call(type_is_rowtype, pg::type_of(value))) {
         if (Node* result = groups_.attempt([&] {
                 return repeated(kind, keys_.translate(build("CASE WHEN x IS NOT NULL THEN 1 END", {{"x", value}})),
@@ -84,7 +84,8 @@ Node* Weigher::total(Kind kind, Node* value, Node* filter) {
     return of_arithmetic(kind, value, filter);
 }
 
-// The total of `some`, which covers that many of the rows, and of an expression of keys for the rest.
+// Adds to `some`, the total for `covered` of the rows, the total of `otherwise`, an expression of keys, for the
+// remaining rows.
 Node* Weigher::or_else(Kind kind, Node* some, Node* covered, Node* otherwise, Node* filter) {
     if (is_null(otherwise)) return some;
     Node* left = build("n - coalesce(covered, 0)", {{"n", rows(filter)}, {"covered", covered}});
@@ -160,7 +161,8 @@ Node* Weigher::of_arithmetic(Kind kind, Node* value, Node* filter) {
             Node* all = repeated(kind, constant, count(other, filter));
             return build(sum, {{"a", keyed == 0 ? all : rest}, {"b", keyed == 0 ? rest : all}});
         }
-        // Each row's quotient is rounded.
+        // A division of integers or numerics rounds each row's quotient, so only that of floats can be applied to the
+        // sum.
         const bool divides = how == Arithmetic::divided && keyed == 1 && is_float(base_type(value));
         if ((how != Arithmetic::times && !divides) || !is_bounded(sides[keyed])) return nullptr;
         return build(fmt::format("CASE WHEN x IS NOT NULL THEN x::{0} {1} c::{0} END", type, divides ? "/" : "*"),
@@ -178,7 +180,7 @@ Node* Weigher::extreme(const Aggref* like, Node* value, Node* filter) {
     if (const auto* choice = PG_AS(CaseExpr, value))
         return chosen(choice, filter, [&](Node* result) { return extreme(like, result, filter); });
 
-    // What never decreases takes the extreme to the extreme.
+    // For a function that never decreases, the extreme of its results is its result for the extreme.
     const std::optional<Called> call = called_by(value);
     const Arithmetic how = call ? arithmetic_of(*call) : Arithmetic::other;
     if (how == Arithmetic::other || how == Arithmetic::negated || how == Arithmetic::at_least) return nullptr;

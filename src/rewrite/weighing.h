@@ -1,7 +1,8 @@
 // The sum, the count or an extreme of an expression for one group, where the rollup does not store just that.
 //
-// What reads only keys has one value in a group, and counts once for each of its rows. A CASE on keys chooses, for each
-// group, among what is stored. A factor, a summand or a wider type can be applied afterwards, since sums are exact.
+// An expression that reads only keys has one value in a group, which counts once for each of the group's rows. A CASE
+// on keys chooses among stored values for each group. A factor, a summand or a wider type can be applied afterwards,
+// since sums are exact.
 #pragma once
 
 #include "rewrite/keys.h"
@@ -18,7 +19,7 @@ public:
     Node* sum(Node* value, Node* filter) { return total(Kind::sum, value, filter); }
     Node* count(Node* value, Node* filter) { return total(Kind::count, value, filter); }
 
-    // `like` says which.
+    // `like` says whether it is the least or the greatest.
     Node* extreme(const Aggref* like, Node* value, Node* filter);
 
 private:

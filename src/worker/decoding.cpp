@@ -11,7 +11,7 @@ namespace rollup::worker {
 
 Outcome visit_decoder(bool written, bool is_awaited) {
     using namespace std::chrono_literals;
-    // Other databases' WAL must be let go too, and nothing announces that.
+    // The slot must also advance past other databases' WAL, and nothing announces that.
     constexpr auto idle_period = 10s;
     constexpr uint64 idle_bytes = uint64{1} << 20U;
 
@@ -28,7 +28,7 @@ Outcome visit_decoder(bool written, bool is_awaited) {
         } else if (const auto slot = capture::slot_state(); !slot || !slot->usable) {
             lacks_slot = true;
         } else if (written || GetXLogInsertRecPtr() - slot->restart > idle_bytes ||
-                   // A session on a standby cannot ask for this.
+                   // A session on a standby cannot ask for decoding, so the worker checks for itself.
                    !capture::has_decoded(log::cursor_of(GetActiveSnapshot()))) {
             pg::call(pgstat_report_activity, STATE_RUNNING, "decoding the WAL for rollups");
             capture::decode_here(true);
@@ -36,7 +36,7 @@ Outcome visit_decoder(bool written, bool is_awaited) {
         }
     });
     if (lacks_slot) {
-        // Without the decoder's lock, nobody waits for this but those who need the slot.
+        // The slot is made without the decoder's lock, so that only those who need the slot wait for it.
         failure = in_transaction([] {
             pg::call(pgstat_report_activity, STATE_RUNNING, "making the replication slot for rollups");
             pg::with_settings({{"lock_timeout", "0"}}, capture::make_slot);

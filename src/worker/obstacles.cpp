@@ -24,7 +24,7 @@ std::string lack_of_workers(Oid table) {
     return "";
 }
 
-// The locks are those of catalog::lock_rollup(), where no table stands for the decoder.
+// The locks are those of catalog::lock_rollup(), in which InvalidOid stands for the decoder.
 std::string lock_holder(const catalog::Definition& rollup) {
     std::vector<Oid> locked;
     for (const auto& [table, member] : catalog::pipeline_of(rollup, catalog::follows_along).rollups) {

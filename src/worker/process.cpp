@@ -32,7 +32,7 @@ std::optional<std::string> in_transaction(const std::function<void()>& body) {
     }
     pg::call([&] {
         if (failure) AbortOutOfAnyTransaction();
-        // No rollback does this. In a session, the server's main loop does.
+        // A rollback does not release the replication slot. In a session, the server's main loop does.
         if (MyReplicationSlot != nullptr) ReplicationSlotRelease();
         pgstat_report_stat(false);
     });

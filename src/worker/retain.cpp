@@ -43,7 +43,7 @@ public:
     void record() const {
         const auto control = catalog::read_control(table_, GetActiveSnapshot());
         if (!control || control->ageing == note || !catalog::try_lock_rollup(table_)) return;
-        // No later pass would take back the note of a policy that has just been removed.
+        // If the policy has just been removed, no later pass would clear the note, so none is written.
         const auto rollup = catalog::find_definition(table_);
         if (rollup && !rollup->retention.key.empty()) catalog::note_ageing(table_, note);
     }
@@ -54,7 +54,7 @@ private:
                (!member.options.from_wal() || !catalog::is_locked_by_another(InvalidOid));
     }
 
-    // A group must not be frozen before its rows have come.
+    // A group must not be sealed while an upstream rollup has yet to deliver its rows.
     bool is_ready(const catalog::Definition& member) {
         const auto planned = catalog::open_rollup(member.table);
         const auto control = catalog::read_control(member.table, GetActiveSnapshot());

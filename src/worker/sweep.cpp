@@ -17,8 +17,8 @@
 namespace rollup::worker {
 namespace {
 
-// The job is a row of pg_cron's, which a schema-only dump lacks and a restore under another name has for the wrong
-// database.
+// Schedules the cron job of a restored rollup. The job is a row in pg_cron's table: a schema-only dump lacks it, and
+// after a restore under another name it is for the wrong database.
 void restore_cron_job(const catalog::Definition& rollup) {
     const auto failure = in_transaction([&] {
         if (catalog::read_control(rollup.table, GetActiveSnapshot()) || !lifecycle::has_cron() ||
@@ -85,7 +85,7 @@ Outcome sweep(bool thorough) {
     }
     trim_log();
     if (!is_done) return {after(GetCurrentTimestamp(), std::chrono::seconds(2)), true};
-    // Every two-phase commit asks for a sweep.
+    // The sweep rests in proportion to its work, since every two-phase commit asks for one.
     return {.work = core::Duration(GetCurrentTimestamp() - start)};
 }
 

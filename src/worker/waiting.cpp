@@ -19,10 +19,10 @@ namespace {
 using namespace std::chrono_literals;
 using Lack = refresh::CatchingUp::Lack;
 
-// The board may lose a request, and a refresh may fail. Each further request comes twice as late as the last.
+// A request is repeated, since the board may lose it and a refresh may fail. The pause doubles each time.
 constexpr auto first_repeat = 250ms;
 constexpr auto latest_repeat = 8s;
-// For what wakes nobody, such as a refresh in a prepared transaction.
+// Some events wake nobody, such as a refresh in a prepared transaction.
 constexpr auto longest_sleep = 1s;
 
 // A commit that a synchronous standby has confirmed may still be waiting to be replayed.
@@ -78,7 +78,7 @@ private:
         const catalog::Pipeline pipeline = catalog::pipeline_of(rollup);
         const std::optional<Lack> lack = catching_up_.look(pipeline);
         if (!lack) return lack;
-        // The refresh of the last rollup takes those above it along, and spares a round for each.
+        // Refreshing the last rollup also refreshes those upstream, which spares a round for each.
         const bool is_taken_along = refresh::serves_waiters(rollup) &&
                                     catalog::pipeline_of(rollup, catalog::follows_along).rollups.contains(lack->table);
         const catalog::Definition& chosen = is_taken_along ? rollup : pipeline.rollups.at(lack->table);
@@ -86,7 +86,7 @@ private:
         return lack;
     }
 
-    // Returns whether it has been done at once.
+    // Returns whether the work was done here and now, and not left to the worker.
     bool ask_for(const Lack& lack) {
         const TimestampTz now = GetCurrentTimestamp();
         const bool is_repeated = asked_for_ == std::pair(lack, to_refresh_);

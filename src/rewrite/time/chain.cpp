@@ -16,7 +16,7 @@ namespace {
 // No clock has ever jumped by much more than a day, and a truncation before the jump adds less than three.
 constexpr int64 days_out_of_order = 4;
 
-// Of so many jumps in a row, one lies further in than the day that the search begins early.
+// The search for jumps begins a day early. Of this many jumps in a row, at least one lies past that day.
 constexpr size_t enough_jumps = 4;
 
 // Enough for a bucket of a century.
@@ -53,7 +53,7 @@ int64 first_where(const std::function<bool(int64)>& test, Span span, int64 guess
     constexpr int64 longest_stride = int64{1} << 61U;
     int64 fails = span.first - 1;
     int64 holds = span.last + 1;
-    // Strides that double lead away from the guess until the answer lies behind them. Then what is left is halved.
+    // Steps away from the guess in strides that double, until the answer is bracketed. Then bisects.
     int64 time = std::clamp(guess, span.first, span.last);
     for (int64 stride = 1; fails + 1 < holds; stride = std::min(2 * stride, longest_stride)) {
         (test(time) ? holds : fails) = time;

@@ -1,7 +1,8 @@
 // Evaluates the steps of an expression of a time, and finds the times at which its value changes.
 //
-// A time is a count of microseconds, or of days for a date. Between two breaks the value never decreases, so the ends
-// of such a *piece* speak for all of it. Steps that name no zone go by the session's at the time of each call.
+// A time is a count of microseconds, or of days for a date. Between two breaks the value never decreases, so the values
+// at the ends of such a *piece* bound all values within it. A step that names no zone uses the session's zone at the
+// time of each call.
 #pragma once
 
 #include "rewrite/time/steps.h"
@@ -48,10 +49,10 @@ public:
     // The value, if it is sure to be the very same at all of these times.
     [[nodiscard]] std::optional<Datum> throughout(const std::vector<Span>& spans) const;
 
-    // The rest is for chains that rise over days.
+    // The functions below are only for chains that pass rises_over_days().
 
-    // For one that ends in a comparison with the bound. If that holds for no finite time or for all, one of the turn's
-    // two times lies outside of those.
+    // For a chain that ends in a comparison with `bound`. If the comparison holds for no finite time or for all, one of
+    // the turn's two times lies outside the finite range.
     Turn turn_at(const Const* bound);
 
     // The least value from a time on, and the greatest up to one.
@@ -81,12 +82,12 @@ private:
     std::vector<Compiled> steps_;
     ExprContext* context_;
     TypeCacheEntry* result_;
-    int64 reach_ = 0;         // no break puts times out of order that are further apart
+    int64 reach_ = 0;         // two times further apart than this are never put out of order by a break
     size_t breaking_ = 0;     // how many steps there are up to the last that can break
     std::set<int64> breaks_;  // those found so far
 };
 
-// The first time of a span at which a test holds that never turns false again, or the time after the span.
+// The first time of a span at which the test holds, or the time after the span. Once true, the test must stay true.
 int64 first_where(const std::function<bool(int64)>& test, Span span, int64 guess);
 
 }  // namespace rollup::rewrite

@@ -125,7 +125,8 @@ Node* cast_to(Node* value, Oid type) {
     });
 }
 
-// A time that is in the key's bucket, or null if some bucket has no time that speaks for all of it.
+// An expression for a time in the key's bucket. Null if some bucket spans two coarse buckets, so that no time can stand
+// for it.
 Node* member_of(Node* column, const Grain& fine, Grain::Unit coarse, const std::string& session_zone) {
     if (fine.unit >= Grain::day || pg::type_of(fine.time) != TIMESTAMPTZOID) return column;
     pg_tz* zone = find_zone(fine.zone.empty() ? session_zone : fine.zone);

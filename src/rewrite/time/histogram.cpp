@@ -3,7 +3,7 @@
 namespace rollup::rewrite {
 namespace {
 
-// The ends of bars that each hold as many rows.
+// The bounds of the column's histogram. Each bar between two of them holds the same number of rows.
 std::vector<double> bars_of(Oid table, AttrNumber attribute, const TimeLine& line) {
     std::vector<double> ends;
     for (const bool inherited : {true, false}) {
@@ -22,7 +22,8 @@ std::vector<double> bars_of(Oid table, AttrNumber attribute, const TimeLine& lin
 
 }  // namespace
 
-// The middling bar speaks for all, so that neither a stray time nor the rows since the last ANALYZE mislead much.
+// All bars are taken to be as wide as the median one, so that neither a stray time nor the rows since the last ANALYZE
+// mislead much.
 std::optional<double> share_of(const Split& split, const std::vector<Span>& spans) {
     if (split.table == InvalidOid) return std::nullopt;
     const std::vector<double> ends = bars_of(split.table, castNode(Var, pg::without_relabel(split.time))->varattno,

@@ -157,7 +157,7 @@ void Splitting::test_buckets(std::vector<Datum> keys) {
     });
 
     const std::vector<Chain> terms = core::each(split_.terms, [&](Node* term) { return Chain(term, split_.time); });
-    // Each cut then also stands for those before it.
+    // Makes last_false a running maximum, so that one cut can be tested in place of all before it.
     std::ranges::sort(cuts_, {}, &Turn::first_true);
     for (size_t i = 1; i < cuts_.size(); i++)
         cuts_[i].last_false = std::max(cuts_[i].last_false, cuts_[i - 1].last_false);

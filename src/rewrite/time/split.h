@@ -2,14 +2,12 @@
 //
 // A bucket serves if all its times look the same to the query. The query looks at the time in three ways:
 //
-//  - A *bound* compares it with a value that is known when the query starts. The few buckets around that value fail,
-//  and
-//    for all others a comparison of the key with an *edge* gives the same.
-//  - A *term* is a coarser bucket of it. A *survey* lists the buckets that the query reads, and each is tested by
-//  itself.
-//    A bucket that serves has any of its times, its *member*, stand for all.
-//  - A *calendar* compares it with values from another table or a subquery. Those are listed too, and a bucket with one
-//    of them inside fails.
+//  - A *bound* compares the time with a value that is known when the query starts. The few buckets around that value
+//    fail. For all others, comparing the bucket's key with a computed key, the *edge*, gives the same result.
+//  - A *term* is a coarser bucket of the time. A *survey* lists the buckets that the query reads, and each is tested
+//    by itself. In a bucket that serves, one of its times, the *member*, stands for all.
+//  - A *calendar* compares the time with values from another table or a subquery. The values are listed too, and a
+//    bucket that contains one of them fails.
 //
 // All are worked out when the executor starts, and reach the plan as parameters.
 #pragma once
@@ -22,7 +20,7 @@ namespace rollup::rewrite {
 struct Split {
     struct Bound {
         enum Parameter { edge, first_failing, last_failing, parameters };
-        enum Wanted { either, only_true, only_false };  // of the rows, by a condition of the query
+        enum Wanted { either, only_true, only_false };  // which rows the query's conditions keep
 
         Node* comparison;  // a chain, ">=" or ">", and the value
         bool is_at_least;
@@ -64,7 +62,7 @@ class Splitting {
 public:
     Splitting(const catalog::Options& rollup, const Split& split, ParamListInfo parameters);
 
-    // In this order. The first and the last set the parameters.
+    // Call these in this order. The first and the last set the parameters.
     void find_edges();
     void add_calendar(const Split::Calendar& calendar, const std::vector<Datum>& values);
     void test_buckets(std::vector<Datum> keys);

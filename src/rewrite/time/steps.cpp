@@ -195,7 +195,7 @@ std::optional<Steps> steps_of(Node* expression, Node* time) {
     return steps;
 }
 
-// A time that has been a number may run at any speed.
+// Once a time has been turned into a number it may have been scaled, so a later break may span any number of days.
 bool rises_over_days(const Steps& steps) {
     bool was_number = false;
     return std::ranges::all_of(steps, [&](const Step& step) {

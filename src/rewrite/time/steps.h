@@ -10,7 +10,7 @@
 namespace rollup::rewrite {
 
 struct Step {
-    // Where the input must not pass for the step to be sure to rise.
+    // The points at which the step's result may decrease.
     enum Breaks { never, at_jumps, at_local_jumps, at_midnights };
 
     Node* call;  // a CaseTestExpr stands for the input
@@ -25,13 +25,14 @@ bool is_time(Oid type);
 // Nothing if the expression is no such chain over the time. A comparison is a step only as ">=" or ">" a constant.
 std::optional<Steps> steps_of(Node* expression, Node* time);
 
-// Whether a time that is some days later never gives less, breaks or not. Then a bisection finds the right days.
+// Whether a time that is some days later never gives a smaller value, even across breaks. Then a bisection finds the
+// right days.
 bool rises_over_days(const Steps& steps);
 
 // The time that a key is a bucket of, or null.
 Node* time_of(Node* key);
 
-// For extract or to_char, a truncation whose result tells theirs. Null for any other node.
+// For extract or to_char, a date_trunc whose result determines the call's result. Null for any other node.
 Node* truncation_behind(Node* call);
 
 // A comparison in the form that rises with its left side: "a < b" is "NOT a >= b".

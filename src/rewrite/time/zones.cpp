@@ -3,7 +3,7 @@
 namespace rollup::rewrite {
 namespace {
 
-// The zones' files begin after the first year, and their rules only repeat after the second.
+// About the years 1750 and 2200. No zone has a jump before the first, and after the second the rules only repeat.
 constexpr TimestampTz first_jump = INT64CONST(-250) * 365 * USECS_PER_DAY;
 constexpr TimestampTz last_jump = INT64CONST(200) * 365 * USECS_PER_DAY;
 
