@@ -1,10 +1,10 @@
 // Queries that run often, take long and have no rollup.
 #include "advise/finding.h"
 #include "advise/statements.h"
+#include "analyze/translate/indexes.h"
 #include "lifecycle/lifecycle.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
-#include "analyze/translate/indexes.h"
 
 namespace rollup::advise {
 namespace {

@@ -8,9 +8,9 @@
 #include "analyze/translate/aggregates.h"
 #include "pg/catalog.h"
 #include "pg/time_spans.h"
-#include "rewrite/sameness.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/rewrite.h"
+#include "rewrite/sameness.h"
 #include "rewrite/time/steps.h"
 
 namespace rollup::advise {

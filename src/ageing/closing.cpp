@@ -3,11 +3,11 @@
 #include "analyze/reaching_across.h"
 #include "capture/trigger/trigger.h"
 #include "catalog/meter.h"
+#include "catalog/nodes.h"
 #include "engine/sealed.h"
 #include "engine/writer.h"
 #include "pg/select.h"
 #include "refresh/refresh.h"
-#include "catalog/nodes.h"
 
 namespace rollup::ageing {
 namespace {

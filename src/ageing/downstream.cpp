@@ -8,6 +8,7 @@
 
 #include "ageing/closing.h"
 #include "analyze/measures.h"
+#include "catalog/nodes.h"
 #include "catalog/rights.h"
 #include "catalog/seal_table.h"
 #include "catalog/triggers.h"
@@ -16,7 +17,6 @@
 #include "live/overlay.h"
 #include "pg/compat.h"
 #include "pg/queries.h"
-#include "catalog/nodes.h"
 
 namespace rollup::ageing {
 namespace {

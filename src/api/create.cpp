@@ -8,14 +8,14 @@
 #include "catalog/own_tables.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
+#include "citus/distribution.h"
+#include "citus/spreading.h"
 #include "lifecycle/lifecycle.h"
 #include "lifecycle/replace.h"
 #include "pg/giving_way.h"
 #include "refresh/fill.h"
 #include "refresh/refresh.h"
 #include "refresh/switch_capture.h"
-#include "citus/spreading.h"
-#include "citus/distribution.h"
 
 namespace rollup::api {
 namespace {

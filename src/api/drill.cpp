@@ -4,8 +4,8 @@
 #include "api/entry.h"
 #include "audit/distinct_rows.h"
 #include "catalog/rights.h"
-#include "pg/nodes.h"
 #include "citus/calls.h"
+#include "pg/nodes.h"
 
 namespace rollup::api {
 namespace {

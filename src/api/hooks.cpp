@@ -12,6 +12,11 @@
 #include "capture/wal/slot.h"
 #include "catalog/hll.h"
 #include "catalog/relations.h"
+#include "citus/copying.h"
+#include "citus/handover.h"
+#include "citus/nodes.h"
+#include "citus/stand_in.h"
+#include "citus/truncation.h"
 #include "ddl/dropping.h"
 #include "ddl/events.h"
 #include "ddl/new_children.h"
@@ -25,11 +30,6 @@
 #include "refresh/on_commit.h"
 #include "rewrite/rewrite.h"
 #include "worker/process.h"
-#include "citus/copying.h"
-#include "citus/handover.h"
-#include "citus/nodes.h"
-#include "citus/stand_in.h"
-#include "citus/truncation.h"
 
 namespace rollup::api {
 namespace {

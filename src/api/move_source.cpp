@@ -2,6 +2,7 @@
 #include "api/create.h"
 #include "api/entry.h"
 #include "capture/wal/decoder.h"
+#include "catalog/nodes.h"
 #include "catalog/own_tables.h"
 #include "catalog/rights.h"
 #include "lifecycle/lifecycle.h"
@@ -11,7 +12,6 @@
 #include "pg/giving_way.h"
 #include "refresh/fill.h"
 #include "refresh/refresh.h"
-#include "catalog/nodes.h"
 
 namespace rollup::api {
 namespace {

@@ -1,12 +1,12 @@
 // rollup.seal, unseal and is_sealed, and the rows of rollup.seals.
 #include "ageing/closing.h"
+#include "ageing/opening.h"
 #include "api/entry.h"
 #include "audit/behind.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
-#include "engine/sealed.h"
-#include "ageing/opening.h"
 #include "citus/sealing.h"
+#include "engine/sealed.h"
 
 using namespace rollup;
 using namespace rollup::api;

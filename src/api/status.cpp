@@ -8,12 +8,12 @@
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
+#include "citus/charter.h"
+#include "citus/status.h"
 #include "engine/backlog.h"
 #include "pg/nodes.h"
 #include "worker/failures.h"
 #include "worker/obstacles.h"
-#include "citus/status.h"
-#include "citus/charter.h"
 
 namespace rollup::api {
 namespace {

@@ -2,11 +2,11 @@
 #include "analyze/measures.h"
 #include "api/entry.h"
 #include "audit/compare.h"
+#include "catalog/nodes.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
 #include "citus/calls.h"
-#include "catalog/nodes.h"
 #include "pg/restore.h"
 
 namespace rollup::api {

@@ -1,7 +1,7 @@
 // rollup.wait.
 #include "api/entry.h"
-#include "worker/waiting.h"
 #include "citus/status.h"
+#include "worker/waiting.h"
 
 using namespace rollup;
 using namespace rollup::api;

@@ -1,11 +1,11 @@
 #include "audit/compare.h"
 
 #include "analyze/measures.h"
+#include "catalog/nodes.h"
 #include "catalog/seals.h"
 #include "core/verify.h"
 #include "engine/sealed.h"
 #include "live/overlay.h"
-#include "catalog/nodes.h"
 
 namespace rollup::audit {
 namespace {

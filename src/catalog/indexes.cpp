@@ -1,10 +1,10 @@
 #include "catalog/indexes.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "catalog/relations.h"
 #include "core/sql.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
-#include "analyze/facts/table_kinds.h"
 
 namespace rollup::catalog {
 namespace {

@@ -1,8 +1,8 @@
 #include "catalog/pipeline.h"
 
+#include "catalog/nodes.h"
 #include "catalog/triggers.h"
 #include "pg/catalog.h"
-#include "catalog/nodes.h"
 
 namespace rollup::catalog {
 

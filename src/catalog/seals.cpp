@@ -1,11 +1,11 @@
 #include "catalog/seals.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "catalog/seal_index.h"
 #include "catalog/triggers.h"
 #include "pg/nodes.h"
 #include "pg/select.h"
 #include "pg/spi.h"
-#include "analyze/facts/table_kinds.h"
 
 namespace rollup::catalog {
 namespace {

@@ -1,8 +1,8 @@
 #include "citus/calls.h"
 
+#include "catalog/nodes.h"
 #include "catalog/rights.h"
 #include "citus/merging.h"
-#include "catalog/nodes.h"
 
 namespace rollup::citus {
 namespace {

@@ -1,9 +1,9 @@
 #include "citus/charter.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "catalog/relations.h"
 #include "core/sql.h"
 #include "pg/nodes.h"
-#include "analyze/facts/table_kinds.h"
 
 namespace rollup::citus {
 namespace {

@@ -2,12 +2,12 @@
 
 #include "analyze/facts/conversions.h"
 #include "catalog/control.h"
+#include "catalog/seals.h"
 #include "citus/handover.h"
 #include "lifecycle/columns.h"
 #include "lifecycle/lifecycle.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
-#include "catalog/seals.h"
 
 namespace rollup::citus {
 namespace {

@@ -1,10 +1,10 @@
 #include "citus/distribution.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "pg/nodes.h"
+#include "pg/restore.h"
 #include "pg/session.h"
 #include "pg/spi.h"
-#include "analyze/facts/table_kinds.h"
-#include "pg/restore.h"
 
 namespace rollup::citus {
 

@@ -3,13 +3,13 @@
 #include "analyze/analysis.h"
 #include "analyze/facts/table_kinds.h"
 #include "analyze/lineage/editing.h"
+#include "analyze/measures.h"
+#include "analyze/translate/query.h"
 #include "citus/splitting.h"
 #include "lifecycle/columns.h"
 #include "pg/nodes.h"
 #include "pg/restore.h"
 #include "rewrite/ctes.h"
-#include "analyze/measures.h"
-#include "analyze/translate/query.h"
 
 namespace rollup::citus {
 namespace {

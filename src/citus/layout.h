@@ -1,9 +1,9 @@
 // Where the rows of a rollup of Citus tables are kept. This needs no cluster.
 #pragma once
 
+#include "analyze/analysis.h"
 #include "catalog/definition.h"
 #include "citus/distribution.h"
-#include "analyze/analysis.h"
 
 namespace rollup::citus {
 

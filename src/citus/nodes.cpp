@@ -2,13 +2,13 @@
 
 #include "catalog/nodes.h"
 #include "citus/copying.h"
+#include "citus/dropping.h"
 #include "citus/merging.h"
 #include "citus/sealing.h"
 #include "citus/serving.h"
 #include "citus/settings.h"
 #include "citus/spreading.h"
 #include "refresh/refresh.h"
-#include "citus/dropping.h"
 
 namespace rollup::citus {
 namespace {

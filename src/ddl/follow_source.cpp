@@ -5,6 +5,7 @@
 #include "board/announce.h"
 #include "catalog/control.h"
 #include "catalog/identity.h"
+#include "catalog/nodes.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
 #include "catalog/triggers.h"
@@ -14,7 +15,6 @@
 #include "lifecycle/restore.h"
 #include "log/entry.h"
 #include "pg/compat.h"
-#include "catalog/nodes.h"
 
 namespace rollup::ddl {
 namespace {

@@ -1,10 +1,10 @@
 #include "ddl/follow_table.h"
 
+#include "catalog/nodes.h"
 #include "lifecycle/cron.h"
 #include "lifecycle/lifecycle.h"
 #include "lifecycle/rescue.h"
 #include "pg/spi.h"
-#include "catalog/nodes.h"
 
 namespace rollup::ddl {
 namespace {

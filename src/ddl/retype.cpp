@@ -1,15 +1,15 @@
 #include "ddl/retype.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "catalog/control.h"
 #include "catalog/pipeline.h"
 #include "lifecycle/columns.h"
 #include "lifecycle/lifecycle.h"
+#include "lifecycle/moving.h"
 #include "pg/compat.h"
 #include "pg/giving_way.h"
 #include "pg/nodes.h"
 #include "refresh/fill.h"
-#include "analyze/facts/table_kinds.h"
-#include "lifecycle/moving.h"
 
 namespace rollup::ddl {
 namespace {

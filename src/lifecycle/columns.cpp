@@ -1,12 +1,12 @@
 #include "lifecycle/columns.h"
 
 #include "analyze/analysis.h"
+#include "analyze/facts/table_kinds.h"
 #include "catalog/indexes.h"
 #include "catalog/triggers.h"
 #include "lifecycle/lifecycle.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
-#include "analyze/facts/table_kinds.h"
 
 namespace rollup::lifecycle {
 namespace {

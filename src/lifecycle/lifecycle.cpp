@@ -3,6 +3,7 @@
 #include "analyze/facts/table_kinds.h"
 #include "board/announce.h"
 #include "catalog/control.h"
+#include "catalog/nodes.h"
 #include "catalog/pipeline.h"
 #include "catalog/rights.h"
 #include "catalog/seals.h"
@@ -10,9 +11,8 @@
 #include "lifecycle/cron.h"
 #include "lifecycle/restore.h"
 #include "log/pending.h"
-#include "pg/nodes.h"
-#include "catalog/nodes.h"
 #include "pg/giving_way.h"
+#include "pg/nodes.h"
 
 namespace rollup::lifecycle {
 namespace {

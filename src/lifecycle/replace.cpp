@@ -3,13 +3,13 @@
 #include "analyze/lineage/editing.h"
 #include "analyze/measures.h"
 #include "board/announce.h"
+#include "catalog/nodes.h"
 #include "catalog/pipeline.h"
 #include "catalog/seals.h"
 #include "lifecycle/columns.h"
 #include "lifecycle/lifecycle.h"
 #include "pg/nodes.h"
 #include "pg/spi.h"
-#include "catalog/nodes.h"
 
 namespace rollup::lifecycle {
 namespace {

@@ -1,15 +1,15 @@
 #include "lifecycle/rescue.h"
 
 #include "analyze/facts/conversions.h"
+#include "analyze/facts/table_kinds.h"
 #include "analyze/measures.h"
+#include "catalog/nodes.h"
 #include "catalog/seals.h"
 #include "lifecycle/columns.h"
 #include "pg/commands.h"
 #include "pg/giving_way.h"
 #include "pg/select.h"
 #include "pg/spi.h"
-#include "catalog/nodes.h"
-#include "analyze/facts/table_kinds.h"
 
 namespace rollup::lifecycle {
 namespace {

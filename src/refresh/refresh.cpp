@@ -1,8 +1,10 @@
 #include "refresh/refresh.h"
 
+#include "analyze/facts/table_kinds.h"
 #include "board/waking.h"
 #include "capture/trigger/trigger.h"
 #include "capture/wal/decoder.h"
+#include "catalog/nodes.h"
 #include "catalog/own_tables.h"
 #include "catalog/rights.h"
 #include "catalog/triggers.h"
@@ -20,8 +22,6 @@
 #include "refresh/mend_apart.h"
 #include "refresh/progress.h"
 #include "refresh/rebuild.h"
-#include "catalog/nodes.h"
-#include "analyze/facts/table_kinds.h"
 
 namespace rollup::refresh {
 namespace {

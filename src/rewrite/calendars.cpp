@@ -1,9 +1,9 @@
 #include "rewrite/calendars.h"
 
+#include "analyze/translate/aggregates.h"
 #include "analyze/translate/scope.h"
 #include "pg/padding.h"
 #include "pg/queries.h"
-#include "analyze/translate/aggregates.h"
 #include "rewrite/harmless.h"
 
 namespace rollup::rewrite {

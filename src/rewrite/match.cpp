@@ -2,12 +2,12 @@
 
 #include "analyze/translate/deparse.h"
 #include "pg/compat.h"
+#include "pg/padding.h"
 #include "pg/planner.h"
 #include "rewrite/branches.h"
 #include "rewrite/refusal.h"
-#include "rewrite/sealed_groups.h"
 #include "rewrite/reroll.h"
-#include "pg/padding.h"
+#include "rewrite/sealed_groups.h"
 
 namespace rollup::rewrite {
 namespace {

@@ -3,13 +3,13 @@
 #include "analyze/translate/equality.h"
 #include "analyze/translate/scope.h"
 #include "pg/compat.h"
+#include "pg/padding.h"
 #include "pg/planner.h"
+#include "pg/queries.h"
 #include "rewrite/constraints.h"
+#include "rewrite/harmless.h"
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
-#include "pg/padding.h"
-#include "pg/queries.h"
-#include "rewrite/harmless.h"
 #include "rewrite/time/steps.h"
 
 namespace rollup::rewrite {

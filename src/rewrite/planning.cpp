@@ -1,14 +1,14 @@
 // The planner's half: finds the alternatives and plans them.
+#include "analyze/facts/purity.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
+#include "rewrite/branches.h"
 #include "rewrite/candidates.h"
 #include "rewrite/ctes.h"
 #include "rewrite/match.h"
+#include "rewrite/ragged.h"
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
-#include "rewrite/branches.h"
-#include "rewrite/ragged.h"
-#include "analyze/facts/purity.h"
 
 namespace rollup::rewrite {
 namespace {

@@ -1,9 +1,9 @@
 #include "rewrite/refusal.h"
 
+#include "catalog/rights.h"
 #include "pg/catalog.h"
 #include "pg/compat.h"
 #include "rewrite/rewrite.h"
-#include "catalog/rights.h"
 
 namespace rollup::rewrite {
 

@@ -5,10 +5,10 @@
 #include "analyze/translate/first_rows.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/counted.h"
+#include "rewrite/harmless.h"
 #include "rewrite/refusal.h"
 #include "rewrite/rewrite.h"
 #include "rewrite/sameness.h"
-#include "rewrite/harmless.h"
 
 namespace rollup::rewrite {
 namespace {

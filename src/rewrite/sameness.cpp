@@ -3,8 +3,8 @@
 #include "analyze/facts/purity.h"
 #include "analyze/translate/equality.h"
 #include "pg/abbreviations.h"
-#include "rewrite/time/zones.h"
 #include "rewrite/arithmetic.h"
+#include "rewrite/time/zones.h"
 
 namespace rollup::rewrite {
 namespace {

@@ -1,8 +1,8 @@
 // When a value that a rollup stored is the very value that the reader's query would compute.
 #pragma once
 
-#include "catalog/definition.h"
 #include "analyze/facts/dependence.h"
+#include "catalog/definition.h"
 
 namespace rollup::rewrite {
 

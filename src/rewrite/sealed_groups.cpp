@@ -1,11 +1,11 @@
 #include "rewrite/sealed_groups.h"
 
+#include "analyze/facts/purity.h"
 #include "analyze/translate/deparse.h"
 #include "catalog/seals.h"
 #include "engine/sealed.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/refusal.h"
-#include "analyze/facts/purity.h"
 
 namespace rollup::rewrite {
 namespace {

@@ -1,8 +1,8 @@
 #include "rewrite/source_groups.h"
 
 #include "analyze/translate/deparse.h"
-#include "rewrite/harmless.h"
 #include "rewrite/arithmetic.h"
+#include "rewrite/harmless.h"
 
 namespace rollup::rewrite {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "analyze/translate/deparse.h"
 #include "analyze/translate/scope.h"
-#include "rewrite/sameness.h"
 #include "rewrite/calendars.h"
+#include "rewrite/sameness.h"
 
 namespace rollup::rewrite {
 namespace {

@@ -4,8 +4,8 @@
 #include "analyze/translate/aggregates.h"
 #include "analyze/translate/deparse.h"
 #include "rewrite/arithmetic.h"
-#include "rewrite/refusal.h"
 #include "rewrite/harmless.h"
+#include "rewrite/refusal.h"
 
 namespace rollup::rewrite {
 namespace {

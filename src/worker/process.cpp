@@ -1,7 +1,7 @@
 #include "worker/process.h"
 
-#include "pg/replication.h"
 #include "catalog/rollup.h"
+#include "pg/replication.h"
 
 namespace rollup::worker {
 

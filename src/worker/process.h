@@ -1,8 +1,8 @@
 // What the launcher and the workers have in common.
 #pragma once
 
-#include "pg/error.h"
 #include "pg/background.h"
+#include "pg/error.h"
 
 namespace rollup::worker {
 

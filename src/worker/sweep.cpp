@@ -1,6 +1,7 @@
 #include "board/announce.h"
 #include "board/board.h"
 #include "capture/wal/slot.h"
+#include "catalog/nodes.h"
 #include "catalog/own_tables.h"
 #include "catalog/pipeline.h"
 #include "engine/backlog.h"
@@ -12,7 +13,6 @@
 #include "worker/retain.h"
 #include "worker/vacuum.h"
 #include "worker/visit.h"
-#include "catalog/nodes.h"
 
 namespace rollup::worker {
 namespace {

@@ -1,10 +1,10 @@
 #include "analyze/lineage/attempts.h"
 
+#include "analyze/analysis.h"
 #include "analyze/facts/purity.h"
 #include "analyze/lineage/editing.h"
 #include "analyze/lineage/origins.h"
 #include "analyze/translate/query.h"
-#include "analyze/analysis.h"
 #include "pg/catalog.h"
 #include "pg/planner.h"
 #include "pg/queries.h"

@@ -1,8 +1,8 @@
 #include "rewrite/time/steps.h"
 
 #include "core/sql.h"
-#include "pg/queries.h"
 #include "pg/catalog.h"
+#include "pg/queries.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/time/grains.h"
 #include "rewrite/time/zones.h"
