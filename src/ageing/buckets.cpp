@@ -4,6 +4,7 @@
 #include "pg/compat.h"
 #include "pg/queries.h"
 #include "pg/select.h"
+#include "pg/time_spans.h"
 
 namespace rollup::ageing {
 namespace {
@@ -234,9 +235,7 @@ Bucket bucket_at(const catalog::Rollup& rollup, int position, TimestampTz moment
 
 }  // namespace
 
-bool is_time(Oid type) {
-    return core::holds(std::array<Oid, 3>{DATEOID, TIMESTAMPOID, TIMESTAMPTZOID}, pg::call(getBaseType, type));
-}
+bool is_time(Oid type) { return pg::is_point_in_time(pg::call(getBaseType, type)); }
 
 std::string time_sql(Oid type, Datum value) { return analyze::expression_sql(pg::make_constant(type, value), nullptr); }
 

@@ -31,7 +31,7 @@ int64 fingerprint(const Analysis& analysis) {
 }
 
 int64 fingerprint_0_1(const Query* query) {
-    const pg::Restore leave(omits_clock_checks, true);
+    const pg::Restore leave(plans_as_0_1, true);
     const Analysis analysis = analyze(query, Vintage::version_0_1);
     // Version 0.1 did not watch more_meaning, so such a rollup is rebuilt, unless that would repeat volatile calls.
     const std::string unwatched = analysis.survey.calls_volatile ? "" : analysis.survey.more_meaning;

@@ -2,6 +2,7 @@
 
 #include "analyze/lineage/lineage.h"
 #include "analyze/measures.h"
+#include "analyze/outputs.h"
 #include "api/entry.h"
 #include "capture/wal/decoder.h"
 #include "catalog/hll.h"

@@ -1,5 +1,6 @@
 // rollup.explain, and the rows of rollup.measures and rollup.dependencies.
 #include "analyze/measures.h"
+#include "analyze/outputs.h"
 #include "api/entry.h"
 #include "api/input.h"
 #include "catalog/pipeline.h"

@@ -93,6 +93,12 @@ NewName check_name(RangeVar* name) {
 }
 
 void require_free(const NewName& name) {
+    if (const Oid table = pg::find_relation(name.schema, name.name);
+        table != InvalidOid && catalog::find_definition(table)) {
+        pg::fail(ERRCODE_DUPLICATE_TABLE,
+                 {fmt::format("relation \"{}\" already exists", name.name), "",
+                  "It is a rollup. To give it a new query, call rollup.create with replace => true."});
+    }
     require_unused_name(name.schema, name.name);
     require_free_live_name(name);
 }

@@ -28,7 +28,6 @@ public:
     void run(const std::function<void(const Culprit&)>& visit) {
         std::string failure;
         catalog::as_owner(rollup_.definition, [&] {
-            pg::set("jit", "off");
             failure = failure_of("TABLE " + pg::relation_sql(rollup_.definition.query));
             if (!failure.empty()) find_blame();
         });

@@ -39,6 +39,40 @@ void require_harmless_type(const Rollup& rollup, const ColumnSpecs& columns, Oid
 
 }  // namespace
 
+Node* analyse_condition(const std::string& text, const ColumnSpecs& columns) {
+    return pg::call([&] {
+        RawStmt* raw = linitial_node(RawStmt, raw_parser(text.c_str(), RAW_PARSE_PLPGSQL_EXPR));
+        const SelectStmt* parsed = castNode(SelectStmt, raw->stmt);
+        if (list_length(parsed->targetList) != 1 || parsed->fromClause != NIL || parsed->whereClause != nullptr ||
+            parsed->groupClause != NIL || parsed->havingClause != nullptr || parsed->sortClause != NIL ||
+            parsed->limitCount != nullptr || parsed->limitOffset != nullptr || parsed->distinctClause != NIL ||
+            linitial_node(ResTarget, parsed->targetList)->name != nullptr) {
+            ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("the predicate must be one boolean expression"));
+        }
+        ParseState* state = make_parsestate(nullptr);
+        List* row = NIL;
+        List* types = NIL;
+        List* typmods = NIL;
+        List* collations = NIL;
+        List* names = NIL;
+        for (const ColumnSpec& column : columns) {
+            row = lappend(row, makeNullConst(column.type, column.typmod, column.collation));
+            types = lappend_oid(types, column.type);
+            typmods = lappend_int(typmods, column.typmod);
+            collations = lappend_oid(collations, column.collation);
+            names = lappend(names, makeString(pstrdup(column.name.c_str())));
+        }
+        addNSItemToQuery(state,
+                         addRangeTableEntryForValues(state, list_make1(row), types, typmods, collations,
+                                                     makeAlias("keys", names), false, true),
+                         false, false, true);
+        Node* condition = transformWhereClause(state, linitial_node(ResTarget, parsed->targetList)->val,
+                                               EXPR_KIND_WHERE, "a predicate");
+        assign_expr_collations(state, condition);
+        return condition;
+    });
+}
+
 std::string to_condition(const Rollup& rollup, const std::string& predicate) {
     const ColumnSpecs columns = columns_of(rollup.definition.table);
     Node* tree = nullptr;

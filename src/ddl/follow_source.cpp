@@ -114,12 +114,12 @@ void follow_logging(Oid table) {
         return;
     // The lock keeps a rollup on the table from being created meanwhile.
     pg::call(LockRelationOid, table, AccessExclusiveLock);
-    Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
-    for (const auto& [rollup, source] : catalog::readers_of(table)) {
-        if (!catalog::is_uncrashed(rollup.table, latest))
-            log::append_marker(rollup, "a crash may have emptied an unlogged source");
-    }
-    pg::call(UnregisterSnapshot, latest);
+    pg::with_latest([&](Snapshot latest) {
+        for (const auto& [rollup, source] : catalog::readers_of(table)) {
+            if (!catalog::is_uncrashed(rollup.table, latest))
+                log::append_marker(rollup, "a crash may have emptied an unlogged source");
+        }
+    });
 }
 
 void follow_identity(Oid table) {

@@ -181,9 +181,9 @@ void make_rollup(catalog::Definition rollup, Query* query) {
 }
 
 bool is_running(const catalog::Definition& rollup) {
-    Snapshot latest = pg::call([] { return RegisterSnapshot(GetLatestSnapshot()); });
-    const bool found = rollup.is_trusted() && catalog::read_control(rollup.table, latest).has_value();
-    pg::call(UnregisterSnapshot, latest);
+    bool found = false;
+    pg::with_latest(
+        [&](Snapshot latest) { found = rollup.is_trusted() && catalog::read_control(rollup.table, latest); });
     return found;
 }
 

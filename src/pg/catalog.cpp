@@ -24,9 +24,9 @@ std::optional<RelationFacts> relation_facts(Oid relation) {
     HeapTuple tuple = cached_row(RELOID, relation);
     if (tuple == nullptr) return std::nullopt;
     const auto* row = row_of<Form_pg_class>(tuple);
-    RelationFacts facts{NameStr(row->relname), row->relnamespace,   row->relowner,
-                        row->relkind,          row->relpersistence, row->relispartition,
-                        row->relhassubclass,   row->reltuples,      HeapTupleHeaderGetXmin(tuple->t_data)};
+    RelationFacts facts{
+        NameStr(row->relname), row->relnamespace,   row->relowner,  row->relkind,
+        row->relpersistence,   row->relhassubclass, row->reltuples, HeapTupleHeaderGetXmin(tuple->t_data)};
     heap_freetuple(tuple);
     return facts;
 }

@@ -20,7 +20,6 @@ struct RelationFacts {
     Oid owner;
     char kind;
     char persistence;
-    bool is_partition;
     bool has_children;
     double rows;  // negative if never counted
     TransactionId written_by;

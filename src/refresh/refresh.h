@@ -1,4 +1,4 @@
-// A refresh, from its locks to its line in the history.
+// Refreshing a rollup along with those that it reads: the locks, the snapshot that they share, and trying again.
 #pragma once
 
 #include "catalog/control.h"

@@ -6,6 +6,7 @@
 #include "pg/padding.h"
 #include "pg/planner.h"
 #include "pg/queries.h"
+#include "pg/time_spans.h"
 #include "rewrite/constraints.h"
 #include "rewrite/harmless.h"
 #include "rewrite/refusal.h"
@@ -28,7 +29,8 @@ void relabel_times(void* tree) {
         if (cast == nullptr || list_length(cast->args) != 1 || !IsA(linitial(cast->args), Var)) return true;
         auto* column = static_cast<Expr*>(linitial(cast->args));
         const Oid base = pg::call(getBaseType, pg::type_of(pg::node(column)));
-        if (cast->funcformat != COERCE_EXPLICIT_CALL && is_time(base) && base != pg::type_of(pg::node(column)))
+        if (cast->funcformat != COERCE_EXPLICIT_CALL && pg::is_point_in_time(base) &&
+            base != pg::type_of(pg::node(column)))
             linitial(cast->args) = pg::call(makeRelabelType, column, base, -1, InvalidOid, COERCE_IMPLICIT_CAST);
         return true;
     });

@@ -2,6 +2,7 @@
 #include "analyze/facts/purity.h"
 #include "pg/catalog.h"
 #include "pg/nodes.h"
+#include "pg/time_spans.h"
 #include "rewrite/branches.h"
 #include "rewrite/candidates.h"
 #include "rewrite/ctes.h"
@@ -213,7 +214,9 @@ std::vector<Alternative> find_alternatives(Search& search, const Query* query, P
 
 bool is_surely_cheap(const PlannedStmt* own, const Query* query, const Request& request) {
     const Cost cost = own->planTree->total_cost;
-    const auto is_unknown_time = [](Node* node, int) { return IsA(node, Param) && is_time(pg::type_of(node)); };
+    const auto is_unknown_time = [](Node* node, int) {
+        return IsA(node, Param) && pg::is_point_in_time(pg::type_of(node));
+    };
     return cost < 2 * cost_of_use &&
            (request.parameters != nullptr || !pg::contains(const_cast<Query*>(query), is_unknown_time));
 }

@@ -89,7 +89,7 @@ bool needs_clock_check(Node* node) {
 }
 
 Node* with_clock_checks(Node* expression) {
-    if (omits_clock_checks) return expression;
+    if (plans_as_0_1) return expression;
     if (!pg::contains(expression, [](Node* node, int) { return needs_clock_check(node); })) return expression;
     const pg::Replacer check = [&](Node* node, int depth) -> Node* {
         if (!needs_clock_check(node)) return nullptr;

@@ -18,6 +18,6 @@ bool needs_clock_check(Node* node);
 Node* with_clock_checks(Node* expression);
 
 // Set to derive a plan as version 0.1 did, for its fingerprint.
-inline bool omits_clock_checks = false;
+inline bool plans_as_0_1 = false;
 
 }  // namespace rollup::analyze

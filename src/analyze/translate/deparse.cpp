@@ -68,7 +68,7 @@ bool compares_rows_by_own_operator(Node* node) {
 // that may choose another function or another type of array, or null.
 Node* with_domains_named(Node* node) {
     const bool is_call = IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, Aggref);
-    if ((!is_call && !IsA(node, ArrayExpr)) || omits_clock_checks) return nullptr;
+    if ((!is_call && !IsA(node, ArrayExpr)) || plans_as_0_1) return nullptr;
     const auto is_domain = [](Oid type) { return pg::call(get_typtype, type) == TYPTYPE_DOMAIN; };
     const auto needs_cast = [&](Node* operand) {
         return is_domain(pg::type_of(operand)) && !IsA(operand, CoerceToDomain) && !columns_in(operand).empty();

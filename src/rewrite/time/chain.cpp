@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "analyze/facts/purity.h"
+#include "pg/time_spans.h"
 #include "rewrite/refusal.h"
 #include "rewrite/time/zones.h"
 
@@ -84,7 +85,7 @@ int64 TimeLine::time(Datum value) const { return type == DATEOID ? DatumGetDateA
 int64 TimeLine::now() const { return GetCurrentTransactionStartTimestamp() / (USECS_PER_DAY / day); }
 
 int infinity_of(Oid type, Datum value) {
-    if (is_time(type)) {
+    if (pg::is_point_in_time(type)) {
         const TimeLine line(type);
         return line.time(value) == line.infinite.first ? -1 : line.time(value) == line.infinite.last ? 1 : 0;
     }

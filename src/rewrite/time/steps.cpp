@@ -3,6 +3,7 @@
 #include "core/sql.h"
 #include "pg/catalog.h"
 #include "pg/queries.h"
+#include "pg/time_spans.h"
 #include "rewrite/arithmetic.h"
 #include "rewrite/time/grains.h"
 #include "rewrite/time/zones.h"
@@ -182,8 +183,6 @@ private:
 
 }  // namespace
 
-bool is_time(Oid type) { return type == DATEOID || type == TIMESTAMPOID || type == TIMESTAMPTZOID; }
-
 std::optional<Steps> steps_of(Node* expression, Node* time) {
     Steps steps;
     while (!pg::call(equal, expression, time)) {
@@ -200,17 +199,17 @@ bool rises_over_days(const Steps& steps) {
     bool was_number = false;
     return std::ranges::all_of(steps, [&](const Step& step) {
         const bool rises = step.breaks == Step::never || (step.breaks != Step::at_midnights && !was_number);
-        was_number = was_number || !is_time(pg::type_of(step.call));
+        was_number = was_number || !pg::is_point_in_time(pg::type_of(step.call));
         return rises;
     });
 }
 
 Node* time_of(Node* key) {
     const Oid type = pg::type_of(key);
-    if (!is_time(type) && !is_number(type)) return nullptr;
+    if (!pg::is_point_in_time(type) && !is_number(type)) return nullptr;
     Node* time = nullptr;
     for (auto link = Linker(key).link(); link; link = Linker(link->input).link()) {
-        if (is_time(pg::type_of(link->input))) time = link->input;
+        if (pg::is_point_in_time(pg::type_of(link->input))) time = link->input;
     }
     return time != nullptr && rises_over_days(steps_of(key, time).value()) ? time : nullptr;
 }
@@ -231,7 +230,7 @@ std::optional<Rising> rising_forms(const OpExpr* comparison, bool is_flipped) {
     auto* right = static_cast<Node*>(list_nth(comparison->args, is_flipped ? 0 : 1));
     const Oid type = pg::type_of(left);
     const Oid op = is_flipped ? pg::call(get_commutator, comparison->opno) : comparison->opno;
-    if (op == InvalidOid || (!is_time(type) && !is_number(type))) return std::nullopt;
+    if (op == InvalidOid || (!pg::is_point_in_time(type) && !is_number(type))) return std::nullopt;
     const Oid family = pg::call(lookup_type_cache, type, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
     const auto with = [&](int strategy) -> Node* {
         const Oid member =

@@ -20,8 +20,6 @@ struct Step {
 };
 using Steps = std::vector<Step>;  // the innermost first
 
-bool is_time(Oid type);
-
 // Nothing if the expression is no such chain over the time. A comparison is a step only as ">=" or ">" a constant.
 std::optional<Steps> steps_of(Node* expression, Node* time);
 
