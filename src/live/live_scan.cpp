@@ -135,7 +135,9 @@ bool LiveScan::start_direct_read() {
     if (!DirectRead::suits(*rollup_, conditions_)) return false;
     const std::shared_ptr<Pending> pending = Pending::of(rollup_, snapshot_);
     if (!pending) return false;
-    if (!pending->is_empty() && !pending->has_patch() && pending->may_reach(*rollup_, key_tests())) {
+    // Sifting reads all the changes. A scan that starts again would do so for each value, so it merges them once.
+    const bool starts_again = way_.has_value();
+    if (!pending->is_empty() && !pending->has_patch() && (starts_again || pending->may_reach(*rollup_, key_tests()))) {
         if (!pending->has_lasted()) return false;
         as_owner([&] {
             if (const auto patch = overlay_.patch(*rollup_)) pending->keep(*patch);
