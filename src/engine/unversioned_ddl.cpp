@@ -57,17 +57,30 @@ bool sees_family(Oid root, Snapshot snapshot) {
            std::ranges::none_of(joined, [&](Oid member) { return shows_rows(member, snapshot); });
 }
 
-bool sees_storage(Oid member, Snapshot snapshot) {
-    const auto facts = pg::relation_facts(member);
-    if (!facts) return false;
-    if (TransactionIdIsCurrentTransactionId(facts->written_by) ||
-        !pg::call(XidInMVCCSnapshot, facts->written_by, snapshot))
-        return true;
-    const Oid file = pg::row_of<Form_pg_class>(pg::cached_row(RELOID, member))->relfilenode;
+// Whether a field of the table's row in pg_class is what it was for the snapshot. Nothing if the table is gone.
+std::optional<bool> is_unchanged(Oid table, Oid FormData_pg_class::*field, Snapshot snapshot) {
+    const auto facts = pg::relation_facts(table);
+    if (!facts) return std::nullopt;
+    const TransactionId writer = facts->written_by;
+    if (TransactionIdIsCurrentTransactionId(writer) || !pg::call(XidInMVCCSnapshot, writer, snapshot)) return true;
+    const Oid now = pg::row_of<Form_pg_class>(pg::cached_row(RELOID, table))->*field;
     bool same = true;
-    const auto compare = [&](HeapTuple tuple) { same = pg::row_of<Form_pg_class>(tuple)->relfilenode == file; };
-    pg::scan_catalog(RelationRelationId, ClassOidIndexId, {{Anum_pg_class_oid, member}}, compare, snapshot);
+    const auto compare = [&](HeapTuple tuple) { same = pg::row_of<Form_pg_class>(tuple)->*field == now; };
+    pg::scan_catalog(RelationRelationId, ClassOidIndexId, {{Anum_pg_class_oid, table}}, compare, snapshot);
     return same;
+}
+
+bool sees_storage(Oid member, Snapshot snapshot) {
+    return is_unchanged(member, &FormData_pg_class::relfilenode, snapshot).value_or(false);
+}
+
+// SET ACCESS METHOD leaves NAME or a stage empty for older snapshots. VACUUM FULL also makes a new file, but does not.
+bool sees_stored_rows(const catalog::Rollup& rollup, Snapshot snapshot) {
+    const auto sees = [&](const catalog::StoredTable& table) {
+        return is_unchanged(table.relation, &FormData_pg_class::relam, snapshot).value_or(true);
+    };
+    return sees(rollup.result) &&
+           std::ranges::all_of(rollup.stages, [&](const auto& stage) { return sees(stage.second); });
 }
 
 }  // namespace
@@ -101,7 +114,8 @@ bool sees_unversioned_ddl(const catalog::Rollup& rollup, Snapshot snapshot) {
                                [&](const analyze::Source& source) {
                                    return !is_family(source) || sees_family(source.relation, snapshot);
                                }) &&
-           std::ranges::all_of(rollup.members, [&](Oid member) { return sees_storage(member, snapshot); });
+           std::ranges::all_of(rollup.members, [&](Oid member) { return sees_storage(member, snapshot); }) &&
+           sees_stored_rows(rollup, snapshot);
 }
 
 }  // namespace rollup::engine

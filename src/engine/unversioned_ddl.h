@@ -9,7 +9,8 @@ namespace rollup::engine {
 // Whether any source has partitions or children, or could get partitions.
 bool has_families(const catalog::Definition& rollup);
 
-// Whether the snapshot sees all such DDL on the sources. Attaching waits for no reader, so ask after reading them.
+// Whether the snapshot sees all such DDL on the sources and on the rollup's own tables. Attaching waits for no reader,
+// so ask after reading them.
 bool sees_unversioned_ddl(const catalog::Rollup& rollup, Snapshot snapshot);
 
 // Whether the tables that this backend takes for the sources' members are those that the snapshot shows.
