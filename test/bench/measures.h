@@ -24,6 +24,8 @@ Figures live_read(Lab& lab);
 Figures rewritten_read(Lab& lab);
 Figures ragged_read(Lab& lab);
 Figures full_build(Lab& lab);
+Figures large_backlog(Lab& lab);
+Figures dimension_change(Lab& lab);
 Figures planner_hook(Lab& lab);
 Figures capture(Lab& lab);
 Figures tpch(Lab& lab);
@@ -54,10 +56,12 @@ inline constexpr std::array measures{
     Measure{"rewritten_read", rewritten_read},
     Measure{"ragged_read", ragged_read},
     Measure{"full_build", full_build},
+    Measure{"dimension_change", dimension_change},
     Measure{"planner_hook", planner_hook},
     Measure{"capture", capture},
     Measure{"tpch", tpch},
     Measure{"citus", citus},
+    Measure{"large_backlog", large_backlog, false},
     Measure{"scaling", scaling, false},
     Measure{"steady_state", steady_state, false},
     Measure{"cost_model", cost_model, false},

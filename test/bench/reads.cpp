@@ -26,7 +26,6 @@ Figures live_read(Lab& lab) {
     Database db = lab.loaded_database();
     db.add_rollup("summary", additive_query, "manual");
     db.warm_up();
-    leave_100_changes(lab.workload, db);
 
     const auto last_month_of = [&](const char* relation) -> Contender {
         const std::string script = fmt::format(
@@ -35,10 +34,16 @@ Figures live_read(Lab& lab) {
             relation);
         return [&, script](int) { return db.throughput(script, 1, lab.options.short_seconds()); };
     };
-    const auto rates = take_turns(lab.options.rounds, {last_month_of("summary"), last_month_of("summary_live")});
+    const auto compare = [&](const char* subject, double target) {
+        const auto rates = take_turns(lab.options.rounds, {last_month_of("summary"), last_month_of("summary_live")});
+        return ratio_of(subject, rates[1], rates[0], "tps", {.at_least = target});
+    };
+    const Figure at_rest = compare("nothing pending", 0.9);
+    leave_100_changes(lab.workload, db);
+    const Figure pending = compare("rollup", 0.8);
     db.require_equal("summary_live", additive_query);
     db.check();
-    return {ratio_of("rollup", rates[1], rates[0], "tps", {.at_least = 0.4})};
+    return {pending, at_rest};
 }
 
 namespace {
@@ -65,7 +70,7 @@ Figures report_from(Lab& lab, const std::string& query, const std::string& repor
 
 Figures rewritten_read(Lab& lab) {
     return report_from(lab, additive_query,
-                       "SELECT date_trunc('month', at), sum(units) FROM usage WHERE customer = 42 GROUP BY 1", 100);
+                       "SELECT date_trunc('month', at), sum(units) FROM usage WHERE customer = 42 GROUP BY 1", 500);
 }
 
 Figures ragged_read(Lab& lab) {

@@ -86,13 +86,13 @@ Figures upkeep(Lab& lab, const std::string& query, const Change& change, double 
 
 }  // namespace
 
-Figures append_additive(Lab& lab) { return upkeep(lab, additive_query, one_percent_more(lab.workload), 50); }
+Figures append_additive(Lab& lab) { return upkeep(lab, additive_query, one_percent_more(lab.workload), 120); }
 
-Figures append_join(Lab& lab) { return upkeep(lab, star_query, one_percent_more(lab.workload), 50); }
+Figures append_join(Lab& lab) { return upkeep(lab, star_query, one_percent_more(lab.workload), 150); }
 
-Figures update_additive(Lab& lab) { return upkeep(lab, additive_query, scattered_updates(lab.workload), 25); }
+Figures update_additive(Lab& lab) { return upkeep(lab, additive_query, scattered_updates(lab.workload), 60); }
 
-Figures update_non_additive(Lab& lab) { return upkeep(lab, non_additive_query, scattered_updates(lab.workload), 20); }
+Figures update_non_additive(Lab& lab) { return upkeep(lab, non_additive_query, scattered_updates(lab.workload), 80); }
 
 Figures freshness(Lab& lab) {
     Database rolled = lab.loaded_database();
@@ -110,36 +110,8 @@ Figures freshness(Lab& lab) {
     const Samples full(rounds, median({refresh_view(by_hand), refresh_view(by_hand), refresh_view(by_hand)}));
     rolled.check();
     by_hand.check();
-    return {ratio_of("rollup", full, waits[0], "ms", {.at_least = 100}),
+    return {ratio_of("rollup", full, waits[0], "ms", {.at_least = 1000}),
             ratio_of("hand-written", full, waits[1], "ms")};
-}
-
-Figures full_build(Lab& lab) {
-    Database db = lab.loaded_database();
-    db.add_rollup("summary", additive_query, "manual");
-    db.warm_up();
-
-    const Contender create_view = [&](int) {
-        db.session.exec("DROP MATERIALIZED VIEW IF EXISTS recomputed");
-        return milliseconds_for(db.session, fmt::format("CREATE MATERIALIZED VIEW recomputed AS {}", additive_query));
-    };
-    const Contender create_rollup = [&](int) {
-        db.session.exec("SELECT rollup.drop(to_regclass('created'))");
-        return milliseconds_for(
-            db.session, fmt::format("SELECT rollup.create('created', {}, 'manual')", quote_literal(additive_query)));
-    };
-    // Without a change, it would have no row to write.
-    const Contender refresh_rollup = [&](int round) {
-        db.session.exec(scattered_updates(lab.workload)(db.session, round));
-        return milliseconds_for(db.session, "SELECT rollup.refresh('summary', 'full')");
-    };
-    const auto times = take_turns(lab.options.rounds, {create_view, create_rollup, refresh_rollup});
-
-    db.session.exec("SELECT rollup.refresh('created', 'incremental')");
-    db.require_equal("created", additive_query);
-    db.require_equal("summary", additive_query);
-    return {ratio_of("create", times[1], times[0], "ms", {.at_most = 1.5}),
-            ratio_of("full refresh", times[2], times[0], "ms", {.at_most = 1.5})};
 }
 
 }  // namespace rollup::test::bench

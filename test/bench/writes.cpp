@@ -95,7 +95,7 @@ Figures ten_rollups(Lab& lab) {
     const auto rates =
         take_turns(lab.options.rounds, {one_row_commits(bare, seconds), one_row_commits(rolled, seconds)});
     rolled.check();
-    return {ratio_of("rollup", rates[1], rates[0], "tps", {.at_least = 0.6})};
+    return {ratio_of("rollup", rates[1], rates[0], "tps", {.at_least = 0.85})};
 }
 
 Figures fifty_rollups(Lab& lab) {
