@@ -66,8 +66,11 @@ void Calls::refresh(const Step& step) {
         if (rollup.from_wal && !contains(error.what(), "slot") &&
             twin_.explains_refusal(session, error, sessions_.model().sources_of(*rollup.definition)))
             throw Stop{"", "", Outcome::Verdict::passed};
+        const bool has_written_former_source = std::ranges::any_of(
+            rollup.former_sources, [&](const std::string& table) { return transaction.written.contains(table); });
         const bool cannot_decode = rollup.from_wal && error.sqlstate() == "25000" &&
-                                   (transaction.has_old_snapshot || has_written_source(session, *rollup.definition));
+                                   (transaction.has_old_snapshot || has_written_former_source ||
+                                    has_written_source(session, *rollup.definition));
         const bool cannot_make_slot =
             lacks_slot && sessions_.is_open(session) && error.sqlstate() == "55000" && contains(error.what(), "slot");
         const bool has_rival = sessions_.is_open(1 - session) || races_.is_on();
