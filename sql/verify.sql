@@ -47,3 +47,12 @@ SELECT rollup.create('through_ctes', 'WITH a AS (SELECT id, random() AS r FROM d
        rollup.create('second_branch', 'SELECT id, 0::float8 AS r FROM drawn UNION ALL SELECT id, random() FROM drawn',
                      refresh => 'manual');
 SELECT * FROM rollup.verify('through_ctes') UNION ALL SELECT * FROM rollup.verify('second_branch');
+
+-- Aggregates that order or tell apart their rows by a column of a set operation.
+CREATE TABLE sides (k int, a int, b int);
+INSERT INTO sides VALUES (1, 1, 2), (1, 3, 4);
+SELECT define('of_both', $$
+    SELECT k, rollup.first(v, v), (array_agg(v ORDER BY v DESC))[1], count(DISTINCT v), mode() WITHIN GROUP (ORDER BY v)
+    FROM (SELECT k, a AS v FROM sides UNION ALL SELECT k, b FROM sides) both_sides GROUP BY k $$);
+INSERT INTO sides VALUES (1, 0, 9);
+SELECT * FROM settle('of_both');

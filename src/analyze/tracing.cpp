@@ -13,7 +13,8 @@ bool repeats_nothing(const Query* query) {
            (query->distinctClause == NIL || query->hasDistinctOn) && query->setOperations == nullptr;
 }
 
-// The output of a set operation names only its first branch.
+// The output of a set operation names only its first branch. The result is a row and not a bare list, since it takes a
+// column's place in expressions, whose readers may ask for its type.
 Node* of_all_branches(const Query* query, int column) {
     std::vector<Node*> values;
     pg::walk(query->setOperations, [&](Node* node, int) {
@@ -22,7 +23,10 @@ Node* of_all_branches(const Query* query, int column) {
                 pg::call(makeVar, branch->rtindex, static_cast<AttrNumber>(column), TEXTOID, -1, InvalidOid, 0)));
         return true;
     });
-    return pg::node(pg::list_of(values));
+    RowExpr* row = pg::call([] { return makeNode(RowExpr); });
+    row->args = pg::list_of(values);
+    row->row_typeid = RECORDOID;
+    return pg::node(row);
 }
 
 }  // namespace
