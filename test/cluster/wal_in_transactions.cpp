@@ -102,6 +102,18 @@ TEST_F(Wal, TheWorkerLetsGoOfTheSlotAfterAnError) {
     EXPECT_EQ(refreshed(), "delta|50000");
 }
 
+TEST_F(Wal, ATransactionThatRebuiltTheLogsIndexCannotDecode) {
+    db.exec(creation());
+    for (const char* rebuild : {"REINDEX INDEX rollup.log_index", "CLUSTER rollup.log USING log_index"}) {
+        db.exec(one_write);
+        db.exec(fmt::format("BEGIN; {}", rebuild));
+        const auto error = db.error_of("SELECT rollup.refresh('totals')");
+        EXPECT_EQ(error ? error->sqlstate() : "", "25000") << rebuild;
+        db.exec("ROLLBACK");
+        EXPECT_EQ(refreshed(), "delta|1");
+    }
+}
+
 TEST_F(Wal, TheWorkerWaitsAsLongAsANewSlotTakes) {
     db.exec(creation("totals", "eager"));
     Connection writer = cluster.connect();

@@ -179,7 +179,9 @@ Outcome run_case(const Server& server, const Case& test) {
     } catch (const Stop& stop) {
         fail(stop);
     } catch (const SqlError& error) {
-        fail({"error " + error.sqlstate(), error.what()});
+        // Any call that decodes is refused after a REINDEX of the log in its transaction, which ends the case.
+        if (!contains(error.what(), "has rebuilt an index of rollup."))
+            fail({"error " + error.sqlstate(), error.what()});
     }
     try {
         server.empty();

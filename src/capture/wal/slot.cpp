@@ -2,7 +2,9 @@
 
 #include "board/announce.h"
 #include "capture/wal/plugin.h"
+#include "catalog/own_tables.h"
 #include "pg/catalog.h"
+#include "pg/nodes.h"
 #include "pg/quiet.h"
 #include "pg/session.h"
 #include "pg/spi.h"
@@ -44,6 +46,29 @@ void require_logical_wal() {
     pg::fail(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
              {"capture from the WAL needs wal_level = logical", "",
               "Run ALTER SYSTEM SET wal_level = logical and restart the server, or use capture => 'trigger'."});
+}
+
+bool has_uncommitted_index(Oid table) {
+    if (table == InvalidOid) return false;
+    const pg::OpenRelation relation(table, AccessShareLock);
+    const auto is_uncommitted = [](Oid index) {
+        const auto facts = pg::relation_facts(index);
+        return facts && TransactionIdIsCurrentTransactionId(facts->written_by);
+    };
+    return std::ranges::any_of(pg::items<Oid>(pg::call(RelationGetIndexList, relation.get())), is_uncommitted) ||
+           has_uncommitted_index(relation->rd_rel->reltoastrelid);
+}
+
+// An errand does not wait for this session's locks, and cannot see its DDL. So it would write to the old files, and
+// those that this transaction commits would lack the decoded changes.
+void require_committed_indexes() {
+    if (GetTopTransactionIdIfAny() == InvalidTransactionId) return;
+    for (const char* name : {"log", "decoder"}) {
+        if (!has_uncommitted_index(catalog::own_table(name))) continue;
+        pg::fail(ERRCODE_INVALID_TRANSACTION_STATE,
+                 {fmt::format("cannot decode the WAL in a transaction that has rebuilt an index of rollup.{}", name),
+                  "The new index would lack the decoded changes.", "Commit first."});
+    }
 }
 
 }  // namespace
@@ -128,6 +153,7 @@ bool can_use_slot_here() {
 }
 
 void send_slot_errand(SlotTask task) {
+    if (task == SlotTask::decode) require_committed_indexes();
     if (pg::send_errand("rollup decoder", "rollup_decoder_main", static_cast<uint64>(task))) return;
     pg::fail(ERRCODE_CONFIGURATION_LIMIT_EXCEEDED, {"no background worker process is free to decode the WAL", "",
                                                     "Raise max_worker_processes and restart the server."});
