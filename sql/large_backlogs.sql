@@ -1,14 +1,6 @@
 -- A live read with very many changes pending takes the cheaper way, and keeps within work_mem.
 \i test/support/regress.sql
 
-CREATE FUNCTION way(query text) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
-    RETURN jsonb_path_query_first(plan, '$.**."Rollup Read"') #>> '{}';
-END $$;
-
 -- The rollups are made while the source is small, so the choice rests on sizes and not on timings.
 CREATE TABLE usage (id int, customer int, kind int, units int) WITH (autovacuum_enabled = off);
 CREATE INDEX ON usage (customer);

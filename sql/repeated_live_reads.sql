@@ -46,13 +46,6 @@ SELECT count(rollup.refresh(name)) FROM definitions;
 SELECT verdict();
 
 -- One look-up finds that the changes are another customer's. A scan that starts again does not ask that each time.
-CREATE FUNCTION way(query text) RETURNS text LANGUAGE plpgsql AS $$
-DECLARE
-    plan jsonb;
-BEGIN
-    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
-    RETURN jsonb_path_query_first(plan, 'strict $.**."Rollup Read"') #>> '{}';
-END $$;
 INSERT INTO usage VALUES (0, 'k0', 1);
 SELECT starts, way(format('SELECT (SELECT sum(sum) FROM totals_live WHERE customer = n) FROM generate_series(1, %s) n', starts))
 FROM generate_series(1, 2) starts;

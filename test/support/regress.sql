@@ -75,4 +75,13 @@ BEGIN
     EXECUTE so_far INTO after USING tables;
     RETURN after - before;
 END $$;
+
+-- Runs a query on a live view, and returns how EXPLAIN says that it was answered.
+CREATE FUNCTION judge.way(query text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    plan jsonb;
+BEGIN
+    EXECUTE 'EXPLAIN (ANALYZE, FORMAT JSON) ' || query INTO plan;
+    RETURN jsonb_path_query_first(plan, 'strict $.**."Rollup Read"') #>> '{}';
+END $$;
 \set ECHO all
